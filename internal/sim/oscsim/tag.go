@@ -1,0 +1,103 @@
+package oscsim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+)
+
+const maxTagLength = 255
+
+type tag struct{ Key, Value string }
+
+type tagView struct{ Key, ResourceId, ResourceType, Value string }
+
+func (a *account) tagsOf(id string) []tag {
+	tags := []tag{}
+	for _, key := range slices.Sorted(maps.Keys(a.tags[id])) {
+		tags = append(tags, tag{key, a.tags[id][key]})
+	}
+	return disorder(a.Cloud, tags)
+}
+
+func (a *account) checkTagging(ids []string, tags []osc.ResourceTag) error {
+	if len(ids) == 0 {
+		return missing("ResourceIds")
+	}
+	if len(tags) == 0 {
+		return missing("Tags")
+	}
+	for _, id := range ids {
+		kind, ok := resourceKinds[prefixOf(id)]
+		if !ok {
+			return malformed(codeMalformedID, id)
+		}
+		if !a.owns(id) {
+			return kind.absent(id)
+		}
+	}
+	for _, t := range tags {
+		if t.Key == "" || utf8.RuneCountInString(t.Key) > maxTagLength || utf8.RuneCountInString(t.Value) > maxTagLength {
+			return invalid(codeBadValue, "A tag's key takes 1 to %d characters, and its value at most as many.", maxTagLength)
+		}
+	}
+	return nil
+}
+
+func (a *account) owns(id string) bool {
+	return a.vms[id] != nil || a.volumes[id] != nil || a.snapshots[id] != nil || a.tasks[id] != nil ||
+		a.nics[id] != nil || a.groups[id] != nil || a.subnets[id] != nil || (id == Net && a == a.main)
+}
+
+func (c *call) createTags(request osc.CreateTagsRequest) (reply, error) {
+	if err := c.checkTagging(request.ResourceIds, request.Tags); err != nil {
+		return nil, err
+	}
+	for _, id := range request.ResourceIds {
+		if c.tags[id] == nil {
+			c.tags[id] = map[string]string{}
+		}
+		for _, t := range request.Tags {
+			c.tags[id][t.Key] = t.Value
+		}
+	}
+	return nil, nil
+}
+
+// deleteTags silently leaves a tag whose value is not the one given.
+func (c *call) deleteTags(request osc.DeleteTagsRequest) (reply, error) {
+	if err := c.checkTagging(request.ResourceIds, request.Tags); err != nil {
+		return nil, err
+	}
+	for _, id := range request.ResourceIds {
+		for _, t := range request.Tags {
+			if c.tags[id][t.Key] == t.Value {
+				delete(c.tags[id], t.Key)
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (c *call) readTags(osc.ReadTagsRequest) (reply, error) {
+	var keys []string
+	for _, id := range candidates(c, "ResourceIds", c.tags) {
+		for key := range c.tags[id] {
+			keys = append(keys, id+" "+key)
+		}
+	}
+	return list(c, "Tags", keys, func(joined string) (tagView, bool) {
+		id, key, _ := strings.Cut(joined, " ")
+		return tagView{key, id, resourceKinds[prefixOf(id)].tagType, c.tags[id][key]}, true
+	}, tagFilters)
+}
+
+var tagFilters = filters[tagView]{
+	"Keys":          func(t tagView) []string { return one(t.Key) },
+	"ResourceIds":   func(t tagView) []string { return one(t.ResourceId) },
+	"ResourceTypes": func(t tagView) []string { return one(t.ResourceType) },
+	"Values":        func(t tagView) []string { return one(t.Value) },
+}
