@@ -1,0 +1,246 @@
+package onesim
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// systemAttributes go to a VM's TEMPLATE, and all others to its USER_TEMPLATE.
+var systemAttributes = strings.Fields(`CPU VCPU MEMORY VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE
+	CPU_COST MEMORY_COST DISK_COST NIC NIC_ALIAS NIC_DEFAULT CONTEXT OS GRAPHICS FEATURES INPUT VIDEO RAW CPU_MODEL
+	TOPOLOGY PCI VMGROUP TEMPLATE_ID SUBMIT_ON_HOLD`)
+
+func (c *Cloud) vmAllocate(q *call) (any, error) {
+	t, err := parseTemplate(q.string(0))
+	if err != nil {
+		return nil, err
+	}
+	if name := q.user.setsRestricted(t, restrictedInVM); name != "" {
+		return nil, q.user.denied("VM Template includes a restricted attribute %s.", name)
+	}
+	v, err := c.createVM(q, t, q.bool(1))
+	if err != nil {
+		return nil, err
+	}
+	return v.id, nil
+}
+
+// createVM makes a VM of a template that it may change. Errors that are no
+// refusal get their code from the method.
+func (c *Cloud) createVM(q *call, t template, hold bool) (*vm, error) {
+	name := t.take("NAME")
+	if name == "" {
+		name = fmt.Sprintf("one-%d", c.nextVM)
+	}
+	v := &vm{object: c.newObject("VM", c.nextVM, name, q.user), state: Pending}
+	if err := c.build(v, t); err != nil {
+		c.releaseAll(v)
+		return nil, err
+	}
+	c.vms[v.id] = v
+	c.nextVM++
+	if hold {
+		v.template.set("SUBMIT_ON_HOLD", "YES")
+	}
+	v.nextStart = start{prolog, boot, q.fault}
+	v.state = cloning
+	c.imagesChanged(v)
+	return v, nil
+}
+
+func (c *Cloud) build(v *vm, t template) error {
+	if err := checkName(v.name); err != nil {
+		return err
+	}
+	if err := checkCapacity(t); err != nil {
+		return err
+	}
+	if !t.storable() {
+		return errors.New("Error transforming the VM to XML.")
+	}
+	for _, a := range t {
+		switch {
+		case slices.Contains([]string{"DISK", "NIC", "NIC_ALIAS"}, a.name):
+		case slices.Contains(systemAttributes, a.name):
+			v.template = append(v.template, a)
+		default:
+			v.userTemplate = append(v.userTemplate, a)
+		}
+	}
+	v.template.set("VMID", strconv.Itoa(v.id))
+	if err := c.buildDisks(v, t.vectors("DISK")); err != nil {
+		return err
+	}
+	if err := c.checkQuota(v.owner, v.owner, Quota{1, v.memory(), systemSize(v.disks...)}); err != nil {
+		return err
+	}
+	for _, name := range []string{"NIC", "NIC_ALIAS"} {
+		for _, nic := range t.vectors(name) {
+			if err := c.addNIC(v, name, nic); err != nil {
+				return err
+			}
+		}
+	}
+	if !v.template.has("OS") {
+		v.template.add("OS", vector{})
+	}
+	if os := v.template.vector("OS"); os != nil && os["UUID"] == "" {
+		os["UUID"] = uuid.NewString()
+	}
+	if err := v.orderBoot(v.template.vector("OS")["BOOT"]); err != nil {
+		return err
+	}
+	v.markBootDisk()
+	v.setRequirements()
+	if graphics := v.template.vector("GRAPHICS"); graphics.yes("RANDOM_PASSWD") && graphics["PASSWD"] == "" {
+		graphics["PASSWD"] = uuid.NewString()[:8]
+	}
+	if err := c.joinVMGroup(v.template.vector("VMGROUP")); err != nil {
+		return err
+	}
+	if context := v.template.vector("CONTEXT"); context != nil {
+		expanded, err := c.generateContext(v, context)
+		clear(context)
+		maps.Copy(context, expanded)
+		return err
+	}
+	return nil
+}
+
+func checkCapacity(t template) error {
+	if n, err := strconv.Atoi(t.get("MEMORY")); err != nil || n <= 0 {
+		return errors.New("MEMORY attribute must be a positive integer value.")
+	}
+	if n, err := strconv.ParseFloat(t.get("CPU"), 64); err != nil || n <= 0 {
+		return errors.New("CPU attribute must be a positive float or integer value.")
+	}
+	if n, err := strconv.Atoi(t.get("VCPU")); t.has("VCPU") && (err != nil || n <= 0) {
+		return errors.New("VCPU attribute must be a positive integer value.")
+	}
+	return nil
+}
+
+func (c *Cloud) buildDisks(v *vm, requests []vector) error {
+	for id, request := range requests {
+		d, err := c.newDisk(v.owner, request, true)
+		if r := (*refusal)(nil); errors.As(err, &r) {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("DISK %d: %w", id, err)
+		}
+		d.vector.setInt("DISK_ID", id)
+		c.addDisk(v, d)
+	}
+
+	// The first OS image gets its letter first, then CD-ROMs, then the rest.
+	var system, cdroms, others []vector
+	used := map[string]bool{}
+	for _, d := range v.disks {
+		switch target := d.vector["TARGET"]; {
+		case used[target]:
+			return fmt.Errorf("Two disks have defined the same target %s", target)
+		case target != "":
+			used[target] = true
+		case d.image != nil && d.image.kind == imageOS && system == nil:
+			system = append(system, d.vector)
+		case d.image != nil && d.image.kind == imageCDROM:
+			cdroms = append(cdroms, d.vector)
+		default:
+			others = append(others, d.vector)
+		}
+	}
+	if context := v.template.vector("CONTEXT"); context != nil {
+		context.setInt("DISK_ID", len(requests))
+		switch target := context["TARGET"]; {
+		case used[target]:
+			return fmt.Errorf("Two disks have defined the same target %s", target)
+		case target != "":
+			used[target] = true
+		default:
+			cdroms = append(cdroms, context)
+		}
+	}
+	for _, d := range slices.Concat(system, cdroms, others) {
+		assignTarget(d, used)
+	}
+	return nil
+}
+
+// orderBoot numbers the devices that OS/BOOT names, as in "disk0,nic1".
+func (v *vm) orderBoot(order string) error {
+	devices := map[string]vector{}
+	for _, d := range v.disks {
+		devices["disk"+d.vector["DISK_ID"]] = d.vector
+	}
+	for _, nic := range v.template.vectors("NIC") {
+		devices["nic"+nic["NIC_ID"]] = nic
+	}
+	names := strings.FieldsFunc(strings.ToLower(order), func(r rune) bool { return r == ',' })
+	for _, name := range names {
+		if devices[name] == nil {
+			return fmt.Errorf("Wrong OS/BOOT value. Device %s not found", name)
+		}
+	}
+	for name, device := range devices {
+		delete(device, "ORDER")
+		if at := slices.Index(names, name); at >= 0 {
+			device.setInt("ORDER", at+1)
+		}
+	}
+	return nil
+}
+
+// markBootDisk notes the disk that is first in the boot order, or else the first.
+func (v *vm) markBootDisk() {
+	var first *disk
+	for _, d := range v.disks {
+		if order := d.vector.int("ORDER"); first == nil ||
+			order > 0 && (first.vector.int("ORDER") < 0 || order < first.vector.int("ORDER")) {
+			first = d
+		}
+	}
+	if first != nil {
+		first.boot = true
+	}
+}
+
+const inCluster = `("CLUSTERS/ID" @> 0)`
+
+func (v *vm) setRequirements() {
+	requirements := "!(PIN_POLICY = PINNED)"
+	if len(v.disks) > 0 || v.template.has("NIC") {
+		requirements = "(CLUSTER_ID = 0) & " + requirements
+		v.template.set("AUTOMATIC_DS_REQUIREMENTS", inCluster)
+		v.template.set("AUTOMATIC_NIC_REQUIREMENTS", inCluster)
+	}
+	v.template.set("AUTOMATIC_REQUIREMENTS", requirements)
+}
+
+type vmGroup struct {
+	name  string
+	roles []string
+}
+
+func (c *Cloud) joinVMGroup(request vector) error {
+	if request == nil {
+		return nil
+	}
+	id := request.int("VMGROUP_ID")
+	if id < 0 {
+		id = slices.IndexFunc(c.vmGroups, func(g vmGroup) bool { return g.name == request["VMGROUP_NAME"] })
+	}
+	if id < 0 || id >= len(c.vmGroups) {
+		return errors.New("Cannot find VM Group to associate the VM to")
+	}
+	if !slices.Contains(c.vmGroups[id].roles, request["ROLE"]) {
+		return errors.New("Role does not exist in VM Group")
+	}
+	request.setInt("VMGROUP_ID", id)
+	return nil
+}

@@ -1,0 +1,146 @@
+package onesim
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (c *Cloud) vmRename(q *call, v *vm) (any, error) {
+	if err := checkName(q.string(1)); err != nil {
+		return nil, coded(codeAction, "", err)
+	}
+	v.name = q.string(1)
+	return v.id, nil
+}
+
+func (c *Cloud) vmUpdate(q *call, v *vm) (_ any, err error) {
+	v.userTemplate, err = updated(q, v.userTemplate, restrictedInVM)
+	return v.id, err
+}
+
+// configurable lists what one.vm.updateconf can change besides the context.
+// It ignores all other sections, and all other keys of a section the VM has.
+var configurable = map[string][]string{
+	"OS":        strings.Fields("ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE FIRMWARE_FORMAT"),
+	"FEATURES":  strings.Fields("PAE ACPI APIC LOCALTIME HYPERV GUEST_AGENT VIRTIO_SCSI_QUEUES VIRTIO_BLK_QUEUES IOTHREADS"),
+	"INPUT":     strings.Fields("TYPE BUS"),
+	"GRAPHICS":  strings.Fields("TYPE LISTEN PASSWD KEYMAP COMMAND"),
+	"VIDEO":     strings.Fields("TYPE IOMMU ATS VRAM RESOLUTION"),
+	"RAW":       strings.Fields("TYPE DATA VALIDATE DATA_VMX"),
+	"CPU_MODEL": strings.Fields("MODEL FEATURES"),
+}
+
+func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
+	request, err := parseTemplate(q.string(1))
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]State{Pending, Hold, Poweroff, Undeployed, cloning, cloningFailure, Running, BootFailure, PrologFailure}, v.state) {
+		return nil, refuse(codeInternal, "configuration cannot be updated in state %s", v.state)
+	}
+	if !request.storable() {
+		return nil, errors.New("Error transforming the VM to XML.")
+	}
+	merge := q.int(2) == 1
+	t := v.template.clone()
+	for name, keys := range configurable {
+		section, sent := t.vector(name), request.vector(name)
+		switch {
+		case sent == nil && !merge:
+			t.remove(name)
+		case sent == nil:
+		case section == nil:
+			t.add(name, sent)
+		default:
+			for _, key := range keys {
+				if sent[key] != "" {
+					section[key] = sent[key]
+				} else if !merge {
+					delete(section, key)
+				}
+			}
+		}
+	}
+	sent := request.vector("CONTEXT")
+	if sent != nil {
+		context, err := c.updatedContext(v, sent, merge)
+		if err != nil {
+			return nil, err
+		}
+		t.remove("CONTEXT")
+		t.add("CONTEXT", context)
+	}
+	if name := q.user.changesRestricted(v.template, t, restrictedInVM); name != "" {
+		return nil, q.user.denied("Template includes a restricted attribute %s.", name)
+	}
+	before := v.template
+	v.template = t
+	if err := v.orderBoot(t.vector("OS")["BOOT"]); err != nil {
+		v.template = before
+		return nil, err
+	}
+	if sent != nil && v.state == Running {
+		// The template keeps the new context even if the guest never gets it.
+		c.operate(q, v, hotplug, "UPDATECONF", func(bool) {})
+	}
+	return v.id, nil
+}
+
+func (c *Cloud) updatedContext(v *vm, sent vector, merge bool) (vector, error) {
+	old := v.template.vector("CONTEXT")
+	if old == nil {
+		return nil, errors.New("Virtual machine does not have context, cannot add a new one.")
+	}
+	context := vector{}
+	if merge {
+		maps.Copy(context, old)
+	}
+	maps.Copy(context, sent)
+	context["TARGET"], context["DISK_ID"] = old["TARGET"], old["DISK_ID"]
+	if context["PASSWORD"] == encrypted(old["PASSWORD"]) {
+		context["PASSWORD"] = old["PASSWORD"]
+	}
+	return c.generateContext(v, context)
+}
+
+func (c *Cloud) vmResize(q *call, v *vm) (any, error) {
+	request, err := parseTemplate(q.string(1))
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]State{Pending, Hold, Poweroff, Undeployed, cloning, cloningFailure, Running}, v.state) {
+		return nil, refuse(codeAction, "Could not resize VM %d, wrong state %s.", v.id, v.state)
+	}
+	names := []string{"CPU", "VCPU", "MEMORY"}
+	t, before := slices.Clone(v.template), vector{}
+	for _, name := range names {
+		before[name] = cmp.Or(t.get(name), "0")
+		// A value that is missing or zero stays as it is.
+		if n, err := strconv.ParseFloat(request.get(name), 64); err == nil && n != 0 {
+			t.set(name, strconv.FormatFloat(n, 'f', -1, 64))
+		}
+	}
+	if err := checkCapacity(t); err != nil {
+		return nil, coded(codeAction, "", err)
+	}
+	memory, _ := strconv.Atoi(t.get("MEMORY")) // just checked
+	if err := c.checkQuota(q.user, v.owner, Quota{MemoryMiB: memory - v.memory()}); err != nil {
+		return nil, err
+	}
+	old := v.template
+	v.template = t
+	if v.state == Running {
+		v.template.add("RESIZE", before)
+		c.operate(q, v, hotplugResize, "RESIZE", func(ok bool) {
+			v.template.remove("RESIZE")
+			if !ok {
+				v.template = old
+			}
+		})
+	}
+	return v.id, nil
+}
