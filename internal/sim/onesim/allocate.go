@@ -16,6 +16,9 @@ var systemAttributes = strings.Fields(`CPU VCPU MEMORY VCPU_MAX MEMORY_MAX MEMOR
 	CPU_COST MEMORY_COST DISK_COST NIC NIC_ALIAS NIC_DEFAULT CONTEXT OS GRAPHICS FEATURES INPUT VIDEO RAW CPU_MODEL
 	TOPOLOGY PCI VMGROUP TEMPLATE_ID SUBMIT_ON_HOLD`)
 
+// maxNewDisks binds a new VM only. Any number can be attached later.
+const maxNewDisks = 20
+
 func (c *Cloud) vmAllocate(q *call) (any, error) {
 	t, err := parseTemplate(q.string(0))
 	if err != nil {
@@ -62,7 +65,7 @@ func (c *Cloud) build(v *vm, t template) error {
 		return err
 	}
 	if !t.storable() {
-		return errors.New("Error transforming the VM to XML.")
+		return invalid("Error transforming the VM to XML.")
 	}
 	for _, a := range t {
 		switch {
@@ -98,9 +101,7 @@ func (c *Cloud) build(v *vm, t template) error {
 	}
 	v.markBootDisk()
 	v.setRequirements()
-	if graphics := v.template.vector("GRAPHICS"); graphics.yes("RANDOM_PASSWD") && graphics["PASSWD"] == "" {
-		graphics["PASSWD"] = uuid.NewString()[:8]
-	}
+	v.setGraphicsPassword()
 	if err := c.joinVMGroup(v.template.vector("VMGROUP")); err != nil {
 		return err
 	}
@@ -115,24 +116,27 @@ func (c *Cloud) build(v *vm, t template) error {
 
 func checkCapacity(t template) error {
 	if n, err := strconv.Atoi(t.get("MEMORY")); err != nil || n <= 0 {
-		return errors.New("MEMORY attribute must be a positive integer value.")
+		return invalid("MEMORY attribute must be a positive integer value.")
 	}
 	if n, err := strconv.ParseFloat(t.get("CPU"), 64); err != nil || n <= 0 {
-		return errors.New("CPU attribute must be a positive float or integer value.")
+		return invalid("CPU attribute must be a positive float or integer value.")
 	}
 	if n, err := strconv.Atoi(t.get("VCPU")); t.has("VCPU") && (err != nil || n <= 0) {
-		return errors.New("VCPU attribute must be a positive integer value.")
+		return invalid("VCPU attribute must be a positive integer value.")
 	}
 	return nil
 }
 
 func (c *Cloud) buildDisks(v *vm, requests []vector) error {
+	if len(requests) > maxNewDisks {
+		return invalid("Exceeded the maximum number of disks (%d)", maxNewDisks)
+	}
 	for id, request := range requests {
 		d, err := c.newDisk(v.owner, request, true)
 		if r := (*refusal)(nil); errors.As(err, &r) {
 			return err
 		} else if err != nil {
-			return fmt.Errorf("DISK %d: %w", id, err)
+			return invalid("DISK %d: %v", id, err)
 		}
 		d.vector.setInt("DISK_ID", id)
 		c.addDisk(v, d)
@@ -144,7 +148,7 @@ func (c *Cloud) buildDisks(v *vm, requests []vector) error {
 	for _, d := range v.disks {
 		switch target := d.vector["TARGET"]; {
 		case used[target]:
-			return fmt.Errorf("Two disks have defined the same target %s", target)
+			return invalid("Two disks have defined the same target %s", target)
 		case target != "":
 			used[target] = true
 		case d.image != nil && d.image.kind == imageOS && system == nil:
@@ -159,7 +163,7 @@ func (c *Cloud) buildDisks(v *vm, requests []vector) error {
 		context.setInt("DISK_ID", len(requests))
 		switch target := context["TARGET"]; {
 		case used[target]:
-			return fmt.Errorf("Two disks have defined the same target %s", target)
+			return invalid("Two disks have defined the same target %s", target)
 		case target != "":
 			used[target] = true
 		default:
@@ -184,7 +188,7 @@ func (v *vm) orderBoot(order string) error {
 	names := strings.FieldsFunc(strings.ToLower(order), func(r rune) bool { return r == ',' })
 	for _, name := range names {
 		if devices[name] == nil {
-			return fmt.Errorf("Wrong OS/BOOT value. Device %s not found", name)
+			return invalid("Wrong OS/BOOT value. Device %s not found", name)
 		}
 	}
 	for name, device := range devices {
@@ -207,6 +211,12 @@ func (v *vm) markBootDisk() {
 	}
 	if first != nil {
 		first.boot = true
+	}
+}
+
+func (v *vm) setGraphicsPassword() {
+	if graphics := v.template.vector("GRAPHICS"); graphics.yes("RANDOM_PASSWD") && graphics["PASSWD"] == "" {
+		graphics["PASSWD"] = uuid.NewString()[:8]
 	}
 }
 
@@ -236,10 +246,10 @@ func (c *Cloud) joinVMGroup(request vector) error {
 		id = slices.IndexFunc(c.vmGroups, func(g vmGroup) bool { return g.name == request["VMGROUP_NAME"] })
 	}
 	if id < 0 || id >= len(c.vmGroups) {
-		return errors.New("Cannot find VM Group to associate the VM to")
+		return invalid("Cannot find VM Group to associate the VM to")
 	}
 	if !slices.Contains(c.vmGroups[id].roles, request["ROLE"]) {
-		return errors.New("Role does not exist in VM Group")
+		return invalid("Role does not exist in VM Group")
 	}
 	request.setInt("VMGROUP_ID", id)
 	return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -150,11 +149,12 @@ const absent = "(absent)"
 
 type fields = map[string]string
 
-// expect reads a document and compares some of its fields.
+// expect reads a document and compares some of its fields. A wanted value that
+// starts with "..." is a suffix.
 func (r *rig) expect(want fields, method string, args ...any) {
 	r.t.Helper()
 	got := flatten(r.t, r.start(method, args...))
-	for path := range maps.Keys(want) {
+	for path := range want {
 		value, ok := got[path]
 		if !ok {
 			value = absent

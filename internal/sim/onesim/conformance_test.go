@@ -113,8 +113,8 @@ func mask(value string) string {
 }
 
 type recordedCall struct {
-	Method, Response, User string
-	Params                 []any
+	Method, Response, User, Note string
+	Params                       []any
 }
 
 func TestConformance(t *testing.T) {
@@ -172,6 +172,9 @@ func (s scenario) replay(r *rig, line int, recorded recordedCall) []string {
 		before(r)
 	}
 	r.auth = map[string]string{"": asAdmin, "regular": r.regular.name + ":" + RegularPassword, "invalid": AdminName + ":wrong"}[recorded.User]
+	if strings.Contains(recorded.Note, "without a colon") {
+		r.auth = AdminName
+	}
 	if fault, ok := s.faults[line]; ok {
 		r.strike(fault)
 	}

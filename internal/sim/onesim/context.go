@@ -2,7 +2,6 @@ package onesim
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -27,7 +26,7 @@ func (c *Cloud) generateContext(v *vm, context vector) (vector, error) {
 	text := strings.Join(pairs, contextSeparator)
 	for _, at := range contextVariable.FindAllStringIndex(text, -1) {
 		if text[at[0]:at[1]] == "$" {
-			return nil, fmt.Errorf("Error parsing: %s. syntax error, unexpected EOA, expecting $end or VARIABLE or RSTRING at line %d, columns %d:%d",
+			return nil, invalid("Error parsing: %s. syntax error, unexpected EOA, expecting $end or VARIABLE or RSTRING at line %d, columns %d:%d",
 				text, strings.Count(text[:at[0]], "\n"), at[1]+1, at[1]+2)
 		}
 	}

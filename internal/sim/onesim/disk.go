@@ -2,8 +2,6 @@ package onesim
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -58,10 +56,10 @@ func (c *Cloud) newDisk(u *user, request vector, canWait bool) (*disk, error) {
 	d := &disk{vector: request}
 	if request["IMAGE_ID"] == "" && request["IMAGE"] == "" {
 		if !isVolatile(request) {
-			return nil, errors.New("A DISK needs an IMAGE or IMAGE_ID, or a TYPE of fs or swap.")
+			return nil, invalid("A DISK needs an IMAGE or IMAGE_ID, or a TYPE of fs or swap.")
 		}
 		if d.size() <= 0 {
-			return nil, errors.New("SIZE attribute must be a positive integer value.")
+			return nil, invalid("SIZE attribute must be a positive integer value.")
 		}
 		request["DEV_PREFIX"] = cmp.Or(request["DEV_PREFIX"], "sd")
 		return d, nil
@@ -77,21 +75,21 @@ func (c *Cloud) newDisk(u *user, request vector, canWait bool) (*disk, error) {
 	_, sized := request["SIZE"]
 	switch state := img.state(); {
 	case img.kind > imageDatablock:
-		return nil, fmt.Errorf("Image %d (%s) of type %s cannot be used as DISK.", img.id, img.name, imageTypes[img.kind])
+		return nil, invalid("Image %d (%s) of type %s cannot be used as DISK.", img.id, img.name, imageTypes[img.kind])
 	case img.phase == imageLocked && !canWait:
-		return nil, fmt.Errorf("Cannot acquire image %d, it is locked", img.id)
+		return nil, invalid("Cannot acquire image %d, it is locked", img.id)
 	case img.persistent && img.holds > 0:
-		return nil, fmt.Errorf("Cannot acquire image %d, it is persistent and already in use", img.id)
+		return nil, invalid("Cannot acquire image %d, it is persistent and already in use", img.id)
 	case state == imageError, state == imageDeleting, state == imageCloning:
-		return nil, fmt.Errorf("Cannot acquire image %d, it is in state: %s", img.id, imageStates[state])
+		return nil, invalid("Cannot acquire image %d, it is in state: %s", img.id, imageStates[state])
 	case sized && d.size() < 0:
-		return nil, errors.New("SIZE attribute must be a positive integer value.")
+		return nil, invalid("SIZE attribute must be a positive integer value.")
 	case sized && img.persistent && d.size() != img.size:
-		return nil, fmt.Errorf("SIZE attribute is not supported for persistent image [%d].", img.id)
+		return nil, invalid("SIZE attribute is not supported for persistent image [%d].", img.id)
 	case sized && img.kind == imageCDROM && d.size() != img.size:
-		return nil, fmt.Errorf("SIZE attribute is not supported for CDROM image [%d].", img.id)
+		return nil, invalid("SIZE attribute is not supported for CDROM image [%d].", img.id)
 	case sized && d.size() < img.size:
-		return nil, fmt.Errorf("SIZE of %dMB is less than the image [%d] size of %dMB.", d.size(), img.id, img.size)
+		return nil, invalid("SIZE of %dMB is less than the image [%d] size of %dMB.", d.size(), img.id, img.size)
 	}
 	d.image = img
 	c.describeImage(request, img)
@@ -103,7 +101,7 @@ func (c *Cloud) imageOf(u *user, request vector) (*image, error) {
 		if img := c.images[request.int("IMAGE_ID")]; img != nil {
 			return img, nil
 		}
-		return nil, fmt.Errorf("Image with ID: %s does not exist", id)
+		return nil, invalid("Image with ID: %s does not exist", id)
 	}
 	for _, other := range c.users() {
 		if other.name == request["IMAGE_UNAME"] || other.id == request.int("IMAGE_UID") {
@@ -113,7 +111,7 @@ func (c *Cloud) imageOf(u *user, request vector) (*image, error) {
 	if img := c.imageNamed(u, request["IMAGE"]); img != nil {
 		return img, nil
 	}
-	return nil, fmt.Errorf("User %d does not own an image with name: %s . Set IMAGE_UNAME or IMAGE_UID of owner in DISK.", u.id, request["IMAGE"])
+	return nil, invalid("User %d does not own an image with name: %s . Set IMAGE_UNAME or IMAGE_UID of owner in DISK.", u.id, request["IMAGE"])
 }
 
 var storageAttributes = vector{
@@ -232,7 +230,7 @@ func (c *Cloud) plug(v *vm, d *disk) error {
 		id, used[other["TARGET"]] = max(id, other.int("DISK_ID")+1), true
 	}
 	if target := d.vector["TARGET"]; used[target] {
-		return fmt.Errorf("Target %s is already in use.", target)
+		return invalid("Target %s is already in use.", target)
 	}
 	assignTarget(d.vector, used)
 	d.vector.setInt("DISK_ID", id)

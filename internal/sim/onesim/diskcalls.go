@@ -1,17 +1,6 @@
 package onesim
 
-import (
-	"errors"
-	"strconv"
-)
-
-// coded gives an error a code, unless it has one.
-func coded(code int, prefix string, err error) error {
-	if r := (*refusal)(nil); errors.As(err, &r) {
-		return err
-	}
-	return refuse(code, "%s%v", prefix, err)
-}
+import "strconv"
 
 func (c *Cloud) vmAttach(q *call, v *vm) (any, error) {
 	t, err := parseTemplate(q.string(1))

@@ -2,8 +2,6 @@ package onesim
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -107,7 +105,7 @@ func (c *Cloud) imageNamed(owner *user, name string) *image {
 
 func (c *Cloud) checkImageName(owner *user, name string) error {
 	if other := c.imageNamed(owner, name); other != nil {
-		return fmt.Errorf("NAME is already taken by IMAGE %d.", other.id)
+		return invalid("NAME is already taken by IMAGE %d.", other.id)
 	}
 	return checkName(name)
 }
@@ -116,10 +114,10 @@ func (c *Cloud) checkImageName(owner *user, name string) error {
 func imageType(name string) (int, error) {
 	kind := slices.Index(imageTypes, strings.ToUpper(name))
 	if kind < 0 {
-		return 0, fmt.Errorf("Unknown type %s", name)
+		return 0, invalid("Unknown type %s", name)
 	}
 	if kind > imageDatablock {
-		return 0, errors.New("IMAGES of type KERNEL, RAMDISK and CONTEXT can only be registered in a FILE_DS datastore")
+		return 0, invalid("IMAGES of type KERNEL, RAMDISK and CONTEXT can only be registered in a FILE_DS datastore")
 	}
 	return kind, nil
 }
@@ -197,9 +195,9 @@ func (c *Cloud) imageAllocate(q *call) (any, error) {
 	switch {
 	case err != nil:
 	case !storable:
-		err = errors.New("Error transforming the Image to XML.")
+		err = invalid("Error transforming the Image to XML.")
 	case kind == imageCDROM && path == "":
-		err = errors.New("No PATH nor SOURCE in template.")
+		err = invalid("No PATH nor SOURCE in template.")
 	default:
 		err = c.checkImageName(q.user, name)
 	}

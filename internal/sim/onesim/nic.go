@@ -33,12 +33,12 @@ func (c *Cloud) networkOf(nic vector) (int, error) {
 		if id := slices.IndexFunc(c.networks, func(n *network) bool { return n.name == nic["NETWORK"] }); id >= 0 {
 			return id, nil
 		}
-		return 0, fmt.Errorf("User does not own a network with name: %s . Set NETWORK_UNAME or NETWORK_UID of owner in NIC.", nic["NETWORK"])
+		return 0, invalid("User does not own a network with name: %s . Set NETWORK_UNAME or NETWORK_UID of owner in NIC.", nic["NETWORK"])
 	}
 	if id := nic.int("NETWORK_ID"); id >= 0 && id < len(c.networks) {
 		return id, nil
 	}
-	return 0, fmt.Errorf("Virtual network with ID: %s does not exist", nic["NETWORK_ID"])
+	return 0, invalid("Virtual network with ID: %s does not exist", nic["NETWORK_ID"])
 }
 
 // lease gives a NIC the address that it asks for, or the first free one.
@@ -73,7 +73,7 @@ func (c *Cloud) lease(v *vm, nic vector) error {
 		}
 		return nil
 	}
-	return fmt.Errorf("Cannot get IP/MAC lease from virtual network %d.", id)
+	return invalid("Cannot get IP/MAC lease from virtual network %d.", id)
 }
 
 // leaseOf returns the network and the host number of a NIC's lease, if it has one.
@@ -116,7 +116,7 @@ func (c *Cloud) addNIC(v *vm, kind string, nic vector) error {
 		id = max(id, other.int("NIC_ID")+1)
 		switch {
 		case other["NAME"] == nic["NAME"]:
-			return fmt.Errorf("NIC name %s is already in use.", nic["NAME"])
+			return invalid("NIC name %s is already in use.", nic["NAME"])
 		case other["PARENT"] == "" && other["NAME"] == nic["PARENT"]:
 			parent = other
 		case other["PARENT"] == nic["PARENT"]:
@@ -127,7 +127,7 @@ func (c *Cloud) addNIC(v *vm, kind string, nic vector) error {
 	name := "NIC" + nic["NIC_ID"]
 	if kind == "NIC_ALIAS" {
 		if parent == nil {
-			return fmt.Errorf("Alias to NIC %s, which does not exist.", nic["PARENT"])
+			return invalid("Alias to NIC %s, which does not exist.", nic["PARENT"])
 		}
 		nic["PARENT_ID"] = parent["NIC_ID"]
 		nic.setInt("ALIAS_ID", alias)

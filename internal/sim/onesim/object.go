@@ -1,8 +1,6 @@
 package onesim
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -70,13 +68,13 @@ func (u *user) authorize(need right, o *object) error {
 
 func checkName(name string) error {
 	if name == "" {
-		return errors.New("Invalid NAME, it cannot be empty")
+		return invalid("Invalid NAME, it cannot be empty")
 	}
 	if at := strings.IndexAny(name, `&|:\";/'#{}$<>`); at >= 0 {
-		return fmt.Errorf("Invalid NAME, char '%c' is not allowed", name[at])
+		return invalid("Invalid NAME, char '%c' is not allowed", name[at])
 	}
 	if len(name) > 128 {
-		return errors.New("Invalid NAME, max length is 128 chars")
+		return invalid("Invalid NAME, max length is 128 chars")
 	}
 	return nil
 }

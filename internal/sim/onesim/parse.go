@@ -2,8 +2,6 @@ package onesim
 
 import (
 	"encoding/xml"
-	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 )
@@ -13,7 +11,7 @@ func parseTemplate(text string) (template, error) {
 	if strings.HasPrefix(text, "<") {
 		var root node
 		if xml.Unmarshal([]byte(text), &root) != nil {
-			return nil, errors.New("Parse error: XML Template malformed.")
+			return nil, invalid("Parse error: XML Template malformed.")
 		}
 		return root.template(false), nil
 	}
@@ -144,9 +142,9 @@ func (p *parser) value() string {
 
 func (p *parser) unexpected(expecting string) error {
 	if p.token == tokenCDATA {
-		return errors.New("Parse error.")
+		return invalid("Parse error.")
 	}
-	return fmt.Errorf("Parse error: syntax error, unexpected %s, expecting %s at line %d, columns %d:%d",
+	return invalid("Parse error: syntax error, unexpected %s, expecting %s at line %d, columns %d:%d",
 		p.token, expecting, strings.Count(p.text[:p.end], "\n"), p.start+1, p.end+1)
 }
 

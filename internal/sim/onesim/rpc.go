@@ -50,6 +50,18 @@ func refuse(code int, format string, args ...any) error {
 	return &refusal{code, fmt.Sprintf(format, args...), -1}
 }
 
+// invalid is a complaint in oned's words. Its code depends on the method that
+// meets it, and is codeInternal unless that method gives another.
+func invalid(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
+// coded gives an error a code, unless it has one.
+func coded(code int, prefix string, err error) error {
+	if r := (*refusal)(nil); errors.As(err, &r) {
+		return err
+	}
+	return refuse(code, "%s%v", prefix, err)
+}
+
 func missing(noun string, id int) error {
 	return &refusal{codeNoExists, fmt.Sprintf("Error getting %s [%d].", noun, id), id}
 }

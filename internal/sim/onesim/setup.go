@@ -137,6 +137,9 @@ func (c *Cloud) load(root node) error {
 		if !isVolatile(attributes) && (d.image == nil || d.image.phase != imageReady) {
 			return fmt.Errorf("VM %d uses image %s, which is missing or not ready", id, attributes["IMAGE_ID"])
 		}
+		if d.image != nil && (d.persistent() != d.image.persistent || d.persistent() && d.image.holds > 0) {
+			return fmt.Errorf("VM %d uses image %d, which differs in persistence or is taken", id, d.image.id)
+		}
 		disks = append(disks, d)
 	}
 	v.template.remove("DISK")

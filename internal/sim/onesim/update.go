@@ -2,7 +2,6 @@ package onesim
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -25,13 +24,13 @@ func (c *Cloud) vmUpdate(q *call, v *vm) (_ any, err error) {
 // configurable lists what one.vm.updateconf can change besides the context.
 // It ignores all other sections, and all other keys of a section the VM has.
 var configurable = map[string][]string{
-	"OS":        strings.Fields("ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE FIRMWARE_FORMAT"),
+	"OS":        strings.Fields("ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE"),
 	"FEATURES":  strings.Fields("PAE ACPI APIC LOCALTIME HYPERV GUEST_AGENT VIRTIO_SCSI_QUEUES VIRTIO_BLK_QUEUES IOTHREADS"),
 	"INPUT":     strings.Fields("TYPE BUS"),
 	"GRAPHICS":  strings.Fields("TYPE LISTEN PASSWD KEYMAP COMMAND"),
 	"VIDEO":     strings.Fields("TYPE IOMMU ATS VRAM RESOLUTION"),
 	"RAW":       strings.Fields("TYPE DATA VALIDATE DATA_VMX"),
-	"CPU_MODEL": strings.Fields("MODEL FEATURES"),
+	"CPU_MODEL": strings.Fields("MODEL"),
 }
 
 func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
@@ -43,7 +42,7 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 		return nil, refuse(codeInternal, "configuration cannot be updated in state %s", v.state)
 	}
 	if !request.storable() {
-		return nil, errors.New("Error transforming the VM to XML.")
+		return nil, invalid("Error transforming the VM to XML.")
 	}
 	merge := q.int(2) == 1
 	t := v.template.clone()
@@ -57,8 +56,8 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 			t.add(name, sent)
 		default:
 			for _, key := range keys {
-				if sent[key] != "" {
-					section[key] = sent[key]
+				if value, ok := sent[key]; ok {
+					section[key] = value
 				} else if !merge {
 					delete(section, key)
 				}
@@ -83,6 +82,7 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 		v.template = before
 		return nil, err
 	}
+	v.setGraphicsPassword()
 	if sent != nil && v.state == Running {
 		// The template keeps the new context even if the guest never gets it.
 		c.operate(q, v, hotplug, "UPDATECONF", func(bool) {})
@@ -93,18 +93,24 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 func (c *Cloud) updatedContext(v *vm, sent vector, merge bool) (vector, error) {
 	old := v.template.vector("CONTEXT")
 	if old == nil {
-		return nil, errors.New("Virtual machine does not have context, cannot add a new one.")
+		return nil, invalid("Virtual machine does not have context, cannot add a new one.")
 	}
-	context := vector{}
+	// A value that comes back as oned showed it is not expanded a second time.
+	context, changed := vector{}, vector{"TARGET": old["TARGET"], "DISK_ID": old["DISK_ID"]}
 	if merge {
 		maps.Copy(context, old)
 	}
-	maps.Copy(context, sent)
-	context["TARGET"], context["DISK_ID"] = old["TARGET"], old["DISK_ID"]
-	if context["PASSWORD"] == encrypted(old["PASSWORD"]) {
-		context["PASSWORD"] = old["PASSWORD"]
+	for key, value := range sent {
+		if stored, ok := old[key]; ok && (value == stored || key == "PASSWORD" && value == encrypted(stored)) {
+			context[key] = stored
+		} else if key != "TARGET" && key != "DISK_ID" {
+			changed[key] = value
+		}
 	}
-	return c.generateContext(v, context)
+	changed, err := c.generateContext(v, changed)
+	maps.Copy(context, changed)
+	v.addNetworkContext(context)
+	return context, err
 }
 
 func (c *Cloud) vmResize(q *call, v *vm) (any, error) {
