@@ -1,0 +1,128 @@
+// Package diskapply carries out the steps that diskdiff planned, through a small
+// interface that each cloud implements, and reports which of them finished.
+package diskapply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// Cloud changes one VM's disks. Each method returns nil only once the cloud
+// shows the result, and otherwise an error with the cloud's reason.
+type Cloud interface {
+	// Change grows a disk, changes its settings, or both.
+	Change(ctx context.Context, change Change) error
+	// Add makes and attaches the disk of step.Block, and returns its id.
+	Add(ctx context.Context, step diskdiff.Step) (id string, err error)
+	// Remove takes a Detach or Delete step. For a Detach it returns where the
+	// data now is, such as "volume 1f3a" or "image 12".
+	Remove(ctx context.Context, step diskdiff.Step) (kept string, err error)
+}
+
+// Change is all that happens to one disk that stays, since some clouds do it in one call.
+type Change struct {
+	Disk     string
+	Block    int
+	Size     diskdiff.Size // 0 unless it grows
+	Settings []diskdiff.Change
+}
+
+// Options tunes [Run].
+type Options struct {
+	// Parallel is how many disks the cloud can change at once; the default is one.
+	// Additions and removals always go one by one.
+	Parallel int
+}
+
+// Outcome is what became of one step.
+type Outcome struct {
+	diskdiff.Step
+	Done bool
+	// Err is why the step failed. A step that is neither done nor failed never started.
+	Err error
+	// Added is the id of the disk that an Add made, and Kept is where a Detach left the data.
+	Added, Kept string
+}
+
+// Run takes the steps in order and returns the outcome of each. Once a step has
+// failed or ctx has ended, no further step starts.
+func Run(ctx context.Context, cloud Cloud, steps []diskdiff.Step, options Options) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(steps))
+	for i, step := range steps {
+		outcomes[i].Step = step
+	}
+	for rest := outcomes; len(rest) > 0; {
+		if err := ctx.Err(); err != nil {
+			return outcomes, fmt.Errorf("stopped before all disk steps were taken: %w", context.Cause(ctx))
+		}
+		var err error
+		n := slices.IndexFunc(rest, func(o Outcome) bool { return o.Action != diskdiff.Grow && o.Action != diskdiff.Modify })
+		switch {
+		case n < 0:
+			n = len(rest)
+			fallthrough
+		case n > 0:
+			err = change(ctx, cloud, rest[:n], max(options.Parallel, 1))
+		default:
+			n, err = 1, addOrRemove(ctx, cloud, &rest[0])
+		}
+		if err != nil {
+			return outcomes, err
+		}
+		rest = rest[n:]
+	}
+	return outcomes, nil
+}
+
+func addOrRemove(ctx context.Context, cloud Cloud, o *Outcome) error {
+	if o.Action == diskdiff.Add {
+		o.Added, o.Err = cloud.Add(ctx, o.Step)
+	} else {
+		o.Kept, o.Err = cloud.Remove(ctx, o.Step)
+	}
+	o.Done = o.Err == nil
+	return o.Err
+}
+
+// change takes grow and modify steps, in one call for each disk. Calls that are
+// under way when another fails run to their end, so that their outcome is known.
+func change(ctx context.Context, cloud Cloud, outcomes []Outcome, parallel int) error {
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	var failed atomic.Bool
+	errs := make([]error, len(outcomes))
+	for start, end := 0, 0; start < len(outcomes); start = end {
+		call := Change{Disk: outcomes[start].Disk, Block: outcomes[start].Block}
+		for ; end < len(outcomes) && outcomes[end].Disk == call.Disk; end++ {
+			if outcomes[end].Action == diskdiff.Grow {
+				call.Size = outcomes[end].To
+			}
+			call.Settings = append(call.Settings, outcomes[end].Changes...)
+		}
+		steps, err := outcomes[start:end], &errs[start]
+		group.Go(func() error {
+			if failed.Load() {
+				return nil
+			}
+			if *err = context.Cause(ctx); *err == nil {
+				*err = cloud.Change(ctx, call)
+			}
+			if *err != nil {
+				failed.Store(true)
+			}
+			for i := range steps {
+				steps[i].Done, steps[i].Err = *err == nil, *err
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in errs
+	return errors.Join(errs...)
+}

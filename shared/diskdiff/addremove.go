@@ -1,0 +1,120 @@
+package diskdiff
+
+import (
+	"fmt"
+	"strings"
+)
+
+func addStep(index int, b Block) Step {
+	step := Step{Action: Add, Block: index, To: max(b.Size, 0)}
+	switch {
+	case b.Source.Kind == Volume && b.Source.known():
+		step.To, step.Reason = 0, "existing "+b.Source.String()
+	case b.Size == 0:
+		step.Reason = "from " + b.Source.String()
+	case b.Source == Source{}:
+		step.Reason = b.Size.String() + ", blank"
+	default:
+		step.Reason = fmt.Sprintf("%s from %s", b.Size, b.Source)
+	}
+	return step
+}
+
+func (d *differ) judgeAddition(b *block) Step {
+	switch cost := d.Rules.cost(Edit{Action: Add, Block: b.Block}); cost.Method {
+	case Replace:
+		d.replace("%s is new: %s", b.name(), cost.Why)
+	case Impossible:
+		d.refuse(CauseImpossible, b.index, "A disk for %s cannot be added: %s.", b.name(), cost.Why)
+	}
+	return addStep(b.index, b.Block)
+}
+
+// judgeRemoval decides the fate of a disk that has lost its block: the one that
+// it would meet if its VM were deleted, as far as on_discard allows.
+func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
+	if k.Standing == Imported {
+		d.release(k, "no block describes it, so it is left alone from now on")
+		return step, false
+	}
+	step = Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
+	cost := d.Rules.cost(Edit{Action: Detach, Disk: k.Disk})
+	switch {
+	case cost.Method == Impossible:
+		d.refuse(CauseImpossible, NoBlock, "%s cannot be removed: %s.", k.describe(), cost.Why)
+		return step, true
+	case k.Boot && cost.Method == Moot:
+		d.release(k, "its block is gone, and the boot disk stays as it is")
+		return step, false
+	case k.Boot:
+		d.replace("no block describes the boot disk %s any more", k.describe())
+		return step, false
+	case cost.Method == Replace:
+		d.replace("%s is removed: %s", k.describe(), cost.Why)
+		return step, false
+	}
+
+	var fate string
+	switch {
+	case k.borrowed() || !k.DiesWithVM:
+		fate = "detached and kept"
+	case d.Policy.OnDiscard == DiscardDelete:
+		step.Action, step.DataLost, fate = Delete, true, `data is lost (on_discard = "delete")`
+	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == ByDetaching:
+		fate = `detached and kept (on_discard = "keep")`
+	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == BySaving:
+		step.Save, fate = true, `saved as an image, then detached (on_discard = "keep")`
+	default:
+		d.refuseDiscard(k)
+	}
+	step.Reason = k.Size.String() + ", " + fate
+	if k.swapped != "" {
+		step.Reason += "; " + k.swapped
+	}
+	if k.bySize {
+		step.Reason += "; " + matchedBySize
+	}
+	return step, true
+}
+
+func (d *differ) release(k *disk, why string) {
+	d.plan.Released = append(d.plan.Released, k.ID)
+	d.remark(k, "%s", why)
+}
+
+func (d *differ) refuseDiscard(k *disk) {
+	edit := "no block describes it any more"
+	if k.swapped != "" {
+		edit = k.swapped
+	}
+	wayOut := `Undo the edit, or set on_discard in disk_policy: "keep" keeps the data, and "delete" deletes the disk.`
+	if k.Rescue == NoRescue {
+		wayOut = `A volatile disk cannot be kept. Undo the edit, or set on_discard = "delete" in disk_policy.`
+	}
+	if k.bySize {
+		wayOut += " The disk was " + matchedBySize + "."
+	}
+	d.refuse(CauseDiscard, NoBlock, "%s (%s) would be removed, and its data lost: %s. %s", k.describe(), k.Size, edit, wayOut)
+}
+
+// Destroy tells what destroying a VM does to each of its disks, whoever owns
+// them: a Delete or a Detach. If on_destroy forbids that, it also returns an
+// error of type [Refusals].
+func Destroy(disks []Disk, policy Policy) ([]Step, error) {
+	var steps []Step
+	var dying []string
+	for _, k := range newDiffer(Input{Disks: disks}).disks {
+		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size, Reason: k.Size.String() + ", kept and left behind"}
+		if k.DiesWithVM {
+			step.Action, step.DataLost, step.Reason = Delete, true, k.Size.String()+", data is lost"
+			dying = append(dying, fmt.Sprintf("%s (%s)", k.describe(), k.Size))
+		}
+		steps = append(steps, step)
+	}
+	if len(dying) > 0 && policy.OnDestroy == Refuse {
+		return steps, Refusals{{CauseDestroy, NoBlock, fmt.Sprintf(
+			`on_destroy is "error", and the data of %s would be lost. To allow that, set on_destroy = "warn" in the resource's disk_policy and apply it before destroying.`,
+			strings.Join(dying, ", "))}}
+	}
+	return steps, nil
+}

@@ -1,0 +1,239 @@
+package diskdiff
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const matchedBySize = "matched by size; labels make that certain"
+
+// verdict gathers what the differences between a disk and its block call for.
+type verdict struct {
+	steps    []Step
+	refusals Refusals
+	// swap is why the disk cannot stay, and couldSwap why it may turn out not to.
+	swap, couldSwap string
+	// newBoot says that the user has asked for another disk in so many words,
+	// which for a boot disk replaces the VM without asking on_discard.
+	newBoot bool
+	// newSource says that the block describes another disk altogether. For a
+	// data disk that is a removal and an addition, which are made in place.
+	newSource bool
+}
+
+// judgePair decides what becomes of a disk that has a block.
+func (d *differ) judgePair(k *disk, b *block) {
+	if k.ours() && k.Block.Boot != b.Boot && (k.Boot || b.Boot) {
+		d.replace("%s changes its part in booting the VM", k.describe())
+		return
+	}
+	var v verdict
+	switch {
+	case !b.Source.known():
+		v = verdict{couldSwap: "its source is not known until apply", newBoot: true, newSource: true}
+	case !k.hasSource(b.Source):
+		from := k.Block.Source
+		if !k.Standing.HasBlock() {
+			from = k.Source
+		}
+		v = verdict{swap: fmt.Sprintf("its source changes from %s to %s", from, b.Source), newBoot: true, newSource: true}
+	default:
+		d.judgeSize(k, b, &v)
+		d.judgeSettings(k, b, &v)
+	}
+
+	switch {
+	case v.swap != "":
+		d.swap(k, b, v)
+	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v):
+		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
+	case v.couldSwap != "" && !k.Boot:
+		k.block, b.disk, b.aside = nil, nil, true
+		d.await(k)
+	default:
+		if !k.Standing.HasBlock() {
+			d.remark(k, "already attached, and taken over by %s", b.name())
+		}
+		d.plan.Steps = append(d.plan.Steps, v.steps...)
+	}
+	// Not even a swap may slip a smaller disk past on_shrink.
+	for _, refusal := range v.refusals {
+		if v.swap == "" || refusal.Cause == CauseShrink {
+			d.refusals = append(d.refusals, refusal)
+		}
+	}
+}
+
+func (d *differ) swapReplaces(k *disk, v verdict) bool {
+	if k.Boot {
+		return v.newBoot || d.Rules.NeverSwap || d.Policy.OnDiscard == DiscardDelete
+	}
+	return d.Rules.NeverSwap && !v.newSource
+}
+
+// swap parts a disk from its block, which leaves a removal and an addition.
+func (d *differ) swap(k *disk, b *block, v verdict) {
+	switch {
+	case !k.ours() && (k.Standing != Builtin || !k.Boot || !v.newBoot):
+		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. Describe the disk as it is, apply, and then edit.",
+			k.describe(), b.name(), v.swap)
+	case d.swapReplaces(k, v):
+		d.replace("%s needs a new disk: %s", k.describe(), v.swap)
+	case k.Boot:
+		d.refuse(CauseDiscard, b.index, "The boot disk %s (%s) cannot be changed in place: %s. It is never pulled from its VM. "+
+			`Undo the edit, or set on_discard = "delete" in disk_policy to replace the VM.`, k.describe(), k.Size, v.swap)
+	default:
+		k.block, b.disk, k.swapped = nil, nil, v.swap
+	}
+}
+
+func (d *differ) judgeSize(k *disk, b *block, v *verdict) {
+	switch {
+	case b.Source.Kind == Volume:
+		if b.Size != k.Block.Size && b.Size > 0 && b.Size != k.Size {
+			d.remark(k, "its size belongs to the volume's own resource and is not changed from here")
+		}
+	case b.Size == UnknownSize:
+		if d.Policy.OnShrink == ShrinkReplace && k.ours() && k.Block.Size > 0 && !k.Reattaches {
+			v.couldSwap, v.newBoot = `its size is not known until apply, and on_shrink is "replace"`, true
+		}
+	case b.Size > k.Size:
+		step := Step{Action: Grow, Disk: k.ID, Block: b.index, From: k.Size, To: b.Size}
+		what := fmt.Sprintf("%s -> %s", k.Size, b.Size)
+		if cost := d.Rules.cost(Edit{Action: Grow, Disk: k.Disk, Block: b.Block}); d.inPlace(k, b, v, "size "+what, cost) {
+			step.Downtime, step.Reason = cost.Method == Offline, what+", "+manner(cost)
+			v.steps = append(v.steps, step)
+		}
+	case b.Size > 0 && b.Size < k.Size:
+		d.judgeShrink(k, b, v)
+	}
+}
+
+func (d *differ) judgeShrink(k *disk, b *block, v *verdict) {
+	if d.Policy.OnShrink == ShrinkIgnore {
+		return
+	}
+	if k.ours() && b.Size == k.Block.Size {
+		d.plan.Remarks = append(d.plan.Remarks, Remark{Disk: k.ID, Outgrown: true,
+			Text: fmt.Sprintf("grown outside Terraform: it has %s, and the configuration says %s", k.Size, b.Size)})
+		return
+	}
+	wayOut := fmt.Sprintf(`Set the size to %s or more, or set on_shrink in disk_policy: "ignore" treats the size as a floor, and "replace" makes a new, smaller disk.`, k.Size)
+	if d.Policy.OnShrink == ShrinkReplace {
+		if k.ours() && b.Size < k.Block.Size && !k.Reattaches {
+			v.swap, v.newBoot = fmt.Sprintf(`it shrinks from %s to %s (on_shrink = "replace")`, k.Size, b.Size), true
+			return
+		}
+		wayOut = fmt.Sprintf(`on_shrink = "replace" applies only to an edit that lowers the configured size of a disk that can be made anew. `+
+			`Set the size to %s or more, or set on_shrink = "ignore".`, k.Size)
+	}
+	if k.bySize {
+		wayOut += " The disk was " + matchedBySize + "."
+	}
+	v.refusals = append(v.refusals, Refusal{CauseShrink, b.index,
+		fmt.Sprintf("%s has %s and cannot shrink to %s. %s", k.describe(), k.Size, b.Size, wayOut)})
+}
+
+func (d *differ) moves(k *disk, b *block) bool {
+	return b.Device != "" && d.Rules.slot(b.Device) != d.Rules.slot(k.Device)
+}
+
+func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
+	step := Step{Action: Modify, Disk: k.ID, Block: b.index, From: k.Size, To: k.Size}
+	if len(v.steps) > 0 {
+		step.From, step.To = b.Size, b.Size // it has grown by then
+	}
+	var reasons []string
+	slowest := Cost{}
+	for _, c := range d.differences(k, b) {
+		cost := d.Rules.cost(Edit{Action: Modify, Disk: k.Disk, Block: b.Block, Change: c.Change})
+		what := fmt.Sprintf("%s %s -> %s", c.Setting, quote(c.From), quote(c.To))
+		switch {
+		case c.doubtful && cost.Method != Online, c.drift && cost.Method > Offline:
+			// The user made no such edit, so it may cost no data and block no plan.
+		case c.To == Unknown:
+			if cost.Method == Swap {
+				v.couldSwap = c.Setting + " is not known until apply"
+			} else if cost.Method == Replace {
+				d.replace("%s of %s is not known until apply, and %s", c.Setting, k.describe(), cost.Why)
+			}
+		case d.inPlace(k, b, v, what, cost):
+			step.Changes, reasons = append(step.Changes, c.Change), append(reasons, what)
+			if cost.Method == Offline {
+				slowest = cost
+			}
+		}
+	}
+	if len(step.Changes) > 0 {
+		step.Downtime, step.Reason = slowest.Method == Offline, strings.Join(append(reasons, manner(slowest)), ", ")
+		v.steps = append(v.steps, step)
+	}
+}
+
+type difference struct {
+	Change
+	drift    bool // the block is as it was, and the disk has changed
+	doubtful bool // neither the cloud nor an earlier apply tells the disk's value
+}
+
+func (d *differ) differences(k *disk, b *block) (found []difference) {
+	if d.moves(k, b) {
+		found = append(found, difference{Change: Change{DeviceSetting, k.Device, b.Device}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Settings)) {
+		wanted, applied := b.Settings[name], k.Block.Settings[name]
+		if k.Standing == Unfinished {
+			applied = ""
+		}
+		has, reported := k.Settings[name]
+		if !reported {
+			has = applied
+		}
+		if wanted != "" && wanted != has {
+			found = append(found, difference{Change{name, has, wanted}, k.ours() && wanted == applied, !reported && k.Standing != Managed})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.Block.Settings)) {
+		if k.Standing == Managed && b.Settings[name] == "" && k.Block.Settings[name] != "" && b.Source == k.Block.Source {
+			d.remark(k, "%s is no longer set, and the disk keeps the value that it has", name)
+		}
+	}
+	return found
+}
+
+// inPlace reports whether an edit takes a step, and records any other outcome.
+func (d *differ) inPlace(k *disk, b *block, v *verdict, what string, cost Cost) bool {
+	switch cost.Method {
+	case Online, Offline:
+		return true
+	case Swap:
+		if v.swap == "" {
+			v.swap = fmt.Sprintf("%s: %s", what, cost.Why)
+		}
+	case Replace:
+		d.replace("%s changes (%s): %s", k.describe(), what, cost.Why)
+	case Impossible:
+		v.refusals = append(v.refusals, Refusal{CauseImpossible, b.index, fmt.Sprintf("%s cannot be changed (%s): %s.", k.describe(), what, cost.Why)})
+	case Moot:
+		if cost.Why != "" {
+			d.remark(k, "%s needs no call: %s", what, cost.Why)
+		}
+	}
+	return false
+}
+
+func manner(cost Cost) string {
+	if cost.Method == Offline {
+		return "OFFLINE: " + cost.Why
+	}
+	return "online"
+}
+
+func quote(value string) string {
+	if value == "" {
+		return "unset"
+	}
+	return fmt.Sprintf("%q", value)
+}

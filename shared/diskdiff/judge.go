@@ -1,0 +1,176 @@
+package diskdiff
+
+import (
+	"fmt"
+	"slices"
+)
+
+// judge turns the pairs into steps, under the cloud's rules and the policy.
+func (d *differ) judge() {
+	var marked []*disk
+	for _, k := range d.disks {
+		if k.Standing == Marked {
+			marked = append(marked, k)
+		}
+	}
+	var added []*block
+	for _, b := range d.blocks {
+		if b.disk != nil {
+			d.judgePair(b.disk, b)
+		}
+		if b.free() && b.known() {
+			if d.claim(b, marked); b.disk != nil {
+				d.judgePair(b.disk, b)
+			}
+		}
+		if b.free() {
+			added = append(added, b)
+		}
+		pairing := Pairing{Undecided: b.undecided || !b.known()}
+		if b.disk != nil {
+			pairing.Disk = b.disk.ID
+		}
+		d.plan.Blocks = append(d.plan.Blocks, pairing)
+	}
+
+	var removals []Step
+	for _, k := range d.disks {
+		if k.free() && k.Standing.HasBlock() {
+			if step, ok := d.judgeRemoval(k); ok {
+				removals = append(removals, step)
+			}
+		}
+	}
+	d.schedule(added, removals)
+}
+
+// schedule judges the additions, and puts them and the removals after the
+// changes. A removal comes early only when an addition needs what it frees.
+func (d *differ) schedule(added []*block, removals []Step) {
+	holders := d.holders()
+	removalOf := make(map[string]int, len(removals))
+	for i, step := range removals {
+		removalOf[step.Disk] = i
+	}
+	// Blocks that name a device go first, lest the cloud give it to another.
+	slices.SortStableFunc(added, func(a, b *block) int { return min(len(b.Device), 1) - min(len(a.Device), 1) })
+
+	var waiting []Step
+	early := make([]bool, len(removals))
+	for _, b := range added {
+		step := d.judgeAddition(b)
+		waits := false
+		for _, k := range holders.inTheWayOf(b, d.Rules) {
+			i, removed := removalOf[k.ID]
+			if !removed {
+				d.refuseTaken(b, k)
+				continue
+			}
+			if k.Reattaches && k.Source == b.Source {
+				removals[i].Downtime, step.Downtime = true, true
+				removals[i].Reason += "; offline until it is attached again"
+			}
+			if !early[i] {
+				waiting = append(waiting, removals[i])
+			}
+			early[i], waits = true, true
+		}
+		if waits {
+			waiting = append(waiting, step)
+		} else {
+			d.plan.Steps = append(d.plan.Steps, step)
+		}
+	}
+	d.plan.Steps = append(d.plan.Steps, waiting...)
+	for i, step := range removals {
+		if !early[i] {
+			d.plan.Steps = append(d.plan.Steps, step)
+		}
+	}
+
+	for _, b := range d.blocks {
+		if b.disk != nil && d.moves(b.disk, b) {
+			if k := holders.slots[d.Rules.slot(b.Device)]; k != nil {
+				d.refuse(CauseImpossible, b.index, "%s cannot move to %s while %s is there. Free that device in one apply, and move the disk in the next.",
+					b.disk.describe(), b.Device, k.describe())
+			}
+		}
+	}
+}
+
+// holders finds the disks that hold what only one disk can: a device, or a
+// source that is the disk itself.
+type holders struct {
+	slots   map[string]*disk
+	sources map[Source]*disk
+}
+
+func (d *differ) holders() holders {
+	h := holders{make(map[string]*disk, len(d.disks)), make(map[Source]*disk, len(d.disks))}
+	for _, k := range d.disks {
+		if k.Device != "" {
+			h.slots[d.Rules.slot(k.Device)] = k
+		}
+		h.sources[Source{Volume, k.ID}] = k
+		if k.Reattaches {
+			h.sources[k.Source] = k
+		}
+	}
+	return h
+}
+
+func (h holders) inTheWayOf(b *block, rules Rules) (disks []*disk) {
+	if k := h.sources[b.Source]; k != nil && !k.aside {
+		disks = append(disks, k)
+	}
+	if k := h.slots[rules.slot(b.Device)]; k != nil && !k.aside && !slices.Contains(disks, k) {
+		// A disk that moves away has done so before anything is added.
+		if k.block == nil || k.block.Device == "" || rules.slot(k.block.Device) == rules.slot(k.Device) {
+			disks = append(disks, k)
+		}
+	}
+	return disks
+}
+
+func (d *differ) refuseTaken(b *block, k *disk) {
+	owner := "which belongs to no block of this resource and is left alone. Detach it first, or choose another"
+	if k.block != nil {
+		owner = "which belongs to " + k.block.name() + ". Choose another"
+	}
+	what := "device"
+	if b.Device == "" || d.Rules.slot(b.Device) != d.Rules.slot(k.Device) {
+		what = "source"
+	}
+	d.refuse(CauseImpossible, b.index, "The %s of %s is held by the disk %s (id %s, %s), %s %s.", what, b.name(), k.Name(), k.ID, k.Size, owner, what)
+}
+
+func (d *differ) judgeDowntime() {
+	if d.Policy.OnDowntime != Refuse {
+		return
+	}
+	const wayOut = `To allow that, set on_downtime = "warn" in disk_policy.`
+	for _, stop := range d.Stops {
+		d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and %s. %s`, stop, wayOut)
+	}
+	for _, step := range d.plan.Steps {
+		if step.Downtime && step.Action != Add {
+			d.refuse(CauseDowntime, step.Block, `on_downtime is "error", and this edit takes %s offline (%s %s). %s`,
+				d.byID[step.Disk].describe(), step.Action, step.Reason, wayOut)
+		}
+	}
+}
+
+func (d *differ) judgeFixed() {
+	keys := func(blocks []Block) (keys []string) {
+		for _, b := range blocks {
+			if b.Fixed {
+				keys = append(keys, fmt.Sprintf("%q %q %d %t %s", b.Device, b.Source, b.Size, b.Boot, b.settingsKey()))
+			}
+		}
+		slices.Sort(keys)
+		return keys
+	}
+	if !d.BlocksUnknown && !slices.Equal(keys(d.Fixed), keys(d.Blocks)) {
+		d.replace("a block for a local or ephemeral disk changes, and such a disk is made only with its VM")
+	}
+}

@@ -1,0 +1,117 @@
+package diskdiff
+
+// pair decides which block is which disk, by the rules in the package comment.
+func (d *differ) pair() {
+	d.pairByKey(
+		func(k *disk) string { return k.ID },
+		func(b *block) string {
+			if b.Source.Kind != Volume {
+				return ""
+			}
+			return b.Source.ID
+		},
+		func(k *disk, _ *block) bool { return k.Standing.HasBlock() || k.Standing == Marked })
+	d.pairByKey(
+		func(k *disk) string { return k.Block.Label },
+		func(b *block) string { return b.Label },
+		func(*disk, *block) bool { return true })
+	d.pairBoot()
+	if d.awaitLabels() {
+		return
+	}
+	d.pairByKey(
+		func(k *disk) string { return d.Rules.slot(k.Device) },
+		func(b *block) string { return d.Rules.slot(b.Device) },
+		d.pairsByDevice)
+	if d.awaitDevices() {
+		return
+	}
+	groups := d.groups()
+	d.awaitValues(groups)
+	for _, g := range groups {
+		d.pairGroup(g)
+	}
+}
+
+// pairByKey joins the free disks and blocks whose keys are equal and set.
+func (d *differ) pairByKey(ofDisk func(*disk) string, ofBlock func(*block) string, allowed func(*disk, *block) bool) {
+	disks := make(map[string]*disk, len(d.disks))
+	for _, k := range d.disks {
+		if key := ofDisk(k); k.free() && key != "" && disks[key] == nil {
+			disks[key] = k
+		}
+	}
+	for _, b := range d.blocks {
+		if k := disks[ofBlock(b)]; b.free() && k != nil && k.free() && allowed(k, b) {
+			join(k, b)
+		}
+	}
+}
+
+func (d *differ) pairBoot() {
+	var boot *disk
+	for _, k := range d.disks {
+		if k.free() && k.Boot {
+			boot = k
+			break
+		}
+	}
+	if boot == nil {
+		return
+	}
+	// Several blocks can be marked, where "first in the boot order" is a default.
+	var best *block
+	for _, b := range d.blocks {
+		if b.free() && b.Boot && (best == nil || !boot.hasSource(best.Source) && boot.hasSource(b.Source)) {
+			best = b
+		}
+	}
+	if best != nil {
+		join(boot, best)
+	}
+}
+
+func (d *differ) pairsByDevice(k *disk, b *block) bool {
+	if k.Standing.HasBlock() {
+		return k.Block.Label == "" || b.Label == ""
+	}
+	return (k.Standing == Marked || d.Rules.ClaimByDevice) && k.hasSource(b.Source)
+}
+
+func (d *differ) pairAsGiven() {
+	for i, b := range d.blocks {
+		if i >= len(d.Paired) {
+			break
+		}
+		if k := d.byID[d.Paired[i]]; k != nil && k.free() {
+			join(k, b)
+		}
+	}
+}
+
+// claim gives a block that needs a new disk the one that an interrupted apply
+// made for it, if there is one.
+func (d *differ) claim(b *block, marked []*disk) {
+	var best *disk
+	for _, k := range marked {
+		sameDevice := b.Device != "" && d.Rules.slot(b.Device) == d.Rules.slot(k.Device)
+		sameSize := b.Device == "" && (b.Size == 0 || b.Size == k.Size || b.Source.Kind == Volume)
+		if k.free() && k.hasSource(b.Source) && (sameDevice || sameSize) &&
+			(best == nil || !best.shows(b.Settings) && k.shows(b.Settings)) {
+			best = k
+		}
+	}
+	if best != nil {
+		join(best, b)
+	}
+}
+
+// shows reports whether the cloud contradicts none of the settings.
+func (k *disk) shows(settings map[string]string) bool {
+	for name, wanted := range settings {
+		if has, reported := k.Settings[name]; reported && wanted != "" && wanted != has {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,37 @@
+package diskdiff
+
+import "fmt"
+
+// validate refuses blocks that could describe no VM.
+func validate(blocks []Block, rules Rules) error {
+	if len(blocks) > MaxDisks {
+		return Refusals{{CauseInvalid, NoBlock, fmt.Sprintf("There are %d disk blocks, and a VM may have at most %d.", len(blocks), MaxDisks)}}
+	}
+	var refusals Refusals
+	first := map[[2]string]int{}
+	for i, block := range blocks {
+		unique := func(what, key, shown string) {
+			if key == "" || key == Unknown {
+				return
+			}
+			if other, taken := first[[2]string{what, key}]; taken {
+				refusals = append(refusals, Refusal{CauseInvalid, i, fmt.Sprintf(
+					"The blocks at index %d and %d have the same %s, %q. Each disk needs its own.", other, i, what, shown)})
+				return
+			}
+			first[[2]string{what, key}] = i
+		}
+		unique("label", block.Label, block.Label)
+		unique("device", rules.slot(block.Device), block.Device)
+		if block.Source.Kind == Volume {
+			unique("volume", block.Source.ID, block.Source.ID)
+		}
+		if block.Size < 0 && block.Size != UnknownSize {
+			refusals = append(refusals, Refusal{CauseInvalid, i, fmt.Sprintf("The block at index %d has a negative size, %s.", i, block.Size)})
+		}
+	}
+	if len(refusals) > 0 {
+		return refusals
+	}
+	return nil
+}
