@@ -1,0 +1,88 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+)
+
+const (
+	// lastReadLimit bounds the read that follows a failure, and lastReadGrace
+	// does so once the user has interrupted the apply.
+	lastReadLimit = 30 * time.Second
+	lastReadGrace = 3 * time.Second
+)
+
+// ApplyResourceChange applies a change, and returns true state however it ends.
+func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
+	ctx, call, private := s.begin(ctx, req.TypeName, req.PriorState, req.PlannedPrivate)
+	t := s.types[req.TypeName]
+	if !call.Failed() {
+		call.Planned = t.decode(call, req.PlannedState)
+	}
+	// A plan that failed to decode is null, and must not pass for a destroy.
+	if call.Failed() {
+		return &tfprotov5.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate, Diagnostics: call.diagnostics}, nil
+	}
+	switch {
+	case call.Planned.IsNull():
+		call.Phase = Deleting
+	case call.Prior.IsNull():
+		call.Phase = Creating
+	default:
+		call.Phase = Updating
+	}
+
+	inner := *req
+	inner.PriorState, inner.PlannedState, inner.PlannedPrivate = t.forSDK(call, call.Prior), t.forSDK(call, call.Planned), private
+	resp, err := s.GRPCProviderServer.ApplyResourceChange(ctx, &inner)
+	if err != nil {
+		return nil, err
+	}
+	call.add(resp.Diagnostics...)
+	if call.Phase == Deleting {
+		if resp.Diagnostics = call.diagnostics; call.Failed() {
+			resp.NewState, resp.Private = req.PriorState, req.PlannedPrivate
+		}
+		return resp, nil
+	}
+
+	state := t.decode(call, resp.NewState)
+	if call.Failed() {
+		// The SDK answers a failed update with the planned values.
+		if call.Phase == Updating {
+			state = call.Prior
+		}
+		state = s.lastRead(ctx, call, state, private)
+	}
+	resp.NewState = t.settle(call, state)
+	resp.Private = withMemory(call, resp.Private, call.Memory)
+	resp.Diagnostics = call.diagnostics
+	return resp, nil
+}
+
+// lastRead returns what the cloud shows after a failure, or state if it cannot be read.
+func (s *Server) lastRead(ctx context.Context, call *Call, state cty.Value, private []byte) cty.Value {
+	if state.IsNull() {
+		return state
+	}
+	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReadLimit)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastReadGrace, cancel) })
+	defer stop()
+
+	t := s.types[call.Type]
+	resp, err := s.GRPCProviderServer.ReadResource(detached, &tfprotov5.ReadResourceRequest{
+		TypeName: call.Type, CurrentState: t.forSDK(call, state), Private: private,
+	})
+	if err != nil || hasError(resp.Diagnostics) {
+		return state
+	}
+	// Terraform takes no null from a failed update. The next refresh sees to that.
+	if read := t.decode(call, resp.NewState); !read.IsNull() || call.Phase == Creating {
+		return read
+	}
+	return state
+}

@@ -1,0 +1,114 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+)
+
+// Server is the SDK's protocol server, wrapped.
+type Server struct {
+	*schema.GRPCProviderServer
+	provider *schema.Provider
+	types    map[string]resourceType
+	settings Settings
+}
+
+// NewServer assembles a provider from its own settings and its clouds.
+func NewServer(settings map[string]*schema.Schema, clouds ...Part) *Server {
+	provider := &schema.Provider{Schema: settings, ResourcesMap: map[string]*schema.Resource{}, DataSourcesMap: map[string]*schema.Resource{}}
+	s := &Server{GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider, types: map[string]resourceType{}}
+	for _, cloud := range clouds {
+		cloud.mount(s)
+	}
+	return s
+}
+
+// Provider returns the SDK's view of the provider, for checking its schema.
+// Its resources work only through the server.
+func (s *Server) Provider() *schema.Provider { return s.provider }
+
+// GetProviderSchema also asks Terraform to send destroy plans.
+func (s *Server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProviderSchemaRequest) (*tfprotov5.GetProviderSchemaResponse, error) {
+	resp, err := s.GRPCProviderServer.GetProviderSchema(ctx, req)
+	if err == nil {
+		resp.ServerCapabilities.PlanDestroy = true
+	}
+	return resp, err
+}
+
+// GetMetadata also asks Terraform to send destroy plans.
+func (s *Server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequest) (*tfprotov5.GetMetadataResponse, error) {
+	resp, err := s.GRPCProviderServer.GetMetadata(ctx, req)
+	if err == nil {
+		resp.ServerCapabilities.PlanDestroy = true
+	}
+	return resp, err
+}
+
+// ConfigureProvider keeps the settings for each cloud's first use.
+func (s *Server) ConfigureProvider(ctx context.Context, req *tfprotov5.ConfigureProviderRequest) (*tfprotov5.ConfigureProviderResponse, error) {
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, schema.InternalMap(s.provider.Schema).CoreConfigSchema().ImpliedType())
+	if err != nil {
+		return nil, err
+	}
+	s.settings = Settings{config}
+	return s.GRPCProviderServer.ConfigureProvider(ctx, req)
+}
+
+// begin starts a call. It returns the SDK's share of the private data.
+func (s *Server) begin(ctx context.Context, typeName string, prior *tfprotov5.DynamicValue, private []byte) (context.Context, *Call, []byte) {
+	call := &Call{Type: typeName, Provider: s.settings}
+	t, known := s.types[typeName]
+	if !known {
+		call.Fail("Unknown resource type", "This provider has no resource type "+typeName+".", nil)
+		return ctx, call, nil
+	}
+	call.Prior = t.decode(call, prior)
+	call.loadOrigin()
+	keys, _ := splitPrivate(private) // withMemory reports the error
+	_, call.Importing = keys[terraform.ImportBeforeReadMetaKey]
+	// Another provider passes private data on without keeping it true.
+	if !call.Foreign() {
+		call.Memory = keys[memoryKey]
+	}
+	return context.WithValue(ctx, callKey{}, call), call, withMemory(call, private, nil)
+}
+
+// settle completes a state that the SDK made.
+func (t resourceType) settle(call *Call, state cty.Value) *tfprotov5.DynamicValue {
+	if !state.IsNull() {
+		state = With(state, map[string]cty.Value{originAttribute: call.originValue()})
+		if t.keeper != nil {
+			state = t.keeper.Settle(call, state)
+		}
+	}
+	return t.encode(call, state)
+}
+
+// ReadResource refreshes a resource.
+func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (*tfprotov5.ReadResourceResponse, error) {
+	inner := *req
+	ctx, call, private := s.begin(ctx, req.TypeName, req.CurrentState, req.Private)
+	if call.Failed() {
+		return &tfprotov5.ReadResourceResponse{Diagnostics: call.diagnostics}, nil
+	}
+	t := s.types[req.TypeName]
+	inner.CurrentState, inner.Private = t.forSDK(call, call.Prior), private
+	resp, err := s.GRPCProviderServer.ReadResource(ctx, &inner)
+	if err != nil {
+		return nil, err
+	}
+	if call.add(resp.Diagnostics...); !call.Failed() {
+		resp.NewState = t.settle(call, t.decode(call, resp.NewState))
+		resp.Private = withMemory(call, resp.Private, call.Memory)
+	}
+	if resp.Diagnostics = call.diagnostics; call.Failed() {
+		resp.NewState, resp.Private = req.CurrentState, req.Private
+	}
+	return resp, nil
+}

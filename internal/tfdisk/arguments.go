@@ -1,0 +1,111 @@
+package tfdisk
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/convert"
+	ctyjson "github.com/hashicorp/go-cty/cty/json"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// Arguments holds one block's attributes as text, those of its inner block
+// included. A number is decimal, a bool is "true" or "false", a collection is
+// JSON, and a value not known yet is [diskdiff.Unknown]. An argument that is not
+// set has its default or zero value, as upstream stores it; one that is also
+// computed is "".
+type Arguments map[string]string
+
+// Int returns a number, or 0.
+func (a Arguments) Int(name string) int {
+	n, _ := strconv.Atoi(a[name]) // unset and unknown are 0
+	return n
+}
+
+// Bool returns a bool, or false.
+func (a Arguments) Bool(name string) bool { return a[name] == "true" }
+
+// Known reports whether all the named values are known.
+func (a Arguments) Known(names ...string) bool {
+	for _, name := range names {
+		if a[name] == diskdiff.Unknown {
+			return false
+		}
+	}
+	return true
+}
+
+func (a Arguments) size(name string, unit diskdiff.Size) diskdiff.Size {
+	if !a.Known(name) {
+		return diskdiff.UnknownSize
+	}
+	return diskdiff.Size(a.Int(name)) * unit
+}
+
+func toText(value cty.Value) string {
+	switch {
+	case !value.IsWhollyKnown():
+		return diskdiff.Unknown
+	case value.IsNull():
+		return ""
+	case value.Type() == cty.String:
+		return value.AsString()
+	default:
+		encoded, _ := ctyjson.Marshal(value, value.Type()) // every known value has a JSON form
+		return string(encoded)
+	}
+}
+
+// fromText is the inverse of toText. Text that does not fit gives the zero value.
+func fromText(text string, kind cty.Type) cty.Value {
+	if kind == cty.String {
+		return cty.StringVal(text)
+	}
+	value, err := ctyjson.Unmarshal([]byte(text), kind)
+	if err != nil {
+		return zero(kind)
+	}
+	return value
+}
+
+func zero(kind cty.Type) cty.Value {
+	switch {
+	case kind == cty.String:
+		return cty.StringVal("")
+	case kind == cty.Number:
+		return cty.Zero
+	case kind == cty.Bool:
+		return cty.False
+	case kind.IsSetType():
+		return cty.SetValEmpty(kind.ElementType())
+	case kind.IsMapType():
+		return cty.MapValEmpty(kind.ElementType())
+	default:
+		return cty.ListValEmpty(kind.ElementType())
+	}
+}
+
+// stored gives an argument the form that state keeps it in, which has no nulls.
+// So "" and null, which ignore_changes and old states mix up, never differ.
+func stored(attribute *schema.Schema, value cty.Value) cty.Value {
+	if value.IsNull() && attribute.Default != nil {
+		value, _ = convert.Convert(cty.StringVal(fmt.Sprint(attribute.Default)), value.Type()) // a default has its attribute's type
+		return value
+	}
+	if value.IsNull() {
+		return zero(value.Type())
+	}
+	if value.Type().IsPrimitiveType() {
+		return value
+	}
+	value, _ = cty.Transform(value, func(_ cty.Path, element cty.Value) (cty.Value, error) {
+		if element.IsNull() && element.Type().IsPrimitiveType() {
+			return zero(element.Type()), nil
+		}
+		return element, nil
+	})
+	return value
+}
