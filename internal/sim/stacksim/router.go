@@ -155,8 +155,8 @@ func (c *Cloud) answer(q *call, service string, path []string, found *route) *an
 		return noSuchResource()
 	}
 	discovery := len(path) == 0 && q.inPath == ""
-	// Cinder alone wants a token for the document of one version.
-	if service != "identity" && (!discovery || service == "volume" && q.api != "") {
+	// Lists of versions are public. Of the documents of one version, only Nova's is.
+	if public := service == "identity" || discovery && (q.api == "" || service == "compute"); !public {
 		if refusal := c.authenticate(q); refusal != nil {
 			return refusal
 		}

@@ -128,7 +128,7 @@ func askedGroups(asked doc) (groups []*securityGroup, refusal *answer) {
 	for _, entry := range asked.docs("security_groups") {
 		group := byIDOrName(securityGroups, entry.text("name"))
 		if group == nil {
-			return nil, badRequest("Security group %s not found.", entry.text("name"))
+			return nil, badRequest("Unable to find security_group with name or id '%s'", entry.text("name"))
 		}
 		groups = append(without(groups, group), group)
 	}
@@ -271,5 +271,5 @@ func (b *build) fail(fault string) {
 	}
 	s.fault, s.placed = fault, false
 	b.setState(s, "error", "")
-	b.finish(b.action, fault)
+	b.finish(b.action, "") // only the fault tells
 }

@@ -16,7 +16,7 @@ var serverFilters = slices.Concat(tagFilters, strings.Fields(`name status flavor
 func (c *Cloud) listServers(q *call) *answer {
 	for name := range q.query {
 		if q.version >= 75 && !slices.Contains(serverFilters, name) {
-			return badRequest("Invalid input for query parameters %s. Additional properties are not allowed ('%s' was unexpected)", name, name)
+			return badRequest("'%s' does not match any of the regexes: '^_'", name)
 		}
 	}
 	name, nameErr := regexp.Compile("(?i)" + q.query.Get("name"))

@@ -89,8 +89,9 @@ func showSnapshot(q *call, s *snapshot, detail bool) doc {
 		if s.status == "available" {
 			d["os-extended-snapshot-attributes:progress"] = "100%"
 		}
-		q.since(41, d, doc{"user_id": s.user, "group_snapshot_id": nil})
 	}
+	q.since(14, d, doc{"group_snapshot_id": nil})
+	q.since(41, d, doc{"user_id": s.user})
 	return d
 }
 

@@ -51,12 +51,12 @@ func (c *Cloud) negotiate(q *call, service string) *answer {
 		return nil
 	}
 	if header := q.Header.Get("OpenStack-API-Version"); header != "" {
-		version, named := strings.CutPrefix(header, service+" ")
-		if named {
+		// Of the catalog's names, Cinder takes "volumev3" and refuses "block-storage".
+		name, version, _ := strings.Cut(header, " ")
+		if name == service || service == "volume" && strings.Contains(name, service) {
 			asked = version
 		} else if service == "volume" {
-			// As when a client takes the name from the catalog: "block-storage 3.42".
-			return badRequest("API version %s is not supported on this method.", header)
+			return badRequest("The server could not comply with the request since it is either malformed or otherwise incorrect.")
 		}
 	}
 	if asked == "latest" {
@@ -121,6 +121,8 @@ func (c *Cloud) discover(q *call, service string) *answer {
 		return ok(doc{"versions": versions})
 	}
 	switch {
+	case q.api == "v2.0":
+		return ok(doc{"resources": []doc{{"name": "network", "collection": "networks"}, {"name": "port", "collection": "ports"}}})
 	case q.api != "":
 		return noSuchResource()
 	case service == "image":
