@@ -186,7 +186,7 @@ func (c *Cloud) rebuild(q *call, s *server) *answer {
 	case i == nil:
 		return badRequest("Cannot find image for rebuild")
 	case root != nil && root.volume != nil && root.volume.image != i && !reimage:
-		return badRequest("Unable to rebuild with a different image for a volume-backed server.")
+		return badRequest("Image %s is unacceptable: Unable to rebuild with a different image for a volume-backed server.", i.id)
 	}
 	to := "active"
 	if s.state == "stopped" {

@@ -101,10 +101,9 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 	if len(without([]string{imageRef, v.snapshotID, v.sourceID, backupID}, "")) > 1 {
 		return "", false, badRequest("Invalid input received: May specify only one of snapshot, imageRef, source volume or backup")
 	}
-	inherit := func(what string, gib int64, origin *volume) *answer {
+	inherit := func(tooSmall string, gib int64, origin *volume) *answer {
 		if v.gib = cmp.Or(v.gib, gib); v.gib < gib {
-			return badRequest("Invalid input received: Volume size '%d'GB cannot be smaller than %s size %dGB. They must be >= %s size.",
-				v.gib, what, gib, what)
+			return badRequest("Invalid input received: "+tooSmall, v.gib, gib)
 		}
 		if origin != nil {
 			v.kind, v.image = cmp.Or(v.kind, origin.kind), origin.image
@@ -123,7 +122,8 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 		} else if s.status != "available" {
 			return "", false, badRequest("Invalid snapshot: Originating snapshot status must be one of 'available' values")
 		}
-		return s.contents, false, inherit("the snapshot", s.gib, s.volume)
+		return s.contents, false, inherit("Volume size '%d'GB cannot be smaller than the snapshot size %dGB. "+
+			"They must be >= original snapshot size.", s.gib, s.volume)
 	case v.sourceID != "":
 		origin := find(q, c.volumes, v.sourceID)
 		if origin == nil {
@@ -131,13 +131,15 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 		} else if !origin.is("available", "in-use") {
 			return "", false, badRequest("Invalid volume: Originating volume status must be one of 'available, in-use' values")
 		}
-		return origin.contents, false, inherit("original volume", origin.gib, origin)
+		return origin.contents, false, inherit("Volume size '%d'GB cannot be smaller than original volume size  %dGB. "+
+			"They must be >= original volume size.", origin.gib, origin)
 	case backupID != "":
 		b := find(q, c.backups, backupID)
 		if b == nil {
 			return "", false, notFound("Backup %s could not be found.", backupID)
 		}
-		return b.contents, true, inherit("the backup", b.gib, nil)
+		return b.contents, true, inherit("Volume size %dGB cannot be smaller than the backup size %dGB. "+
+			"It must be >= backup size.", b.gib, nil)
 	}
 	return "", false, refusal
 }
