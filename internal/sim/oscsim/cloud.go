@@ -54,6 +54,7 @@ type Options struct {
 
 	// ReadYourWrites lists a new object at once. Otherwise the first read misses
 	// it, if that read comes while it is still in its first state.
+	// Outscale's own provider needs it: it crashes on such a read.
 	ReadYourWrites bool
 
 	// VolumeQuota and SnapshotQuota limit each account; 0 is without limit.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go/aws/credentials"
-	v4 "github.com/aws/aws-sdk-go/aws/signer/v4"
+	"github.com/aws/aws-sdk-go/aws/credentials"  //nolint:staticcheck // the signer that the Outscale SDK uses
+	v4 "github.com/aws/aws-sdk-go/aws/signer/v4" //nolint:staticcheck // the signer that the Outscale SDK uses
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim/apicheck"
 )
@@ -116,7 +116,7 @@ func (c *client) run(script string) {
 	for line := range strings.Lines(script) {
 		line = c.expand(strings.TrimSpace(line))
 		request, checks, _ := strings.Cut(line+" ", " => ")
-		verb, body, _ := strings.Cut(request, " ")
+		verb, body, _ := strings.Cut(strings.TrimSpace(request), " ")
 		switch verb {
 		case "":
 		case "settle":

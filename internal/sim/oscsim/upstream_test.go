@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim/apicheck"
 )
@@ -61,7 +62,10 @@ func TestServesTheUpstreamProvider(t *testing.T) {
 	if binary == "" {
 		t.Skip("set MULTIDISK_UPSTREAM_OUTSCALE to the path of a terraform-provider-outscale binary")
 	}
-	cloud := New(Options{})
+	// That provider crashes if a read misses a new volume. Slow work lets it
+	// see the intermediate states.
+	cloud := New(Options{ReadYourWrites: true})
+	cloud.Core().SetPace(700 * time.Millisecond)
 	server := httptest.NewServer(apicheck.Wrap(t, cloud))
 	defer server.Close()
 
