@@ -39,6 +39,7 @@ type Options struct {
 
 	// VolumeChangesFirst makes a volume show its new values while its update
 	// task is still active. Otherwise the task completes first.
+	// Outscale's own provider needs it to grow a volume reliably.
 	VolumeChangesFirst bool
 	// ForgetFinishedTasks unlists an update task as soon as it ends.
 	ForgetFinishedTasks bool

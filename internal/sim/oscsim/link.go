@@ -121,16 +121,15 @@ func (c *call) unlinkVolume(request osc.UnlinkVolumeRequest) (reply, error) {
 	}
 	l.state = detaching
 	c.core.Later(sim.DetachDisk, func() {
-		if c.failing() {
+		switch {
+		case v.link != l:
+		case c.failing():
 			l.state = attached
-			return
+		default:
+			v.detach()
+			v.lastLink, l.state = l, detached
+			c.core.Later(sim.DetachDisk, func() { v.lastLink = nil })
 		}
-		l.state = detached
-		c.core.Later(sim.DetachDisk, func() {
-			if v.link == l {
-				v.detach()
-			}
-		})
 	})
 	return nil, nil
 }

@@ -39,6 +39,8 @@ func (c *client) describe(id string) string {
 		return "gone"
 	case v.link != nil:
 		return v.link.state
+	case v.lastLink != nil:
+		return v.state + " and " + v.view().LinkedVolumes[0].State
 	}
 	return v.state
 }
@@ -60,7 +62,7 @@ func TestWorkPassesThroughItsStates(t *testing.T) {
 		{Options{}, `DeleteVolume {"VolumeId":"$vol"}`, "$vol", "deleting, gone", "deleting, available", "deleting, available"},
 		{Options{}, `LinkVolume {"VolumeId":"$vol","VmId":"$vm","DeviceName":"/dev/sdd"}`, "$vol",
 			"attaching, attached", "attaching, available", "attaching, available"},
-		{Options{}, `UnlinkVolume {"VolumeId":"$sdb"}`, "$sdb", "detaching, detached, available", "detaching, attached", "detaching, attached"},
+		{Options{}, `UnlinkVolume {"VolumeId":"$sdb"}`, "$sdb", "detaching, available and detached, available", "detaching, attached", "detaching, attached"},
 		{Options{}, `CreateSnapshot {"VolumeId":"$sdb"} => it:=Snapshot.SnapshotId`, "$it",
 			"in-queue, pending, completed", "in-queue, pending, error", "in-queue, pending, gone"},
 		{Options{}, `DeleteSnapshot {"SnapshotId":"$snap"}`, "$snap", "deleting, gone", "deleting, completed", "deleting, completed"},

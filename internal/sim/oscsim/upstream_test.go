@@ -62,9 +62,9 @@ func TestServesTheUpstreamProvider(t *testing.T) {
 	if binary == "" {
 		t.Skip("set MULTIDISK_UPSTREAM_OUTSCALE to the path of a terraform-provider-outscale binary")
 	}
-	// That provider crashes if a read misses a new volume. Slow work lets it
-	// see the intermediate states.
-	cloud := New(Options{ReadYourWrites: true})
+	// That provider crashes if a read misses a new volume, and reads a volume only
+	// once after its task. Slow work lets it see the intermediate states.
+	cloud := New(Options{ReadYourWrites: true, VolumeChangesFirst: true})
 	cloud.Core().SetPace(700 * time.Millisecond)
 	server := httptest.NewServer(apicheck.Wrap(t, cloud))
 	defer server.Close()

@@ -24,6 +24,7 @@ type volume struct {
 	id, state, subregion, token string
 	created                     string
 	link                        *link
+	lastLink                    *link // still listed, as detached, for a stage after the volume is free
 	task                        *task // the update in progress
 	updatedAt                   time.Time
 }

@@ -1,6 +1,10 @@
 package oscsim
 
-import osc "github.com/outscale/osc-sdk-go/v2"
+import (
+	"cmp"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+)
 
 type volumeView struct {
 	ClientToken          string `json:",omitempty"`
@@ -28,7 +32,7 @@ func (v *volume) view() volumeView {
 		Size: v.Size, SnapshotId: v.snapshotID, State: v.state, SubregionName: v.subregion,
 		Tags: v.owner.tagsOf(v.id), VolumeId: v.id, VolumeType: v.VolumeType,
 	}
-	if l := v.link; l != nil {
+	if l := cmp.Or(v.link, v.lastLink); l != nil {
 		view.LinkedVolumes = []linkView{{l.diesWithVM, l.device, l.state, l.vm.VmId, v.id, l.date}}
 	}
 	if t := v.task; t != nil {
