@@ -50,7 +50,7 @@ func (d *differ) judgePair(k *disk, b *block) {
 	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v):
 		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
 	case v.couldSwap != "" && !k.Boot:
-		k.block, b.disk, b.aside = nil, nil, true
+		k.block, b.disk, b.aside, b.undecided = nil, nil, true, true
 		d.await(k)
 	default:
 		if !k.Standing.HasBlock() {
@@ -154,9 +154,10 @@ func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
 		case c.doubtful && cost.Method != Online, c.drift && cost.Method > Offline:
 			// The user made no such edit, so it may cost no data and block no plan.
 		case c.To == Unknown:
-			if cost.Method == Swap {
+			switch cost.Method {
+			case Swap:
 				v.couldSwap = c.Setting + " is not known until apply"
-			} else if cost.Method == Replace {
+			case Replace:
 				d.replace("%s of %s is not known until apply, and %s", c.Setting, k.describe(), cost.Why)
 			}
 		case d.inPlace(k, b, v, what, cost):

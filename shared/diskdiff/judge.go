@@ -14,11 +14,16 @@ func (d *differ) judge() {
 		}
 	}
 	var added []*block
+	contested := false // an undecided block may yet claim a marked disk
 	for _, b := range d.blocks {
 		if b.disk != nil {
 			d.judgePair(b.disk, b)
 		}
-		if b.free() && b.known() {
+		contested = contested || len(marked) > 0 && b.disk == nil && (b.undecided || !b.known())
+		if b.free() && contested {
+			b.aside, b.undecided = true, true
+		}
+		if b.free() {
 			if d.claim(b, marked); b.disk != nil {
 				d.judgePair(b.disk, b)
 			}
