@@ -8,9 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
@@ -118,3 +121,31 @@ func later(value string) string {
 }
 
 const laterValue = "terraform_data.later.output"
+
+// expression turns a path such as "bsu.0.size" into "bsu[0].size".
+func expression(path string) string { return strings.ReplaceAll(path, ".0.", "[0].") }
+
+func replaceSlot(body, letter string) string { return strings.ReplaceAll(body, "#", letter) }
+
+// configurableArguments lists what the provider's schema lets a disk block set.
+func configurableArguments(e *Env) (names []string) {
+	response, err := provider.New().GetProviderSchema(e.Context(), &tfprotov5.GetProviderSchemaRequest{})
+	e.Must(err)
+	var walk func(block *tfprotov5.SchemaBlock, depth int)
+	walk = func(block *tfprotov5.SchemaBlock, depth int) {
+		for _, attribute := range block.Attributes {
+			if depth > 0 && (attribute.Optional || attribute.Required) {
+				names = append(names, attribute.Name)
+			}
+		}
+		for _, nested := range block.BlockTypes {
+			if depth == 0 && nested.TypeName == e.Cloud.Blocks || depth > 0 && nested.MaxItems == 1 {
+				walk(nested.Block, depth+1)
+			} else if depth > 0 {
+				names = append(names, nested.TypeName)
+			}
+		}
+	}
+	walk(response.ResourceSchemas[e.Cloud.VMType].Block, 0)
+	return names
+}

@@ -1,0 +1,97 @@
+package scenarios_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+)
+
+func reimport(e *Env, id, config string) {
+	e.Terraform("state", "rm", e.Cloud.Address())
+	e.Write(config)
+	e.Terraform("import", e.Cloud.Address(), id)
+}
+
+func TestImportedBlocksAreWrittenInAnyOrder(t *testing.T) {
+	each(t, func(e *Env) {
+		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
+		config := e.Config(VM{Disks: []Disk{{GiB: 5, Slot: 'c', Label: "data"}, {GiB: 3, Slot: 'b'}}})
+		reimport(e, m.ID, config)
+		if blocks := e.Blocks(); len(blocks) != 3 {
+			e.Fatalf("the import wrote %d blocks, want one for each of three disks", len(blocks))
+		}
+		expectAction(e, e.Converge(config), "update")
+		e.Expect(m, want(0, 10, 2, 5, 1, 3))
+		calls.None()
+
+		e.Log("from then on they are managed like any other")
+		e.Converge(e.Config(VM{Disks: []Disk{{GiB: 6, Slot: 'c', Label: "data"}}, Policy: discardDelete}))
+		e.Expect(m, want(0, 10, 2, 6))
+		e.ExpectGone(m.Disks[1])
+	})
+}
+
+func TestImportedDiskThatNoBlockClaimsIsLeftAlone(t *testing.T) {
+	each(t, func(e *Env) {
+		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
+		config := e.Config(VM{Disks: []Disk{{GiB: 5, Slot: 'c'}}, Policy: discardDelete})
+		reimport(e, m.ID, config)
+		expectLine(e, preview(e, e.Converge(config)), m.Disks[1], "unmanaged", "3 GiB, left alone")
+		e.Expect(m, want(0, 10, 2, 5), m.Disks[1].Identity)
+		calls.None()
+	})
+}
+
+// forgetAdditions rewrites the state as upstream would have written it, without
+// any of this provider's attributes or private data.
+func forgetAdditions(e *Env) {
+	path := filepath.Join(e.Dir, "terraform.tfstate")
+	data, err := os.ReadFile(path)
+	e.Must(err)
+	var state any
+	e.Must(json.Unmarshal(data, &state))
+	additions := []string{"private", "origin", "disk_changes", "disk_policy", "label"}
+	if e.Cloud.Name != "opennebula" { // whose upstream has these itself
+		additions = append(additions, "volume_id", "computed_size", "computed_device", "computed_volume_type", "computed_iops", "computed_delete_on_termination")
+	}
+	var strip func(value any)
+	strip = func(value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, element := range value {
+				strip(element)
+			}
+		case map[string]any:
+			for _, name := range additions {
+				delete(value, name)
+			}
+			for name, element := range value {
+				if name != "block_device_mappings_created" {
+					strip(element)
+				}
+			}
+		}
+	}
+	strip(state)
+	data, err = json.Marshal(state)
+	e.Must(err)
+	e.Must(os.WriteFile(path, data, 0o600))
+}
+
+func TestStateWithoutOurAttributesPlansEmpty(t *testing.T) {
+	each(t, func(e *Env) {
+		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
+		forgetAdditions(e)
+		e.EmptyPlan("-refresh=false")
+		e.EmptyPlan()
+
+		e.Write(e.Config(VM{Disks: sizes(4, 6)}))
+		e.Fails([]string{"plan", "-refresh=false"}, "plan without -refresh=false")
+		e.Converge(e.Config(VM{Disks: sizes(4, 6)}))
+		e.Expect(m, same(10, 4, 6))
+		calls.Exactly(map[sim.Kind]int{sim.GrowDisk: 2})
+	})
+}
