@@ -1,0 +1,33 @@
+.DEFAULT_GOAL := help
+GO ?= go
+TESTFLAGS ?=
+
+# Gives a recipe the terraform or tofu to run, installing one if PATH has none.
+WITH_TERRAFORM = MULTIDISK_TERRAFORM="$$($(GO) run ./internal/cmd/findterraform)" && export MULTIDISK_TERRAFORM &&
+
+.PHONY: help build demo test lint testacc-openstack clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / { printf "  make %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build the provider into bin/
+	$(GO) build -o bin/ .
+
+demo: build ## Grow disks on all three simulated clouds
+	@$(WITH_TERRAFORM) $(GO) run ./internal/cmd/demo
+
+test: ## Run every test that needs no real cloud
+	$(WITH_TERRAFORM) MULTIDISK_ACC= $(GO) test -timeout 30m -parallel 4 $(TESTFLAGS) ./...
+
+testacc-openstack: ## Run the acceptance tests on the OpenStack that OS_* names
+	$(WITH_TERRAFORM) MULTIDISK_ACC=openstack $(GO) test -count 1 -timeout 2h -p 1 -parallel 3 -v $(TESTFLAGS) ./internal/scenarios ./openstack
+
+lint: ## Run go vet, golangci-lint, shellcheck, ruff and mypy
+	$(GO) vet ./...
+	golangci-lint run ./...
+	shellcheck .ci/run scripts/lab
+	ruff check scripts
+	mypy --config-file scripts/mypy.ini scripts/lab.d
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist .tools
