@@ -13,13 +13,15 @@ func (d *differ) judge() {
 			marked = append(marked, k)
 		}
 	}
-	var added []*block
-	contested := false // an undecided block may yet claim a marked disk
 	for _, b := range d.blocks {
 		if b.disk != nil {
 			d.judgePair(b.disk, b)
 		}
-		contested = contested || len(marked) > 0 && b.disk == nil && (b.undecided || !b.known())
+	}
+	// A block that is not known yet may turn out to claim any marked disk.
+	contested := len(marked) > 0 && slices.ContainsFunc(d.blocks, func(b *block) bool { return b.disk == nil && (b.undecided || !b.known()) })
+	var added []*block
+	for _, b := range d.blocks {
 		if b.free() && contested {
 			b.aside, b.undecided = true, true
 		}
@@ -37,6 +39,8 @@ func (d *differ) judge() {
 		}
 		d.plan.Blocks = append(d.plan.Blocks, pairing)
 	}
+
+	slices.SortStableFunc(d.plan.Steps, func(a, b Step) int { return a.Block - b.Block })
 
 	var removals []Step
 	for _, k := range d.disks {
