@@ -21,6 +21,14 @@ var (
 	errGarbled  = errors.New("the reply is cut short or garbled")
 )
 
+type networkKey struct{}
+
+// WithNetwork sends the requests made with the returned context through network
+// and no socket, so that tests can run the provider on a virtual clock.
+func WithNetwork(ctx context.Context, network http.RoundTripper) context.Context {
+	return context.WithValue(ctx, networkKey{}, network)
+}
+
 // attempt sends a request once and reads the whole reply, so that a reply that
 // breaks off fails here, where it can be repeated.
 type attempt struct {
@@ -50,7 +58,11 @@ func (a *attempt) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 
 	start := time.Now()
-	reply, err := a.next.RoundTrip(request)
+	next, ok := ctx.Value(networkKey{}).(http.RoundTripper)
+	if !ok {
+		next = a.next
+	}
+	reply, err := next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
