@@ -11,6 +11,9 @@ import (
 
 var volumeInfoRoutes = []route{
 	{"GET messages", sim.Read, 3, nil, (*Cloud).listMessages},
+	{"GET os-availability-zone", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
+		return c.unordered(q, "availabilityZoneInfo", []doc{{"zoneName": Zone, "zoneState": doc{"available": true}}})
+	}},
 	{"GET types", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
 		return c.unordered(q, "volume_types", each(volumeTypes, showVolumeType))
 	}},

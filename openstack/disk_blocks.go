@@ -1,0 +1,87 @@
+package openstack
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+func blockDevices() *tfdisk.Blocks {
+	return &tfdisk.Blocks{
+		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB,
+		SourceArguments: []string{"source_type", "uuid"},
+		Shows: map[string]string{
+			"computed_device":                diskdiff.DeviceSetting,
+			"computed_volume_type":           "volume_type",
+			"computed_delete_on_termination": "delete_on_termination",
+		},
+		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock,
+	}
+}
+
+func describeBlock(a tfdisk.Arguments) diskdiff.Block {
+	block := diskdiff.Block{Boot: a["boot_index"] == "0", Fixed: a["destination_type"] == "local"}
+	if a["source_type"] != "blank" {
+		block.Source = diskdiff.Source{Kind: diskdiff.SourceKind(a["source_type"]), ID: a["uuid"]}
+	}
+	return block
+}
+
+func validateBlock(a tfdisk.Arguments) (argument string, err error) {
+	source, destination := a["source_type"], a["destination_type"]
+	switch {
+	case !slices.Contains([]string{"blank", "image", "snapshot", "volume", diskdiff.Unknown}, source):
+		return "source_type", fmt.Errorf("it must be blank, image, snapshot or volume, and is %q", source)
+	case !slices.Contains([]string{"volume", "local", diskdiff.Unknown}, destination):
+		return "destination_type", fmt.Errorf("it must be volume or local, and is %q", destination)
+	case !a.Known("source_type", "destination_type"):
+	case source != "blank" && a["uuid"] == "":
+		return "uuid", fmt.Errorf("it must name the %s", source)
+	case source == "blank" && a["uuid"] != "" && a.Known("uuid"):
+		return "uuid", errors.New("a blank disk has none")
+	case a["volume_size"] == "0" && (source == "blank" || source == "image" && destination == "volume"):
+		return "volume_size", errors.New("it must be set, to 1 or more")
+	case destination == "volume":
+	case a["volume_type"] != "":
+		return "volume_type", errors.New("a local disk has none")
+	case source != "blank" && (source != "image" || a.Int("boot_index") != 0):
+		return "destination_type", errors.New("a local disk is either blank, or the boot disk made from an image")
+	}
+	return "", nil
+}
+
+// checkBootOrder catches the usual slip of leaving boot_index out of a data disk's block.
+func checkBootOrder(declared []tfdisk.Arguments) error {
+	first := -1
+	for i, a := range declared {
+		if a["boot_index"] != "0" {
+			continue
+		}
+		if first >= 0 {
+			return fmt.Errorf("the blocks at index %d and %d both have boot_index 0, which is its default; set boot_index = -1 on a data disk", first, i)
+		}
+		first = i
+	}
+	return nil
+}
+
+func importBlock(disk tfdisk.Found) tfdisk.Arguments {
+	if disk.Builtin {
+		return nil
+	}
+	a := tfdisk.Arguments{
+		"source_type": string(disk.Source.Kind), "uuid": disk.Source.ID, "destination_type": "volume",
+		"boot_index": "-1", "delete_on_termination": strconv.FormatBool(disk.DiesWithVM),
+	}
+	if disk.Source.Kind == diskdiff.Blank {
+		a["source_type"] = "blank"
+	}
+	if disk.Boot {
+		a["boot_index"] = "0"
+	}
+	return a
+}

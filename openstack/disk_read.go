@@ -1,0 +1,205 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// machine reads and changes one server's disks.
+type machine struct {
+	client *api.Client
+	blocks *tfdisk.Blocks
+	id     string
+}
+
+func (i instance) machine(client *api.Client, id string) machine {
+	return machine{client, i.blocks, id}
+}
+
+// held is a volume that Nova has a record of.
+type held struct {
+	api.Volume
+	device, marker string
+	dies           bool
+	// declared says that a block has this volume's id, and boots that it is the boot block.
+	declared, boots bool
+}
+
+// look returns every disk of a server. doomed says that it is about to be deleted.
+func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tfdisk.Found, error) {
+	volumes, err := m.volumes(ctx, server, doomed || server.State == api.Failed || server.Task == "deleting")
+	if err != nil {
+		return nil, err
+	}
+	return m.describe(ctx, server, volumes)
+}
+
+// Disks implements [tfdisk.Machine]. Work on other people's volumes is not waited for.
+func (m machine) Disks(ctx context.Context) (disks []tfdisk.Found, err error) {
+	err = wait.Until(ctx, "the work on server "+m.id+" to end", func(ctx context.Context) (bool, string, error) {
+		server, err := m.client.IdleServer(ctx, m.id)
+		if err != nil {
+			return false, "", err
+		}
+		volumes, err := m.volumes(ctx, server, false)
+		if err != nil {
+			return false, "", err
+		}
+		if at := slices.IndexFunc(volumes, func(v held) bool { return v.Busy() && (v.declared || v.marker != "") }); at >= 0 {
+			return false, volumes[at].Progress(), nil
+		}
+		disks, err = m.describe(ctx, server, volumes)
+		return true, "", err
+	})
+	return disks, err
+}
+
+// volumes goes by Nova's records, since those decide what dies with the server.
+// If dying, a volume that Cinder no longer knows is left out.
+func (m machine) volumes(ctx context.Context, server api.Server, dying bool) ([]held, error) {
+	declared, _ := m.blocks.Declared(ctx)
+	volumes := make([]held, len(server.Volumes))
+	group, together := errgroup.WithContext(ctx)
+	for i, record := range server.Volumes {
+		at := slices.IndexFunc(declared, func(a tfdisk.Arguments) bool { return a["volume_id"] == record.ID })
+		group.Go(func() error {
+			volume, err := m.client.Volume(together, record.ID)
+			switch {
+			case err == nil:
+				attachment, _ := volume.On(server.ID)
+				volumes[i] = held{Volume: volume, device: attachment.Device, dies: record.DeleteOnTermination,
+					declared: at >= 0, boots: at >= 0 && declared[at]["boot_index"] == "0"}
+			case !errors.Is(err, api.ErrNotFound):
+				return err
+			case !dying:
+				// It may have been detached and deleted since Nova was asked.
+				if _, err := m.client.Attachment(together, server.ID, record.ID); !errors.Is(err, api.ErrNotFound) && at >= 0 {
+					return errors.Join(fmt.Errorf("volume %s is attached according to Nova and unknown to Cinder; check the volume endpoint", record.ID), err)
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	volumes = slices.DeleteFunc(volumes, func(v held) bool { return v.ID == "" })
+	// A disk that has a block needs no marker, which spares most refreshes a request.
+	if !slices.ContainsFunc(volumes, func(v held) bool { return !v.declared || v.device == "" }) {
+		return volumes, nil
+	}
+	return m.withAttachments(ctx, volumes)
+}
+
+// withAttachments adds the markers, and the devices that Cinder does not show yet.
+func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []held, err error) {
+	tagged, err := m.client.Has(ctx, api.ReadableTags)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := m.client.Attachments(ctx, m.id)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range volumes {
+		var attachment api.Attachment
+		if at := slices.IndexFunc(listed, func(a api.Attachment) bool { return a.VolumeID == v.ID }); at >= 0 {
+			attachment = listed[at]
+		} else if attachment, err = m.client.Attachment(ctx, m.id, v.ID); errors.Is(err, api.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		// A tag ends with the attachment. Metadata does not, so it is the second choice.
+		marker := attachment.Tag
+		if !tagged && v.Metadata[serverKey] == m.id {
+			marker = v.Metadata[api.MarkerKey]
+		}
+		if v.device = attachment.Device; tfdisk.IsMarker(marker) {
+			v.marker = marker
+		}
+		kept = append(kept, v)
+	}
+	return kept, nil
+}
+
+func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Found, error) {
+	flavor, err := m.client.FlavorOf(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	var disks []tfdisk.Found
+	local := func(name string, gib int, source diskdiff.Source) {
+		disks = append(disks, tfdisk.Found{
+			ID: name, Size: diskdiff.Size(gib) * diskdiff.GiB, Source: source, Boot: source.Kind == diskdiff.Image,
+			Settings: map[string]string{"destination_type": "local"}, Builtin: true, DiesWithVM: true, Rescue: diskdiff.NoRescue,
+		})
+	}
+	root := rootVolume(server, volumes)
+	if root == "" && server.Image.ID != "" {
+		local("local-root", flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
+	}
+	if flavor.EphemeralGiB > 0 {
+		local("local-ephemeral", flavor.EphemeralGiB, diskdiff.Source{})
+	}
+	for _, v := range volumes {
+		settings := map[string]string{"destination_type": "volume", "volume_type": v.Type, "delete_on_termination": strconv.FormatBool(v.dies)}
+		if !v.declared {
+			settings[createdKey], settings[provenanceKey] = time.Time(v.Created).Format(time.DateTime), provenance(server, v)
+		}
+		disks = append(disks, tfdisk.Found{
+			ID: v.ID, Marker: v.marker, Device: v.device, Source: sourceOf(v.Volume), Size: diskdiff.Size(v.GiB) * diskdiff.GiB,
+			Boot: v.ID == root, Settings: settings, DiesWithVM: v.dies,
+		})
+	}
+	return disks, nil
+}
+
+var firstDevice = regexp.MustCompile(`^/dev/(v|s|xv|h)da$`)
+
+// rootVolume returns the id of the volume that a server boots from, if it has one.
+// Nova tells only an administrator. Each bus has a first device, and a CD-ROM is as a rule on the oldest bus.
+func rootVolume(server api.Server, volumes []held) string {
+	if at := slices.IndexFunc(volumes, func(v held) bool { return v.boots || v.device != "" && v.device == server.RootDevice }); at >= 0 {
+		return volumes[at].ID
+	}
+	var root string
+	var best int
+	for _, v := range volumes {
+		if bus := firstDevice.FindStringSubmatch(v.device); bus != nil && server.Image.ID == "" {
+			rank := 1 + slices.Index([]string{"h", "xv", "s", "v"}, bus[1])
+			if v.Bootable == "true" {
+				rank += 4
+			}
+			if rank > best {
+				root, best = v.ID, rank
+			}
+		}
+	}
+	return root
+}
+
+// sourceOf asks for the image last, since copies inherit its metadata.
+func sourceOf(volume api.Volume) diskdiff.Source {
+	switch {
+	case volume.SnapshotID != "":
+		return diskdiff.Source{Kind: diskdiff.Snapshot, ID: volume.SnapshotID}
+	case volume.SourceID != "":
+		return diskdiff.Source{Kind: diskdiff.Volume, ID: volume.ID} // no block can make a clone
+	case volume.ImageMetadata.ImageID != "":
+		return diskdiff.Source{Kind: diskdiff.Image, ID: volume.ImageMetadata.ImageID}
+	}
+	return diskdiff.Source{}
+}

@@ -1,0 +1,160 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+)
+
+// networkBlock is one network block.
+type networkBlock struct {
+	api.NIC
+	networkID, port string
+	access          bool
+}
+
+func interfacesOf(d reader) (all []networkBlock) {
+	for _, block := range nested(d, "network") {
+		get := func(name string) string { value, _ := block[name].(string); return value }
+		all = append(all, networkBlock{
+			api.NIC{Network: get("name"), MAC: get("mac"), IPv4: get("fixed_ip_v4"), IPv6: get("fixed_ip_v6")},
+			get("uuid"), get("port"), block["access_network"] == true,
+		})
+	}
+	return all
+}
+
+func flattenInterfaces(all []networkBlock) (flat []any) {
+	for _, n := range all {
+		flat = append(flat, map[string]any{
+			"uuid": n.networkID, "name": n.Network, "port": n.port, "fixed_ip_v4": n.IPv4, "fixed_ip_v6": n.IPv6, "mac": n.MAC, "access_network": n.access,
+		})
+	}
+	return flat
+}
+
+func checkNetworks(d *schema.ResourceDiff) error {
+	networks := d.GetRawConfig().GetAttr("network")
+	if !networks.IsKnown() || networks.IsNull() {
+		return nil
+	}
+	for i, block := range networks.AsValueSlice() {
+		set := func(name string) bool {
+			return !block.GetAttr(name).IsNull() && !block.GetAttr(name).RawEquals(cty.StringVal(""))
+		}
+		known := lifecycle.SettingsOf(block)
+		if !set("uuid") && !set("name") && !set("port") {
+			return fmt.Errorf("the block at index %d needs one of uuid, name and port", i)
+		} else if known.String("fixed_ip_v4") != "" && known.String("fixed_ip_v6") != "" {
+			return fmt.Errorf("the block at index %d asks for two addresses, and Nova takes one; make a port with both and name that", i)
+		}
+	}
+	return nil
+}
+
+// resolveNetworks returns the interfaces to ask for, and records each one's
+// network by id and by name, since Nova takes the one and shows the other.
+func resolveNetworks(ctx context.Context, d *schema.ResourceData, client *api.Client) (plugs []api.Plug, err error) {
+	all := interfacesOf(d)
+	for i := range all {
+		n := &all[i]
+		if n.port != "" {
+			port, err := client.Port(ctx, n.port)
+			if err != nil {
+				return nil, err
+			}
+			n.networkID, n.MAC = port.NetworkID, port.MAC
+		}
+		var network api.Network
+		if n.networkID != "" {
+			network, err = client.Network(ctx, n.networkID)
+		} else {
+			network, err = client.NetworkNamed(ctx, n.Network)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if n.Network != "" && n.Network != network.Name {
+			return nil, fmt.Errorf("network[%d]: network %s is named %q and not %q", i, network.ID, network.Name, n.Network)
+		}
+		n.networkID, n.Network = network.ID, network.Name
+		plugs = append(plugs, api.Plug{Network: n.networkID, Port: n.port, FixedIP: cmp.Or(n.IPv4, n.IPv6)})
+	}
+	return plugs, lifecycle.Set(d, map[string]any{"network": flattenInterfaces(all)})
+}
+
+func readNetworks(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, values map[string]any) (err error) {
+	all := interfacesOf(d)
+	if len(all) == 0 && len(server.NICs) > 0 {
+		if all, err = discoverInterfaces(ctx, client, server); err != nil {
+			return err
+		}
+	}
+	// A block is never dropped, since that would replace the server.
+	for _, lost := range matchInterfaces(all, server.NICs) {
+		if lost.MAC != "" && lost.IPv4+lost.IPv6 != "" && server.State != api.Failed {
+			lifecycle.Warn(ctx, "A network interface is missing",
+				fmt.Sprintf("Nova no longer shows %s on network %q. Attach it again, or replace the server.", lost.MAC, lost.Network))
+		}
+	}
+	var v4, v6 string
+	for _, n := range all {
+		if n.IPv4 != "" && (v4 == "" || n.access) {
+			v4 = n.IPv4
+		}
+		if n.IPv6 != "" && (v6 == "" || n.access) {
+			v6 = n.IPv6
+		}
+	}
+	values["network"], values["access_ip_v4"], values["access_ip_v6"] = flattenInterfaces(all), cmp.Or(v4, server.AccessIPv4), cmp.Or(v6, server.AccessIPv6)
+	return nil
+}
+
+// matchInterfaces gives each block the addresses of its interface, by the surest
+// sign first, and returns the blocks that have none.
+func matchInterfaces(all []networkBlock, nics []api.NIC) (lost []networkBlock) {
+	free, matched := slices.Clone(nics), make([]bool, len(all))
+	for _, same := range []func(block, nic api.NIC) bool{
+		func(block, nic api.NIC) bool { return block.MAC != "" && block.MAC == nic.MAC },
+		func(block, nic api.NIC) bool {
+			return block.Network == nic.Network && (block.IPv4 != "" && block.IPv4 == nic.IPv4 || block.IPv6 != "" && block.IPv6 == nic.IPv6)
+		},
+		func(block, nic api.NIC) bool { return block.Network == nic.Network },
+	} {
+		for i := range all {
+			if at := slices.IndexFunc(free, func(nic api.NIC) bool { return same(all[i].NIC, nic) }); at >= 0 && !matched[i] {
+				all[i].MAC, all[i].IPv4, all[i].IPv6, matched[i] = free[at].MAC, free[at].IPv4, free[at].IPv6, true
+				free = slices.Delete(free, at, at+1)
+			}
+		}
+	}
+	for i, block := range all {
+		if !matched[i] {
+			lost = append(lost, block)
+		}
+	}
+	return lost
+}
+
+// discoverInterfaces writes the blocks of a server that was imported or left its network to Nova.
+func discoverInterfaces(ctx context.Context, client *api.Client, server api.Server) (all []networkBlock, err error) {
+	ports, err := client.Interfaces(ctx, server.ID)
+	for _, nic := range server.NICs {
+		block := networkBlock{NIC: nic}
+		if at := slices.IndexFunc(ports, func(port api.Interface) bool { return port.MAC == nic.MAC }); at >= 0 {
+			// An import cannot know whether the configuration names the network or the port.
+			if block.networkID = ports[at].Network; lifecycle.CallOf(ctx).Importing {
+				block.port = ports[at].Port
+			}
+		}
+		all = append(all, block)
+	}
+	return all, err
+}

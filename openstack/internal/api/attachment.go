@@ -1,0 +1,202 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// Attachment is Nova's record of a volume on a server. It exists before the
+// volume is attached, and may outlast the attachment.
+type Attachment struct {
+	VolumeID string `json:"volumeId"`
+	Device   string `json:"device,omitempty"`
+	// Tag is read only where the cloud has [ReadableTags].
+	Tag                 string `json:"tag,omitempty"`
+	DeleteOnTermination bool   `json:"delete_on_termination,omitempty"`
+}
+
+func (a Attachment) identity() string { return a.VolumeID }
+
+const attachments = "os-volume_attachments"
+
+// Attachment reads one attachment. It is [ErrNotFound] too if the server is gone.
+func (c *Client) Attachment(ctx context.Context, serverID, volumeID string) (Attachment, error) {
+	return get[Attachment](ctx, c, Nova, DeleteFlagOnAttach.minor, "volumeAttachment", "servers", serverID, attachments, volumeID)
+}
+
+// Attachments lists a server's attachments.
+func (c *Client) Attachments(ctx context.Context, serverID string) ([]Attachment, error) {
+	return list[Attachment](ctx, c, Nova, "volumeAttachments", request{path: path("servers", serverID, attachments), upTo: DeleteFlagOnAttach.minor})
+}
+
+// Link is a volume and a server.
+type Link struct {
+	ServerID, VolumeID string
+	// NovaOnly keeps Cinder out of it, for users who cannot read the volume.
+	NovaOnly bool
+}
+
+func (c *Client) recorded(ctx context.Context, link Link) (bool, error) {
+	_, err := c.Attachment(ctx, link.ServerID, link.VolumeID)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// passing reports whether Nova refused only because the server or the volume is busy.
+func passing(err error) bool {
+	for _, status := range []string{"creating", "downloading", "reserved", "attaching", "detaching", "extending", "retyping"} {
+		if refusedWith(err, http.StatusBadRequest, "but the current status is "+status) {
+			return true
+		}
+	}
+	return refusedWith(err, http.StatusConflict, "task_state") || refusedWith(err, http.StatusConflict, "vm_state building")
+}
+
+// Attach attaches a volume, with the device, tag and flag of asked. It calls
+// accepted as soon as Nova has a record of the attachment.
+func (c *Client) Attach(ctx context.Context, link Link, asked Attachment, accepted func()) error {
+	// A multiattach volume has one status for all its servers, so they take turns.
+	unlock, err := c.locks.lock(ctx, link.VolumeID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// Afterwards, someone else's attachment could pass for the effect of a call whose reply was lost.
+	if exists, err := c.recorded(ctx, link); err != nil {
+		return err
+	} else if exists {
+		return fmt.Errorf("volume %s is already attached to server %s", link.VolumeID, link.ServerID)
+	}
+
+	asked.VolumeID = link.VolumeID
+	r := request{method: http.MethodPost, path: path("servers", link.ServerID, attachments), upTo: DeleteFlagOnAttach.minor, body: object{"volumeAttachment": asked}}
+	var requestID string
+	err = wait.Until(ctx, "Nova to accept volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
+		requestID, err = c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) { return c.recorded(ctx, link) })
+		if passing(err) {
+			return false, err.Error(), nil
+		}
+		return true, "", vanished(err, "the server or the volume")
+	})
+	if err != nil {
+		return err
+	}
+	accepted()
+	return c.awaitAttachment(ctx, link, requestID)
+}
+
+func (c *Client) awaitAttachment(ctx context.Context, link Link, requestID string) error {
+	return wait.Until(ctx, "volume "+link.VolumeID+" to be attached to server "+link.ServerID, func(ctx context.Context) (bool, string, error) {
+		var volume Volume
+		if !link.NovaOnly {
+			var err error
+			if volume, err = c.Volume(ctx, link.VolumeID); err != nil {
+				return false, "", vanished(err, "the volume")
+			}
+			if _, attached := volume.On(link.ServerID); attached && (volume.Multiattach || !volume.Busy()) {
+				return true, "", nil
+			}
+		}
+		// A failed attach is silent: Nova only drops its record.
+		exists, err := c.recorded(ctx, link)
+		if err == nil && !exists {
+			err = fmt.Errorf("volume %s was not attached to server %s: %s", link.VolumeID, link.ServerID, c.lateOutcome(ctx, link.ServerID, requestID).reason())
+		}
+		return link.NovaOnly, volume.Progress(), err
+	})
+}
+
+// lateOutcome is for work that is seen to have failed. Nova undoes the work
+// first and closes the action afterwards, so that is given a few more polls.
+func (c *Client) lateOutcome(ctx context.Context, serverID, requestID string) (a action) {
+	polls := 10
+	_ = wait.Until(ctx, "Nova's reason", func(ctx context.Context) (bool, string, error) { // without a reason, the failure is reported all the same
+		a, polls = c.outcome(ctx, serverID, requestID), polls-1
+		return a.RequestID == "" || a.finished() || a.failure() != "" || polls == 0, "", nil
+	})
+	return a
+}
+
+// Detach detaches a volume. It is done only when Nova has dropped its record:
+// with that left behind, deleting the server could still delete the volume.
+func (c *Client) Detach(ctx context.Context, link Link) error {
+	unlock, err := c.locks.lock(ctx, link.VolumeID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// look returns Cinder's side, which is empty if Cinder is not asked or knows no such volume.
+	look := func(ctx context.Context) (exists bool, volume Volume, err error) {
+		if exists, err = c.recorded(ctx, link); exists && !link.NovaOnly {
+			if volume, err = c.Volume(ctx, link.VolumeID); errors.Is(err, ErrNotFound) {
+				err = nil
+			}
+		}
+		return exists, volume, err
+	}
+
+	var requestID string
+	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID)}
+	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
+		exists, volume, err := look(ctx)
+		if err != nil || !exists || volume.Busy() {
+			return !exists, volume.Progress(), err
+		}
+		requestID, err = c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) {
+			exists, now, err := look(ctx)
+			return !exists || now.Status != volume.Status || len(now.Attachments) < len(volume.Attachments), err
+		})
+		if passing(err) {
+			return false, err.Error(), nil
+		} else if errors.Is(err, ErrNotFound) && volume.ID != "" {
+			err = nil // someone else was faster
+		}
+		return true, "", vanished(err, "the attachment")
+	})
+	if err != nil {
+		return err
+	}
+
+	return wait.Until(ctx, "volume "+link.VolumeID+" to be detached from server "+link.ServerID, func(ctx context.Context) (bool, string, error) {
+		exists, volume, err := look(ctx)
+		if err != nil || !exists || volume.Status == "detaching" {
+			return !exists, volume.Progress(), err
+		}
+		// A failed detach is silent: the volume is back in use. Another server can
+		// give a multiattach volume that status at any time.
+		_, attached := volume.On(link.ServerID)
+		undone := attached && !volume.Busy() && (!volume.Multiattach || requestID == "")
+		if a := c.outcome(ctx, link.ServerID, requestID); undone || a.finished() || a.failure() != "" {
+			if exists, err = c.recorded(ctx, link); exists {
+				err = fmt.Errorf("volume %s was not detached from server %s: %s", link.VolumeID, link.ServerID, c.lateOutcome(ctx, link.ServerID, requestID).reason())
+			}
+		}
+		return !exists, "Nova still has its record", err
+	})
+}
+
+// SetDeleteOnTermination changes whether an attached volume dies with its server.
+func (c *Client) SetDeleteOnTermination(ctx context.Context, link Link, dies bool) error {
+	// On an older Nova the same call would mean swapping the volume.
+	if err := c.Require(ctx, DeleteFlagUpdate); err != nil {
+		return err
+	}
+	err := c.repeat(ctx, Nova, request{
+		method: http.MethodPut, path: path("servers", link.ServerID, attachments, link.VolumeID), upTo: DeleteFlagUpdate.minor,
+		body: object{"volumeAttachment": object{"volumeId": link.VolumeID, "delete_on_termination": dies}},
+	})
+	var now Attachment
+	if err == nil {
+		now, err = c.Attachment(ctx, link.ServerID, link.VolumeID)
+	}
+	if err == nil && now.DeleteOnTermination != dies {
+		err = fmt.Errorf("delete_on_termination of volume %s is still %t: %s", link.VolumeID, !dies, noReason)
+	}
+	return vanished(err, "the attachment")
+}

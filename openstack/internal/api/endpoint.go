@@ -1,0 +1,210 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+)
+
+// Service is one of OpenStack's APIs.
+type Service struct {
+	name string
+	// types are its names in a catalog, the most trusted first.
+	types []string
+	// path is the version in its URLs.
+	path string
+	// header names it in OpenStack-API-Version, if it has microversions. Cinder
+	// refuses some of its own catalog names there.
+	header       string
+	major, least int
+}
+
+// The services.
+var (
+	Nova    = &Service{name: "Nova", types: []string{"compute"}, path: "v2.1", header: "compute", major: 2, least: 19}
+	Cinder  = &Service{name: "Cinder", types: []string{"volumev3", "block-storage", "block-store", "volume", "volumev2"}, path: "v3", header: "volume", major: 3}
+	Neutron = &Service{name: "Neutron", types: []string{"network"}, path: "v2.0"}
+	glance  = &Service{name: "Glance", types: []string{"image"}, path: "v2"}
+)
+
+// endpoint is where a service is, and its highest microversion.
+type endpoint struct {
+	url   string
+	minor int
+}
+
+var versionedURL = regexp.MustCompile(`^(https?://[^/]+(?:/.*?)??)/(v\d+(?:\.\d+)?)(/[^/]+)?$`)
+
+func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, error) {
+	return c.endpoints.get(ctx, service, func() (endpoint, error) {
+		current, err := c.session.login(ctx)
+		if err != nil {
+			return endpoint{}, err
+		}
+		urls, err := c.candidates(current, service)
+		if err != nil {
+			return endpoint{}, err
+		}
+		var roots, others []string
+		for _, url := range urls {
+			switch parts := versionedURL.FindStringSubmatch(url); {
+			case parts == nil:
+				roots = append(roots, url)
+			case parts[2] == service.path:
+				return c.discover(ctx, service, parts[1]+"/"+service.path+"/", url)
+			case service == Nova:
+				// The v2 in older catalogs is the same service without microversions.
+				return c.discover(ctx, service, parts[1]+"/", parts[1]+"/"+service.path+parts[3])
+			default:
+				others = append(others, parts[2]+" at "+url)
+			}
+		}
+		if len(roots) == 0 {
+			return endpoint{}, service.lacks(others)
+		}
+		url := roots[0] + "/" + service.path
+		if service == Cinder && current.project != "" {
+			url += "/" + current.project
+		}
+		return c.discover(ctx, service, roots[0]+"/", url)
+	})
+}
+
+func (s *Service) lacks(offered []string) error {
+	return fmt.Errorf("this cloud offers only %s's API %s, and %s is needed; if it does serve %[3]s, name that URL under %q in endpoint_overrides",
+		s.name, strings.Join(offered, " and "), s.path, s.types[0])
+}
+
+// candidates lists the service's URLs, in an order that the catalog's has no say in.
+func (c *Client) candidates(current *login, service *Service) (urls []string, err error) {
+	config, types := c.session.config, service.types
+	for _, name := range service.types {
+		override := config.Overrides[name]
+		if strings.Contains(override, "://") {
+			return []string{strings.TrimRight(override, "/")}, nil
+		} else if override != "" {
+			types = []string{override}
+			break
+		}
+	}
+	face := string(cmp.Or(config.Interface, gophercloud.AvailabilityPublic))
+	var regions []string
+	for _, name := range types {
+		for _, entry := range current.catalog {
+			for _, at := range entry.Endpoints {
+				if entry.Type == name && at.Interface == face && slices.Contains([]string{"", at.Region, at.RegionID}, c.Region) {
+					urls, regions = append(urls, strings.TrimRight(at.URL, "/")), append(regions, cmp.Or(at.RegionID, at.Region))
+				}
+			}
+		}
+	}
+	slices.Sort(regions)
+	switch regions = slices.Compact(regions); {
+	case len(current.catalog) == 0:
+		return nil, fmt.Errorf("the login came with no service catalog; set tenant_name or tenant_id (OS_PROJECT_NAME) to scope it to a project")
+	case len(urls) == 0:
+		return nil, fmt.Errorf("the catalog has no %s endpoint of type %s in region %q", face, strings.Join(types, " or "), c.Region)
+	case len(regions) > 1 && c.Region == "":
+		return nil, fmt.Errorf("%s is in several regions (%s); set region (OS_REGION_NAME)", service.name, strings.Join(regions, ", "))
+	}
+	return urls, nil
+}
+
+// discover reads the service's highest microversion from a version document.
+func (c *Client) discover(ctx context.Context, service *Service, document, url string) (endpoint, error) {
+	if service.header == "" {
+		return endpoint{url: url}, nil
+	}
+	type version struct{ ID, Version string }
+	var reply struct {
+		Version  version
+		Versions []version
+	}
+	if _, err := c.exchange(ctx, service, document, nil, request{method: http.MethodGet, into: &reply}); err != nil {
+		return endpoint{}, fmt.Errorf("asking %s for its versions: %w", document, err)
+	}
+	var offered []string
+	for _, v := range append(reply.Versions, reply.Version) {
+		text, ours := strings.CutPrefix(v.Version, fmt.Sprintf("%d.", service.major))
+		if minor, err := strconv.Atoi(text); ours && err == nil && minor >= service.least {
+			return endpoint{url, minor}, nil
+		} else if ours && err == nil {
+			return endpoint{}, &TooOld{Feature{service, service.least}, minor}
+		} else if v.ID != "" {
+			offered = append(offered, v.ID)
+		}
+	}
+	if len(offered) == 0 {
+		return endpoint{}, fmt.Errorf("%s is not %s: it lists no versions", document, service.name)
+	}
+	return endpoint{}, service.lacks(offered)
+}
+
+// Feature is something that a service can do from some microversion on.
+type Feature struct {
+	service *Service
+	minor   int
+}
+
+// The features that not every cloud has.
+var (
+	ServerTags         = Feature{Nova, 26}
+	NetworkMode        = Feature{Nova, 37}
+	embeddedFlavor     = Feature{Nova, 47}
+	TaggedAttach       = Feature{Nova, 49}
+	GuestExtend        = Feature{Nova, 51}
+	tagsAtBoot         = Feature{Nova, 52}
+	Multiattach        = Feature{Nova, 60}
+	VolumeTypeAtBoot   = Feature{Nova, 67}
+	ReadableTags       = Feature{Nova, 70}
+	HostAtBoot         = Feature{Nova, 74}
+	DeleteFlagOnAttach = Feature{Nova, 79}
+	DeleteFlagUpdate   = Feature{Nova, 85}
+	userMessages       = Feature{Cinder, 5}
+	OnlineExtend       = Feature{Cinder, 42}
+	VolumeFromBackup   = Feature{Cinder, 47}
+)
+
+// lastWithPersonality is the last of Nova's microversions that injects files.
+const lastWithPersonality = 56
+
+func (f Feature) String() string {
+	return fmt.Sprintf("%s's microversion %d.%d", f.service.name, f.service.major, f.minor)
+}
+
+// TooOld is the error of a cloud that lacks a feature.
+type TooOld struct {
+	needed Feature
+	has    int
+}
+
+func (e *TooOld) Error() string {
+	return fmt.Sprintf("that needs %s, and this cloud stops at %d.%d", e.needed, e.needed.service.major, e.has)
+}
+
+// Has reports whether the cloud has a feature.
+func (c *Client) Has(ctx context.Context, feature Feature) (bool, error) {
+	at, err := c.endpoint(ctx, feature.service)
+	return err == nil && at.minor >= feature.minor, err
+}
+
+// Require returns a [*TooOld] unless the cloud has all the features.
+func (c *Client) Require(ctx context.Context, features ...Feature) error {
+	for _, feature := range features {
+		at, err := c.endpoint(ctx, feature.service)
+		if err != nil {
+			return err
+		}
+		if at.minor < feature.minor {
+			return &TooOld{feature, at.minor}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// Flavor is a server's size. Its disks count in GiB.
+type Flavor struct {
+	ID, Name     string
+	RootGiB      int `json:"disk"`
+	EphemeralGiB int `json:"OS-FLV-EXT-DATA:ephemeral"`
+}
+
+func (f Flavor) identity() string { return f.ID }
+
+// Flavor reads a flavor, once a run.
+func (c *Client) Flavor(ctx context.Context, id string) (Flavor, error) {
+	return c.flavors.get(ctx, id, func() (Flavor, error) { return get[Flavor](ctx, c, Nova, 0, "flavor", "flavors", id) })
+}
+
+// FlavorNamed finds a flavor by its name.
+func (c *Client) FlavorNamed(ctx context.Context, name string) (Flavor, error) {
+	return pick(ctx, &c.allFlavor, fmt.Sprintf("a flavor named %q", name), func(f Flavor) bool { return f.Name == name }, func() ([]Flavor, error) {
+		// Without is_public, an administrator is shown no private flavors.
+		return list[Flavor](ctx, c, Nova, "flavors", request{path: path("flavors", "detail"), query: url.Values{"is_public": {"None"}}})
+	})
+}
+
+// pick searches a list that is read once a run, and again for an item that may have been made since.
+func pick[T any](ctx context.Context, cache *memo[struct{}, []T], what string, matches func(T) bool, fetch func() ([]T, error)) (item T, err error) {
+	for again := true; ; again = false {
+		all, err := cache.get(ctx, struct{}{}, fetch)
+		if err != nil {
+			return item, err
+		}
+		if item, err = only(all, what, matches); !again || !errors.Is(err, ErrNoMatch) {
+			return item, err
+		}
+		cache.forget(struct{}{}, func([]T) bool { return true })
+	}
+}
+
+// FlavorOf returns a server's flavor, even one that has since been deleted. On a
+// cloud that keeps no copy with the server, such a flavor has only its id.
+func (c *Client) FlavorOf(ctx context.Context, server Server) (Flavor, error) {
+	flavor, err := c.Flavor(ctx, server.Flavor.ID)
+	if !errors.Is(err, ErrNotFound) {
+		return flavor, err
+	}
+	return c.flavors.get(ctx, server.Flavor.ID, func() (Flavor, error) {
+		shown, err := get[Server](ctx, c, Nova, embeddedFlavor.minor, "server", "servers", server.ID)
+		return Flavor{server.Flavor.ID, shown.Flavor.OriginalName, shown.Flavor.Disk, shown.Flavor.Ephemeral}, err
+	})
+}
+
+// Image is one of Glance's images.
+type Image struct{ ID, Name string }
+
+func (i Image) identity() string { return i.ID }
+
+// Image reads an image, once a run.
+func (c *Client) Image(ctx context.Context, id string) (Image, error) {
+	return c.images.get(ctx, id, func() (Image, error) { return get[Image](ctx, c, glance, 0, "", "images", id) })
+}
+
+// ImageNamed returns the id of the one image with a name.
+func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
+	return c.imageIDs.get(ctx, name, func() (string, error) {
+		images, err := list[Image](ctx, c, glance, "images", request{path: path("images"), query: url.Values{"name": {name}}})
+		if err != nil {
+			return "", err
+		}
+		image, err := only(images, fmt.Sprintf("an image named %q", name), func(i Image) bool { return i.Name == name })
+		return image.ID, err
+	})
+}
+
+// VolumeType is one of Cinder's types. Older clouds hide its specs from members.
+type VolumeType struct {
+	ID, Name string
+	Specs    map[string]string `json:"extra_specs"`
+}
+
+// Multiattach reports whether the type is known to allow several attachments.
+func (t VolumeType) Multiattach() bool { return strings.EqualFold(t.Specs["multiattach"], "<is> True") }
+
+// VolumeType finds a type by its name or id.
+func (c *Client) VolumeType(ctx context.Context, ref string) (VolumeType, error) {
+	return pick(ctx, &c.types, fmt.Sprintf("a volume type %q", ref), func(t VolumeType) bool { return t.ID == ref || t.Name == ref }, func() ([]VolumeType, error) {
+		return list[VolumeType](ctx, c, Cinder, "volume_types", request{path: path("types"), query: url.Values{"is_public": {"None"}}})
+	})
+}
+
+// IsType reports whether ref, a name or an id, is the type that Cinder shows under a name.
+func (c *Client) IsType(ctx context.Context, ref, shown string) (bool, error) {
+	if ref == shown || ref == "" {
+		return ref == shown, nil
+	}
+	kind, err := c.VolumeType(ctx, ref)
+	if errors.Is(err, ErrNoMatch) {
+		return false, nil
+	}
+	return kind.Name == shown || kind.ID == shown, err
+}
+
+// Network is one of Neutron's networks.
+type Network struct{ ID, Name string }
+
+func (n Network) identity() string { return n.ID }
+
+// Network reads a network, once a run.
+func (c *Client) Network(ctx context.Context, id string) (Network, error) {
+	return c.networks.get(ctx, [2]string{"id", id}, func() (Network, error) {
+		network, err := get[Network](ctx, c, Neutron, 0, "network", "networks", id)
+		return network, vanished(err, "network "+id)
+	})
+}
+
+// NetworkNamed finds the one network with a name, once a run.
+func (c *Client) NetworkNamed(ctx context.Context, name string) (Network, error) {
+	return c.networks.get(ctx, [2]string{"name", name}, func() (Network, error) {
+		networks, err := list[Network](ctx, c, Neutron, "networks", request{path: path("networks"), query: url.Values{"name": {name}}})
+		if err != nil {
+			return Network{}, err
+		}
+		return only(networks, fmt.Sprintf("a network named %q", name), func(n Network) bool { return n.Name == name })
+	})
+}
+
+// Port is one of Neutron's ports.
+type Port struct {
+	ID        string
+	NetworkID string `json:"network_id"`
+	MAC       string `json:"mac_address"`
+}
+
+func (p Port) identity() string { return p.ID }
+
+// Port reads a port.
+func (c *Client) Port(ctx context.Context, id string) (Port, error) {
+	port, err := get[Port](ctx, c, Neutron, 0, "port", "ports", id)
+	return port, vanished(err, "port "+id)
+}
+
+// VolumeZone returns the name of Nova's zone if Cinder has a zone of that name too, and else "".
+func (c *Client) VolumeZone(ctx context.Context, serverZone string) (string, error) {
+	return c.zones.get(ctx, serverZone, func() (string, error) {
+		zones, err := list[struct{ ZoneName string }](ctx, c, Cinder, "availabilityZoneInfo", request{path: path("os-availability-zone")})
+		for _, zone := range zones {
+			if zone.ZoneName == serverZone {
+				return serverZone, nil
+			}
+		}
+		return "", err
+	})
+}

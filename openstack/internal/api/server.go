@@ -1,0 +1,183 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// Stamp is a time as Nova and Cinder write it, in UTC and without a zone.
+type Stamp = gophercloud.JSONRFC3339MilliNoZ
+
+// The values of [Server.State] that matter here.
+const (
+	Active    = "active"
+	Building  = "building"
+	Stopped   = "stopped"
+	Paused    = "paused"
+	Suspended = "suspended"
+	Shelved   = "shelved"
+	Offloaded = "shelved_offloaded"
+	Resized   = "resized"
+	Failed    = "error"
+)
+
+// Server is one of Nova's servers.
+type Server struct {
+	ID, Name, Description string
+	Status                string
+	State                 string `json:"OS-EXT-STS:vm_state"`
+	Task                  string `json:"OS-EXT-STS:task_state"`
+	Fault                 struct{ Message string }
+	Created, Updated      time.Time
+	Launched              Stamp `json:"OS-SRV-USG:launched_at"`
+
+	// Image is empty for a server that boots from a volume.
+	Image  imageRef
+	Flavor struct {
+		ID              string
+		OriginalName    string `json:"original_name"`
+		Disk, Ephemeral int
+	}
+	Metadata               map[string]string
+	Tags                   []string
+	KeyName                string                  `json:"key_name"`
+	Zone                   string                  `json:"OS-EXT-AZ:availability_zone"`
+	Groups                 []struct{ Name string } `json:"security_groups"`
+	NICs                   nics                    `json:"addresses"`
+	AccessIPv4, AccessIPv6 string
+	// Volumes is nil if the reply does not say.
+	Volumes []ServerVolume `json:"os-extended-volumes:volumes_attached"`
+	// Only an administrator is shown these two.
+	Hypervisor string `json:"OS-EXT-SRV-ATTR:hypervisor_hostname"`
+	RootDevice string `json:"OS-EXT-SRV-ATTR:root_device_name"`
+}
+
+func (s Server) identity() string { return s.ID }
+
+// Progress says what the server is doing.
+func (s Server) Progress() string { return cmp.Or(s.Task, s.State) }
+
+func (s Server) deleted() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
+
+// ServerVolume is a volume that Nova has a record of, whether or not Cinder agrees.
+type ServerVolume struct {
+	ID                  string
+	DeleteOnTermination bool `json:"delete_on_termination"`
+}
+
+type imageRef struct{ ID string }
+
+func (i *imageRef) UnmarshalJSON(data []byte) error {
+	if string(data) == `""` {
+		return nil
+	}
+	return json.Unmarshal(data, (*struct{ ID string })(i))
+}
+
+// NIC is a server's interface with its fixed addresses.
+type NIC struct{ Network, MAC, IPv4, IPv6 string }
+
+type nics []NIC
+
+// UnmarshalJSON keeps the networks in Nova's order, which is the order of attachment.
+func (n *nics) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for decoder.More() {
+		network, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		var addresses []struct {
+			Addr    string
+			Version int
+			Type    string `json:"OS-EXT-IPS:type"`
+			MAC     string `json:"OS-EXT-IPS-MAC:mac_addr"`
+		}
+		if err := decoder.Decode(&addresses); err != nil {
+			return err
+		}
+		for _, address := range addresses {
+			at := slices.IndexFunc(*n, func(nic NIC) bool { return nic.Network == network && nic.MAC == address.MAC })
+			if at < 0 {
+				at, *n = len(*n), append(*n, NIC{Network: fmt.Sprint(network), MAC: address.MAC})
+			}
+			switch nic := &(*n)[at]; {
+			case address.Type == "floating":
+			case address.Version == 6:
+				nic.IPv6 = address.Addr
+			default:
+				nic.IPv4 = address.Addr
+			}
+		}
+	}
+	return nil
+}
+
+// serverView is the last microversion that shows the id of a server's flavor.
+const serverView = 46
+
+// Server reads a server. A deleted one that Nova still shows is [ErrNotFound].
+func (c *Client) Server(ctx context.Context, id string) (Server, error) {
+	server, err := get[Server](ctx, c, Nova, serverView, "server", "servers", id)
+	switch {
+	case err != nil:
+		return server, err
+	case server.deleted():
+		return server, fmt.Errorf("%w: server %s is %s", ErrNotFound, id, server.Status)
+	case server.Volumes == nil || server.State == "":
+		// Nova answers with a stub while the server's cell is down.
+		return server, fmt.Errorf("the reply for server %s (status %s) lacks its state or its volumes", id, server.Status)
+	}
+	return server, nil
+}
+
+// IdleServer waits until a server has no task.
+func (c *Client) IdleServer(ctx context.Context, id string) (server Server, err error) {
+	err = wait.Until(ctx, "server "+id+" to finish its task", func(ctx context.Context) (bool, string, error) {
+		server, err = c.Server(ctx, id)
+		return server.Task == "" && server.State != Building, server.Progress(), err
+	})
+	return server, err
+}
+
+// DeleteServer deletes a server, at once if forced and else as the cloud is set up to.
+func (c *Client) DeleteServer(ctx context.Context, id string, force bool) error {
+	r := request{method: http.MethodDelete, path: path("servers", id)}
+	if force {
+		r = serverAction(id, "forceDelete", nil)
+	}
+	requestID, err := c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) {
+		server, err := c.Server(ctx, id)
+		if errors.Is(err, ErrNotFound) {
+			return true, nil
+		}
+		return server.Task == "deleting" || server.Task == "soft-deleting", err
+	})
+	if err != nil {
+		return err
+	}
+	return wait.Until(ctx, "server "+id+" to be deleted", func(ctx context.Context) (bool, string, error) {
+		server, err := c.Server(ctx, id)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return true, "", nil
+		case err == nil && server.Task == "":
+			err = fmt.Errorf("server %s was not deleted and is %s: %s", id, server.State, c.serverReason(ctx, server, requestID))
+		}
+		return false, server.Progress(), err
+	})
+}

@@ -1,0 +1,176 @@
+// Package api talks to Keystone, Nova, Cinder, Glance and Neutron. It owns the
+// login, the choice of endpoints and microversions, and the knowledge of when a
+// piece of work has really finished. It knows nothing of Terraform.
+//
+// A method that changes something returns nil only once the cloud shows the
+// result, unless its comment names the method that waits.
+package api
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+)
+
+// Config says which cloud to use, and as whom.
+type Config struct {
+	// Auth.AllowReauth lets an expired token be replaced.
+	Auth gophercloud.AuthOptions
+	TLS  *tls.Config
+	// Region may be empty if the catalog has one region.
+	Region    string
+	Interface gophercloud.Availability
+	// Overrides maps a service type to a URL, or to another type in the catalog.
+	Overrides map[string]string
+	// Retries is as in [httpclient.Options].
+	Retries int
+	// AllowCaching leaves out the header that keeps proxies from caching replies.
+	AllowCaching bool
+	// Log, if set, is told of each call. It gets no header and no body.
+	Log func(ctx context.Context, fields map[string]any)
+}
+
+// Session is one login, shared by all regions. It is safe for concurrent use.
+type Session struct {
+	config  Config
+	http    *http.Client
+	logins  memo[struct{}, *login]
+	clients memo[string, *Client]
+}
+
+// login is a token and what came with it, or Keystone's refusal. A refusal is
+// remembered because repeating a wrong password can lock the account.
+type login struct {
+	provider *gophercloud.ProviderClient
+	catalog  []tokens.CatalogEntry
+	project  string
+	refusal  error
+}
+
+// NewSession sends no request.
+func NewSession(config Config) *Session {
+	return &Session{config: config, http: httpclient.New(httpclient.Options{TLS: config.TLS, Retries: config.Retries, WellFormed: wellFormed})}
+}
+
+func wellFormed(reply *http.Response, body []byte) bool {
+	if reply.Request.Method != http.MethodGet && (len(body) == 0 || reply.StatusCode == http.StatusAccepted && strings.HasPrefix(reply.Header.Get("Content-Type"), "text/")) {
+		return true
+	}
+	return json.Valid(body)
+}
+
+func (s *Session) login(ctx context.Context) (*login, error) {
+	current, err := s.logins.get(ctx, struct{}{}, func() (*login, error) {
+		fresh, err := s.authenticate(ctx)
+		if err == nil {
+			return fresh, nil
+		}
+		auth := s.config.Auth
+		err = fmt.Errorf("cannot log in at %s: %w", auth.IdentityEndpoint,
+			explain(err, "Keystone", auth.Password, auth.TokenID, auth.ApplicationCredentialSecret))
+		if hasStatus(err, http.StatusUnauthorized) {
+			return &login{refusal: err}, nil
+		}
+		return nil, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return current, current.refusal
+}
+
+func (s *Session) authenticate(ctx context.Context) (*login, error) {
+	provider, err := openstack.NewClient(s.config.Auth.IdentityEndpoint)
+	if err != nil {
+		return nil, err
+	}
+	provider.HTTPClient = *s.http
+	provider.UserAgent.Prepend("terraform-provider-multidisk")
+	// gophercloud's own second login would hide whether a write's outcome is known.
+	auth := s.config.Auth
+	auth.AllowReauth = false
+	if err := openstack.AuthenticateV3(httpclient.Repeatable(ctx), provider, &auth, gophercloud.EndpointOpts{}); err != nil {
+		return nil, err
+	}
+	token, ok := provider.GetAuthResult().(interface {
+		ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
+		ExtractProject() (*tokens.Project, error)
+	})
+	if !ok || provider.Token() == "" {
+		return nil, errors.New("the reply holds no token")
+	}
+	catalog, catalogErr := token.ExtractServiceCatalog()
+	project, projectErr := token.ExtractProject()
+	if err := errors.Join(catalogErr, projectErr); err != nil {
+		return nil, err
+	}
+	fresh := &login{provider: provider, catalog: catalog.Entries}
+	if project != nil {
+		fresh.project = project.ID
+	}
+	return fresh, nil
+}
+
+// send makes one call, and logs in again if the token has expired.
+func (s *Session) send(ctx context.Context, method, url string, options *gophercloud.RequestOpts) (*http.Response, error) {
+	for again := s.config.Auth.AllowReauth; ; again = false {
+		current, err := s.login(ctx)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := current.provider.Request(ctx, method, url, options)
+		if !again || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
+			return reply, err
+		}
+		s.logins.forget(struct{}{}, func(held *login) bool { return held == current })
+	}
+}
+
+// Client reaches the services of one region.
+type Client struct {
+	session *Session
+	// Region is empty if neither the resource nor the settings name one.
+	Region string
+
+	endpoints memo[*Service, endpoint]
+	flavors   memo[string, Flavor]
+	allFlavor memo[struct{}, []Flavor]
+	images    memo[string, Image]
+	imageIDs  memo[string, string]
+	types     memo[struct{}, []VolumeType]
+	networks  memo[[2]string, Network]
+	zones     memo[string, string]
+	locks     locks
+}
+
+// In returns the client for a region, or for the configured one if that is empty.
+func (s *Session) In(region string) *Client {
+	if region == "" {
+		region = s.config.Region
+	}
+	client, _ := s.clients.get(context.Background(), region, func() (*Client, error) { return &Client{session: s, Region: region}, nil })
+	return client
+}
+
+// Where returns the service's URL and the id of the project that is logged in.
+func (c *Client) Where(ctx context.Context, service *Service) (url, project string, err error) {
+	at, err := c.endpoint(ctx, service)
+	if err != nil {
+		return "", "", err
+	}
+	current, err := c.session.login(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	return at.url, current.project, nil
+}

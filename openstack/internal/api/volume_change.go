@@ -1,0 +1,231 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// ErrGuestUnconfirmed says that a volume has grown, and that Nova does not tell whether its guest sees that.
+var ErrGuestUnconfirmed = errors.New("the guest may not see the new size yet")
+
+const (
+	// noticeLimit is how long Nova may take to show that it has heard of a growth.
+	noticeLimit = 30 * time.Second
+	// computeFailedExtend is Cinder's event for a growth that it could not tell Nova of.
+	computeFailedExtend = "VOLUME_VOLUME_007_009"
+)
+
+type message struct {
+	Text      string `json:"user_message"`
+	Event     string `json:"event_id"`
+	RequestID string `json:"request_id"`
+	Resource  string `json:"resource_uuid"`
+}
+
+// lastMessage returns Cinder's latest message about a volume, for one request if
+// its id is known. Messages only explain, so one that cannot be read is an empty one.
+func (c *Client) lastMessage(ctx context.Context, id, requestID string) message {
+	messages, _ := list[message](ctx, c, Cinder, "messages", request{
+		path: path("messages"), upTo: userMessages.minor, query: url.Values{"resource_uuid": {id}},
+	})
+	if at := slices.IndexFunc(messages, func(m message) bool { return m.Resource == id && allows(requestID, m.RequestID) }); at >= 0 {
+		return messages[at]
+	}
+	return message{}
+}
+
+func (c *Client) volumeReason(ctx context.Context, id, requestID string) string {
+	if m := c.lastMessage(ctx, id, requestID); m.Text != "" {
+		return fmt.Sprintf("%s (%s, request %s)", m.Text, m.Event, m.RequestID)
+	}
+	return noReason
+}
+
+func volumeAction(id, name string, arguments object) request {
+	return request{method: http.MethodPost, path: path("volumes", id, "action"), body: object{name: arguments}}
+}
+
+// workable waits for a volume that is about to be changed.
+func (c *Client) workable(ctx context.Context, id string) (Volume, error) {
+	volume, err := c.IdleVolume(ctx, id)
+	if err == nil && volume.broken() {
+		err = fmt.Errorf("volume %s is in status %s, which only an administrator can reset (openstack volume set --state)", id, volume.Status)
+	}
+	return volume, vanished(err, "volume "+id)
+}
+
+// ErrInUse is the error of growing an attached volume without leave to.
+var ErrInUse = errors.New("the volume is attached")
+
+// Extend grows a volume to at least a size, in its guests too.
+func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) error {
+	volume, err := c.workable(ctx, id)
+	if err != nil || volume.GiB >= gib {
+		return err
+	}
+	r := volumeAction(id, "os-extend", object{"new_size": gib})
+	var guests []string
+	if volume.Status == "in-use" {
+		if !online {
+			return ErrInUse
+		}
+		if err := c.Require(ctx, OnlineExtend); err != nil {
+			return fmt.Errorf("growing an attached volume: %w", err)
+		}
+		r.upTo = OnlineExtend.minor
+		for _, attachment := range volume.Attachments {
+			if attachment.ServerID != "" {
+				guests = append(guests, attachment.ServerID)
+			}
+		}
+	}
+	// Nova's record of a growth does not name the volume, so a server's volumes grow one at a time.
+	unlock, err := c.locks.lock(ctx, guests...)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	watches, err := c.watchGuests(ctx, guests)
+	if err != nil {
+		return err
+	}
+
+	requestID, err := c.write(ctx, Cinder, r, func(ctx context.Context) (bool, error) {
+		now, err := c.Volume(ctx, id)
+		return now.Status == "extending" || now.broken() || now.GiB >= gib, err
+	})
+	if err == nil {
+		volume, err = c.IdleVolume(ctx, id)
+	}
+	if err != nil {
+		return vanished(err, "volume "+id)
+	}
+	// The scheduler's refusal brings back the old status, so only the size tells.
+	if volume.GiB < gib || volume.broken() {
+		return fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s", id, gib, volume.Status, volume.GiB, c.volumeReason(ctx, id, requestID))
+	}
+	var unconfirmed error
+	for _, w := range watches {
+		if err := c.awaitGuest(ctx, w, id, requestID); errors.Is(err, ErrGuestUnconfirmed) {
+			unconfirmed = err
+		} else if err != nil {
+			return fmt.Errorf("volume %s now has %d GiB, but server %s may not see that until it is stopped and started: %w", id, volume.GiB, w.server, err)
+		}
+	}
+	return unconfirmed
+}
+
+// watch is a server's history from before a growth, or why that is hidden.
+type watch struct {
+	server  string
+	earlier []action
+	hidden  error
+}
+
+func (c *Client) watchGuests(ctx context.Context, servers []string) (watches []watch, err error) {
+	for _, id := range servers {
+		w := watch{server: id}
+		w.earlier, err = c.actions(ctx, id)
+		if hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusNotFound) {
+			w.hidden = err
+		} else if err != nil {
+			return nil, err
+		} else if len(w.earlier) == 0 {
+			w.hidden = errors.New("its history is empty") // then an old growth could pass for this one
+		}
+		watches = append(watches, w)
+	}
+	return watches, nil
+}
+
+// awaitGuest waits for Nova's part of a growth, which starts after Cinder has shown success.
+func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID string) error {
+	unconfirmed := func(why string) error {
+		return fmt.Errorf("%w: volume %s has grown, but server %s does not confirm it: %s", ErrGuestUnconfirmed, volumeID, w.server, why)
+	}
+	if w.hidden != nil {
+		return unconfirmed(w.hidden.Error())
+	}
+	var requestID string
+	var checkedGuest bool
+	start := time.Now()
+	return wait.Until(ctx, "Nova to grow the guest's disk", func(ctx context.Context) (bool, string, error) {
+		if requestID == "" {
+			actions, err := c.actions(ctx, w.server)
+			if err != nil {
+				return false, "", vanished(err, "the server")
+			}
+			for _, a := range actions {
+				if a.Action == "extend_volume" && !slices.ContainsFunc(w.earlier, func(old action) bool { return old.RequestID == a.RequestID }) {
+					requestID = a.RequestID
+				}
+			}
+		}
+		if requestID != "" {
+			a, err := c.action(ctx, w.server, requestID)
+			if failure := a.failure(); failure != "" {
+				err = errors.New(failure)
+			} else if err == nil && len(a.Events) == 0 && time.Since(start) > noticeLimit {
+				err = unconfirmed("its action shows no events")
+			}
+			return a.finished(), "extend_volume is under way", vanished(err, "the server")
+		}
+		if !checkedGuest {
+			// An offloaded server has no guest, and finds the new size when it comes back.
+			if server, err := c.Server(ctx, w.server); err != nil || server.State == Offloaded {
+				return true, "", vanished(err, "the server")
+			}
+			checkedGuest = true
+		}
+		if extendID != "" {
+			if m := c.lastMessage(ctx, volumeID, extendID); m.Event == computeFailedExtend {
+				return false, "", errors.New(m.Text)
+			}
+		}
+		if time.Since(start) > noticeLimit {
+			return false, "", unconfirmed("Nova shows no extend_volume action")
+		}
+		return false, "Nova has not heard of it", nil
+	})
+}
+
+// Retype gives a volume the type with a name or id. policy is "never" or "on-demand".
+func (c *Client) Retype(ctx context.Context, id, ref, policy string) error {
+	volume, err := c.workable(ctx, id)
+	if err != nil {
+		return err
+	}
+	if same, err := c.IsType(ctx, ref, volume.Type); same || err != nil {
+		return err
+	}
+	from := volume.Type
+	requestID, err := c.write(ctx, Cinder, volumeAction(id, "os-retype", object{"new_type": ref, "migration_policy": policy}), func(ctx context.Context) (bool, error) {
+		now, err := c.Volume(ctx, id)
+		return now.Status == "retyping" || now.Type != from, err
+	})
+	if err == nil {
+		volume, err = c.IdleVolume(ctx, id)
+	}
+	if err != nil {
+		return vanished(err, "volume "+id)
+	}
+	// An impossible retype brings back the old type, and leaves no message as a rule.
+	if volume.Type != from && !volume.broken() {
+		return nil
+	}
+	reason := noReason
+	if requestID != "" {
+		reason = c.volumeReason(ctx, id, requestID)
+	}
+	if policy == "never" {
+		reason += `. If the new type is on another backend, set volume_retype_policy = "on-demand" to let Cinder move the data`
+	}
+	return fmt.Errorf("volume %s was not retyped to %q, and is %s with type %q: %s", id, ref, volume.Status, volume.Type, reason)
+}

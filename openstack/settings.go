@@ -1,0 +1,181 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+)
+
+// settings reads arguments and their variables, and gathers what is wrong with them.
+type settings struct {
+	lifecycle.Settings
+	errs []error
+}
+
+// line reads a one-line setting, whose variable is OS_ and its name unless others are given.
+func (s *settings) line(name string, variables ...string) string {
+	if len(variables) == 0 {
+		variables = []string{"OS_" + strings.ToUpper(name)}
+	}
+	value := s.String(name, variables...)
+	if strings.HasSuffix(value, "\r") {
+		s.errs = append(s.errs, fmt.Errorf("%s (%s) ends in a carriage return; save the file that sets it with Unix line endings", name, variables[0]))
+	}
+	return value
+}
+
+func (s *settings) flag(name string, fallback bool, variables ...string) bool {
+	value, err := s.Bool(name, fallback, variables...)
+	s.errs = append(s.errs, err)
+	return value
+}
+
+func configure(block lifecycle.Settings) (api.Config, error) {
+	s := &settings{Settings: block}
+	var config api.Config
+	if name := s.line("cloud"); name != "" {
+		var err error
+		if config, err = readCloudsYAML(name); err != nil {
+			return config, errors.Join(append(s.errs, fmt.Errorf("reading the cloud %q from clouds.yaml: %w", name, err))...)
+		}
+	}
+	config.Auth = s.credentials(config.Auth)
+	config.Auth.AllowReauth = s.flag("allow_reauth", true, "OS_ALLOW_REAUTH")
+	config.TLS = s.tls(config.TLS)
+	config.Region = cmp.Or(s.line("region", "OS_REGION_NAME"), config.Region)
+	config.Overrides, config.Retries = s.Map("endpoint_overrides"), s.Int("max_retries")
+	config.AllowCaching = s.flag("disable_no_cache_header", false)
+	if s.flag("enable_logging", false) {
+		config.Log = func(ctx context.Context, fields map[string]any) { tflog.Info(ctx, "OpenStack call", fields) }
+	}
+	switch face := strings.TrimSuffix(s.line("endpoint_type"), "URL"); face {
+	case "":
+	case "public", "internal", "admin":
+		config.Interface = gophercloud.Availability(face)
+	default:
+		s.errs = append(s.errs, fmt.Errorf("endpoint_type must be public, internal or admin, and is %q", face))
+	}
+	return config, errors.Join(s.errs...)
+}
+
+// quotedValue is how the YAML parser repeats a value, which may be a secret.
+var quotedValue = regexp.MustCompile(" `[^`]*`|anchor '[^']*'")
+
+func readCloudsYAML(name string) (config api.Config, err error) {
+	defer func() {
+		// gophercloud dereferences the section without looking.
+		if recover() != nil {
+			err = errors.New("it has no auth section")
+		}
+	}()
+	auth, endpoint, tlsConfig, err := clouds.Parse(clouds.WithCloudName(name))
+	if err != nil {
+		return config, errors.New(quotedValue.ReplaceAllString(err.Error(), " (hidden)"))
+	}
+	return api.Config{Auth: auth, TLS: tlsConfig, Region: endpoint.Region, Interface: endpoint.Availability}, nil
+}
+
+// domain is given by id or by name.
+type domain struct{ id, name string }
+
+// firstDomain returns the first that is given, in the one form that Keystone takes.
+func firstDomain(domains ...domain) domain {
+	first := cmp.Or(domains...)
+	if first.id != "" {
+		first.name = ""
+	}
+	return first
+}
+
+func (s *settings) domain(prefix string) domain {
+	return domain{s.line(prefix + "domain_id"), s.line(prefix + "domain_name")}
+}
+
+// credentials fills in what clouds.yaml leaves out, and keeps only what one way
+// of logging in needs: Keystone refuses a mixture, and shells are full of them.
+func (s *settings) credentials(file gophercloud.AuthOptions) gophercloud.AuthOptions {
+	auth := gophercloud.AuthOptions{IdentityEndpoint: cmp.Or(file.IdentityEndpoint, s.line("auth_url"))}
+	if address, err := url.Parse(auth.IdentityEndpoint); auth.IdentityEndpoint == "" {
+		s.errs = append(s.errs, errors.New("set auth_url (OS_AUTH_URL) or cloud (OS_CLOUD)"))
+		return auth
+	} else if err != nil || address.Host == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
+		s.errs = append(s.errs, errors.New("auth_url must be an http or https URL without a user in it, such as https://keystone.example.com:5000/v3"))
+	}
+
+	proof := file
+	if file.Password == "" && file.TokenID == "" && file.ApplicationCredentialID == "" && file.ApplicationCredentialName == "" {
+		proof.Password, proof.TokenID = s.line("password"), s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
+		proof.ApplicationCredentialID, proof.ApplicationCredentialName = s.line("application_credential_id"), s.line("application_credential_name")
+	}
+	fallback := firstDomain(s.domain(""), domain{id: cmp.Or(s.line("default_domain"), "default")})
+	identify := func() {
+		if auth.UserID, auth.Username = file.UserID, file.Username; file.UserID == "" && file.Username == "" {
+			auth.UserID, auth.Username = s.line("user_id"), s.line("user_name", "OS_USERNAME")
+		}
+		switch home := firstDomain(domain{file.DomainID, file.DomainName}, s.domain("user_"), fallback); {
+		case auth.UserID != "":
+			auth.Username = ""
+		case auth.Username == "":
+			s.errs = append(s.errs, errors.New("set user_name (OS_USERNAME) or user_id (OS_USER_ID)"))
+		default:
+			auth.DomainID, auth.DomainName = home.id, home.name
+		}
+	}
+
+	switch {
+	case proof.ApplicationCredentialID != "" || proof.ApplicationCredentialName != "":
+		auth.ApplicationCredentialSecret = cmp.Or(file.ApplicationCredentialSecret, s.line("application_credential_secret"))
+		if auth.ApplicationCredentialSecret == "" {
+			s.errs = append(s.errs, errors.New("set application_credential_secret (OS_APPLICATION_CREDENTIAL_SECRET)"))
+		}
+		if auth.ApplicationCredentialID = proof.ApplicationCredentialID; auth.ApplicationCredentialID == "" {
+			auth.ApplicationCredentialName = proof.ApplicationCredentialName
+			identify()
+		}
+		return auth // it has its own scope
+	case proof.TokenID != "":
+		auth.TokenID = proof.TokenID
+	case proof.Password != "":
+		auth.Password = proof.Password
+		identify()
+	default:
+		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), token (OS_TOKEN) or an application credential"))
+	}
+	auth.Scope = s.scope(file.Scope, fallback)
+	return auth
+}
+
+func (s *settings) scope(file *gophercloud.AuthScope, fallback domain) *gophercloud.AuthScope {
+	if file == nil {
+		file = &gophercloud.AuthScope{}
+	}
+	id, name := file.ProjectID, file.ProjectName
+	if id == "" && name == "" {
+		id, name = s.line("tenant_id", "OS_TENANT_ID", "OS_PROJECT_ID"), s.line("tenant_name", "OS_TENANT_NAME", "OS_PROJECT_NAME")
+	}
+	filed := domain{file.DomainID, file.DomainName}
+	switch {
+	case file.System || file.TrustID != "":
+		return file
+	case s.flag("system_scope", false, "OS_SYSTEM_SCOPE"):
+		return &gophercloud.AuthScope{System: true}
+	case id != "":
+		return &gophercloud.AuthScope{ProjectID: id}
+	case name != "":
+		home := firstDomain(filed, s.domain("project_"), fallback)
+		return &gophercloud.AuthScope{ProjectName: name, DomainID: home.id, DomainName: home.name}
+	}
+	whole := firstDomain(filed, s.domain(""))
+	return &gophercloud.AuthScope{DomainID: whole.id, DomainName: whole.name}
+}

@@ -1,0 +1,61 @@
+package openstack
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// tls lays the settings over what clouds.yaml says.
+func (s *settings) tls(config *tls.Config) *tls.Config {
+	if config == nil {
+		config = &tls.Config{}
+	}
+	config.InsecureSkipVerify = s.flag("insecure", config.InsecureSkipVerify, "OS_INSECURE")
+	if authorities := s.pem("cacert_file", "OS_CACERT"); authorities != nil {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+			s.errs = append(s.errs, errors.New("cacert_file holds no certificate in PEM form"))
+		}
+	}
+	switch cert, key := s.pem("cert", "OS_CERT"), s.pem("key", "OS_KEY"); {
+	case cert != nil && key != nil:
+		pair, err := tls.X509KeyPair(cert, key)
+		if config.Certificates = []tls.Certificate{pair}; err != nil {
+			s.errs = append(s.errs, fmt.Errorf("cert and key are no client certificate: %w", err))
+		}
+	case cert != nil || key != nil:
+		s.errs = append(s.errs, errors.New("a client certificate needs both cert and key"))
+	}
+	return config
+}
+
+// pem reads a setting that is a PEM file's path or its contents. It is nil if unset.
+func (s *settings) pem(name, variable string) []byte {
+	value := s.String(name, variable)
+	if value == "" {
+		return nil
+	}
+	contents := []byte(value)
+	if !strings.Contains(value, "-----BEGIN") {
+		if rest, short := strings.CutPrefix(s.line(name, variable), "~/"); short {
+			home, _ := os.UserHomeDir() // without one, the file is not found below
+			value = filepath.Join(home, rest)
+		}
+		var err error
+		if contents, err = os.ReadFile(value); err != nil {
+			// The value is not repeated: it may be a key that has lost its armour.
+			s.errs = append(s.errs, fmt.Errorf("%s (%s) is neither PEM text nor a file that can be read: %w", name, variable, errors.Unwrap(err)))
+			return nil
+		}
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), contents)
+	s.errs = append(s.errs, err)
+	return decoded
+}
