@@ -1,10 +1,12 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -19,6 +21,9 @@ type Resource[C any] struct {
 	Schema      map[string]*schema.Schema
 	Timeouts    *schema.ResourceTimeout
 	Keeper      Keeper
+	// TimeLimit, if set, gives a limit for a create, an update or a delete that
+	// overrides Timeouts, or 0 for none.
+	TimeLimit func(*schema.ResourceData) time.Duration
 
 	// Origin says where the connection looks for the resource.
 	Origin func(ctx context.Context, d *schema.ResourceData, conn C) (Origin, error)
@@ -56,6 +61,11 @@ func (r Resource[C]) build(connect func() (C, error)) *schema.Resource {
 	if r.Update != nil {
 		resource.UpdateContext = Func[C](r.update).sdk(connect, cannot("update"))
 	}
+	if r.TimeLimit != nil {
+		resource.CreateWithoutTimeout, resource.CreateContext = r.limited(schema.TimeoutCreate, resource.CreateContext), nil
+		resource.UpdateWithoutTimeout, resource.UpdateContext = r.limited(schema.TimeoutUpdate, resource.UpdateContext), nil
+		resource.DeleteWithoutTimeout, resource.DeleteContext = r.limited(schema.TimeoutDelete, resource.DeleteContext), nil
+	}
 	if r.Plan != nil {
 		resource.CustomizeDiff = func(ctx context.Context, d *schema.ResourceDiff, _ any) error { return r.Plan(ctx, d, connect) }
 	}
@@ -69,6 +79,19 @@ func (r Resource[C]) build(connect func() (C, error)) *schema.Resource {
 		}}
 	}
 	return resource
+}
+
+type sdkFunc = func(context.Context, *schema.ResourceData, any) diag.Diagnostics
+
+func (r Resource[C]) limited(operation string, f sdkFunc) sdkFunc {
+	if f == nil {
+		return nil
+	}
+	return func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+		ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.TimeLimit(d), d.Timeout(operation)))
+		defer cancel()
+		return f(ctx, d, meta)
+	}
 }
 
 func (f Func[C]) sdk(connect func() (C, error), summary func(context.Context, *schema.ResourceData) string) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
