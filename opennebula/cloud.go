@@ -1,13 +1,22 @@
-// Package opennebula holds this cloud's settings and resources.
+// Package opennebula holds this cloud's settings and resources: what their
+// arguments mean to oned, what oned can do to a disk, and how to tell that it
+// has done it. The calls themselves are in internal/api.
 package opennebula
 
 import (
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 )
 
 // Cloud returns this cloud's part of the provider.
 func Cloud() lifecycle.Part {
-	return lifecycle.Cloud[struct{}]{Name: "opennebula", Settings: &schema.Resource{}}
+	return lifecycle.Cloud[*connection]{
+		Name:     "opennebula",
+		Settings: settingsSchema(),
+		Connect:  connect,
+		Resources: map[string]lifecycle.Resource[*connection]{
+			"opennebula_virtual_machine": vmResource(),
+			"opennebula_image":           imageResource(),
+		},
+		DataSources: map[string]lifecycle.DataSource[*connection]{"opennebula_image": imageDataSource()},
+	}
 }

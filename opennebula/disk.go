@@ -1,0 +1,194 @@
+package opennebula
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// markerKey is the attribute that tells the disks and the VMs that this provider made from all others.
+const markerKey = "MULTIDISK_KEY"
+
+// diskSettings maps the arguments that oned keeps as they are to its keys.
+var diskSettings = map[string]string{
+	"dev_prefix": "DEV_PREFIX", "driver": "DRIVER", "cache": "CACHE", "discard": "DISCARD", "io": "IO", "volatile_format": "FORMAT",
+}
+
+func diskBlocks() *tfdisk.Blocks {
+	shows := map[string]string{"computed_target": diskdiff.DeviceSetting}
+	for name := range diskSettings {
+		shows["computed_"+name] = name
+	}
+	return &tfdisk.Blocks{
+		Attribute: "disk", ID: "disk_id", Size: "size", Unit: diskdiff.MiB, Device: "target",
+		SourceArguments: []string{"image_id", "volatile_type"}, Shows: shows,
+		Describe: func(a tfdisk.Arguments) diskdiff.Block { return diskdiff.Block{Source: blockSource(a)} },
+		Validate: validateDisk, Adopt: adoptDisks, Import: importDisk,
+	}
+}
+
+// swapSource is a volatile swap disk. One with a file system is plainly blank.
+var swapSource = diskdiff.Source{Kind: "volatile", ID: "swap"}
+
+func source(image int, volatileType string) diskdiff.Source {
+	switch {
+	case image >= 0:
+		return diskdiff.Source{Kind: diskdiff.Image, ID: strconv.Itoa(image)}
+	case strings.EqualFold(volatileType, "swap"):
+		return swapSource
+	default:
+		return diskdiff.Source{}
+	}
+}
+
+func blockSource(a tfdisk.Arguments) diskdiff.Source {
+	if !a.Known("image_id", "volatile_type") {
+		return diskdiff.Source{Kind: diskdiff.Unknown, ID: diskdiff.Unknown}
+	}
+	return source(a.Int("image_id"), a["volatile_type"])
+}
+
+func validateDisk(a tfdisk.Arguments) (string, error) {
+	if !a.Known("image_id", "volatile_type", "volatile_format") {
+		return "", nil
+	}
+	switch image := a.Int("image_id") >= 0; {
+	case image && a["volatile_type"] != "":
+		return "volatile_type", errors.New("a disk is volatile or comes from an image, so it cannot have image_id too")
+	case image && a["volatile_format"] != "":
+		return "volatile_format", errors.New("a disk with an image_id has its image's format")
+	case !image && a["volatile_type"] == "":
+		return "image_id", errors.New("a disk needs an image_id or a volatile_type")
+	case !image && a["size"] == "0":
+		return "size", errors.New("a volatile disk needs a size")
+	}
+	return "", nil
+}
+
+// expandDisk returns the DISK to ask for. image is nil if it has not been read.
+func expandDisk(disk tfdisk.Wanted, image *api.Image) api.Vector {
+	v := api.Vector{markerKey: disk.Marker, "TARGET": disk.Device, "TYPE": disk.Arguments["volatile_type"]}
+	for name, key := range diskSettings {
+		v[key] = disk.Arguments[name]
+	}
+	if disk.Source.Kind == diskdiff.Image {
+		v["IMAGE_ID"] = disk.Source.ID
+	}
+	// oned refuses a persistent image any size but its own, so that grows once it is attached.
+	if disk.Size > 0 && (image == nil || !image.Persistent) {
+		v["SIZE"] = strconv.Itoa(int(disk.Size / diskdiff.MiB))
+	}
+	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
+	return v
+}
+
+func isCDROM(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TYPE"], "CDROM") }
+
+// foundDisk describes a disk, apart from its place among the VM's others.
+func foundDisk(disk api.Disk) tfdisk.Found {
+	persistent := disk.Yes("PERSISTENT")
+	f := tfdisk.Found{
+		ID: strconv.Itoa(disk.ID()), Marker: disk.Vector[markerKey], Device: disk.Vector["TARGET"],
+		Source: source(disk.Image(), disk.Vector["TYPE"]), Size: diskdiff.Size(disk.MiB()) * diskdiff.MiB,
+		Settings: map[string]string{}, DiesWithVM: !persistent && !isCDROM(disk), Reattaches: persistent, Rescue: diskdiff.BySaving,
+	}
+	f.Identity = fmt.Sprintf("%s at %s %s", f.Source, f.Device, f.Marker)
+	if disk.Image() < 0 {
+		f.Rescue = diskdiff.NoRescue
+	}
+	for name, key := range diskSettings {
+		f.Settings[name] = disk.Vector[key]
+	}
+	return f
+}
+
+// foundDisks describes all of a VM's disks. One that is being attached or
+// detached counts, since it is attached unless that work succeeds or fails.
+func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Found, error) {
+	boot, err := c.bootDisk(ctx, vm)
+	if err != nil {
+		return nil, err
+	}
+	var found []tfdisk.Found
+	for _, disk := range vm.Disks() {
+		f := foundDisk(disk)
+		f.Boot = disk.ID() == boot
+		f.Builtin = slices.ContainsFunc(fromTemplate, func(other api.Disk) bool { return other.ID() == disk.ID() })
+		found = append(found, f)
+	}
+	return found, nil
+}
+
+// bootDisk returns the id of the first disk in the boot order, or else of the
+// first that has an OS image, or else of the VM's very first disk, or -1.
+func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
+	disks := slices.DeleteFunc(vm.Disks(), isCDROM)
+	for device := range strings.SplitSeq(strings.ToLower(vm.Template.Vector("OS")["BOOT"]), ",") {
+		for _, disk := range disks {
+			if strings.TrimSpace(device) == "disk"+strconv.Itoa(disk.ID()) {
+				return disk.ID(), nil
+			}
+		}
+	}
+	disks = slices.DeleteFunc(disks, func(disk api.Disk) bool { return disk.Image() < 0 })
+	slices.SortFunc(disks, func(a, b api.Disk) int { return a.ID() - b.ID() })
+	if len(disks) == 0 {
+		return -1, nil
+	}
+	// A disk does not show its image's type. But oned gives the first OS image the
+	// letter a, so no lookup is needed where only the first disk has that.
+	first := func(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TARGET"], "da") }
+	if disks[0].ID() != 0 || !first(disks[0]) || slices.ContainsFunc(disks[1:], first) {
+		for _, disk := range disks {
+			if isOS, err := c.mayBeOS(ctx, disk.Image()); isOS || err != nil {
+				return disk.ID(), err
+			}
+		}
+	}
+	if disks[0].ID() == 0 {
+		return 0, nil
+	}
+	return -1, nil
+}
+
+// adoptDisks finds the disks of the blocks in a state that upstream wrote. After
+// a failed apply such a state holds planned values: a block without a disk shows
+// disk_id 0, and a block can show its neighbour's id. So an id counts only if the
+// disk still has the device shown beside it, and the block's source.
+func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
+	ids := make([]string, len(blocks))
+	for _, matches := range []func(tfdisk.Arguments, tfdisk.Found) bool{
+		func(a tfdisk.Arguments, disk tfdisk.Found) bool {
+			return a["disk_id"] == disk.ID && a["computed_target"] == disk.Device
+		},
+		func(a tfdisk.Arguments, disk tfdisk.Found) bool { return a["target"] == disk.Device },
+	} {
+		for i, a := range blocks {
+			for _, disk := range disks {
+				if ids[i] == "" && disk.Device != "" && matches(a, disk) && blockSource(a) == disk.Source && !slices.Contains(ids, disk.ID) {
+					ids[i] = disk.ID
+				}
+			}
+		}
+	}
+	return ids, nil
+}
+
+func importDisk(disk tfdisk.Found) tfdisk.Arguments {
+	switch {
+	case disk.Source.Kind == diskdiff.Image:
+		return tfdisk.Arguments{"image_id": disk.Source.ID}
+	case disk.Source == swapSource:
+		return tfdisk.Arguments{"volatile_type": "swap"}
+	default:
+		return tfdisk.Arguments{"volatile_type": "fs"}
+	}
+}

@@ -1,0 +1,182 @@
+package opennebula
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// Disks implements [tfdisk.Machine].
+func (m *machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
+	vm, err := m.settle(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return m.conn.foundDisks(ctx, vm, listedDisks(m.prior, vm))
+}
+
+// attached returns the disk that was seen as known, and never another with its id.
+func attached(vm *api.VM, known tfdisk.Found) (api.Disk, bool) {
+	return diskWhere(vm, func(f tfdisk.Found) bool { return f.ID == known.ID && f.Identity == known.Identity })
+}
+
+func diskWhere(vm *api.VM, matches func(tfdisk.Found) bool) (api.Disk, bool) {
+	for _, disk := range vm.Disks() {
+		if matches(foundDisk(disk)) {
+			return disk, true
+		}
+	}
+	return api.Disk{}, false
+}
+
+var errDetached = errors.New("the disk is no longer attached")
+
+// Change implements [tfdisk.Machine]. The rules let no setting change in place.
+func (m *machine) Change(ctx context.Context, known tfdisk.Found, change diskapply.Change) error {
+	mib := int(change.Size / diskdiff.MiB)
+	return m.perform(ctx, operation{
+		what: "grow the disk", states: growStates,
+		done: func(vm *api.VM) bool {
+			disk, ok := attached(vm, known)
+			return ok && disk.MiB() >= mib
+		},
+		send: func(ctx context.Context, vm *api.VM) error {
+			disk, ok := attached(vm, known)
+			if !ok {
+				return errDetached
+			}
+			return m.conn.GrowDisk(ctx, m.id, disk.ID(), mib)
+		},
+	})
+}
+
+// Add implements [tfdisk.Machine].
+func (m *machine) Add(ctx context.Context, wanted tfdisk.Wanted) (string, error) {
+	var made api.Disk
+	op := operation{what: "attach the disk", states: plugStates, done: func(vm *api.VM) (ok bool) {
+		made, ok = diskWhere(vm, func(f tfdisk.Found) bool { return f.Marker == wanted.Marker })
+		return ok
+	}}
+	vm, err := m.settle(ctx)
+	if err != nil {
+		return "", err
+	}
+	var image *api.Image
+	if id := wanted.Arguments.Int("image_id"); id >= 0 && !op.done(vm) {
+		if image, err = m.awaitImage(ctx, id); err != nil {
+			return "", err
+		}
+	}
+	op.send = func(ctx context.Context, _ *api.VM) error {
+		return m.conn.AttachDisk(ctx, m.id, expandDisk(wanted, image))
+	}
+	if err := m.perform(ctx, op); err != nil {
+		return "", err
+	}
+	found := foundDisk(made)
+	return found.ID, m.Change(ctx, found, diskapply.Change{Size: wanted.Size})
+}
+
+// awaitImage returns an image once it is written and, if it is persistent and
+// has just been detached from this VM, given back.
+func (m *machine) awaitImage(ctx context.Context, id int) (image *api.Image, err error) {
+	_, held := diskWhere(m.last, func(f tfdisk.Found) bool { return f.Source == source(id, "") })
+	err = wait.Until(ctx, fmt.Sprintf("image %d to be ready", id), func(ctx context.Context) (bool, string, error) {
+		if image, err = m.conn.Image(ctx, id); err != nil {
+			return false, "", err
+		}
+		returning := image.Persistent && !held && slices.Contains(image.VMs, m.id)
+		return !image.State.Unfinished() && !returning, image.State.String(), nil
+	})
+	return image, err
+}
+
+// Remove implements [tfdisk.Machine].
+func (m *machine) Remove(ctx context.Context, known tfdisk.Found, step diskdiff.Step) (string, error) {
+	if !step.Save {
+		return known.Source.String(), m.detach(ctx, known)
+	}
+	image, err := m.save(ctx, known)
+	if err != nil {
+		return "", fmt.Errorf("saving the disk, which stays attached: %w", err)
+	}
+	kept := fmt.Sprintf("image %d (%s)", image.ID, image.Name)
+	if err := m.detach(ctx, known); err != nil {
+		// While the guest has the disk the copy goes stale, and the next try makes another.
+		if m.last != nil && m.last.State().Lasting() {
+			if _, stays := attached(m.last, known); stays && m.conn.deleteImage(ctx, image, m.conn.Image) == nil {
+				return "", err
+			}
+		}
+		return "", fmt.Errorf("%w; a copy of the disk is in %s", err, kept)
+	}
+	return kept, nil
+}
+
+func (m *machine) detach(ctx context.Context, known tfdisk.Found) error {
+	// The call names only an id, so it rests on no read older than it must.
+	m.last = nil
+	return m.perform(ctx, operation{
+		what: "detach the disk", states: plugStates,
+		done: func(vm *api.VM) bool {
+			_, ok := attached(vm, known)
+			return !ok
+		},
+		send: func(ctx context.Context, vm *api.VM) error {
+			disk, _ := attached(vm, known) // done has just found it
+			return m.conn.DetachDisk(ctx, m.id, disk.ID())
+		},
+	})
+}
+
+// save copies a disk to a new image, and returns that once it is ready. The VM
+// rests again before then, so only the image tells the outcome.
+func (m *machine) save(ctx context.Context, known tfdisk.Found) (*api.Image, error) {
+	name := fmt.Sprintf("vm-%d-disk-%s-%s-%s", m.id, known.ID, time.Now().UTC().Format("20060102-150405"), strings.ToLower(rand.Text()[:6]))
+	id, oldError := -1, ""
+	err := m.perform(ctx, operation{
+		what: "save the disk", states: plugStates,
+		done: func(*api.VM) bool { return id >= 0 },
+		send: func(ctx context.Context, vm *api.VM) (err error) {
+			disk, ok := attached(vm, known)
+			if !ok {
+				return errDetached
+			}
+			oldError = vm.LastError()
+			id, err = m.conn.makeImage(ctx, name, func(*api.Image) bool { return true }, func(ctx context.Context) (int, error) {
+				return m.conn.SaveDisk(ctx, m.id, disk.ID(), name)
+			})
+			if errors.Is(err, httpclient.ErrOutcomeUnknown) {
+				return errors.New(err.Error()) // it has been looked up, and is not to be repeated
+			}
+			return err
+		},
+	})
+	if err != nil && id < 0 {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; the unfinished copy is image %d", err, id)
+	}
+	image, err := m.conn.awaitContents(ctx, id, m.conn.Image)
+	if err == nil {
+		return image, nil
+	}
+	if reason := m.last.LastError(); reason != oldError && (image == nil || image.Template.Get("ERROR") == "") {
+		err = fmt.Errorf("%w: %s", err, reason)
+	}
+	if image != nil && image.State == api.ImageError {
+		err = errors.Join(err, m.conn.deleteImage(ctx, image, m.conn.Image))
+	}
+	return nil, err
+}

@@ -1,0 +1,88 @@
+package opennebula
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// The states in which oned attaches and detaches devices, and grows disks.
+var (
+	plugStates = []api.State{api.Running, api.Poweroff}
+	growStates = []api.State{api.Running, api.Poweroff, api.Undeployed}
+)
+
+func (r vmType) rules(ctx context.Context) diskdiff.Rules {
+	call := lifecycle.CallOf(ctx)
+	resource := call.Planned
+	if call.Phase == lifecycle.Planning {
+		resource = call.Config
+	}
+	declared, known := r.disks.Declared(ctx)
+	costs := diskCosts{
+		state:        priorState(call),
+		templateOnly: known && len(declared) == 0 && !call.Prior.IsNull() && lifecycle.SettingsOf(call.Prior).Int("template_id") >= 0,
+	}
+	return diskdiff.Rules{
+		Cost: costs.of, ClaimByDevice: true,
+		NeverSwap: strings.EqualFold(lifecycle.SettingsOf(resource).String("on_disk_change"), "RECREATE"),
+	}
+}
+
+type diskCosts struct {
+	state api.State
+	// templateOnly says that the configuration leaves all disks to the VM's template.
+	templateOnly bool
+}
+
+func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
+	switch edit.Action {
+	case diskdiff.Add:
+		return c.needs("attach a disk", plugStates)
+	case diskdiff.Grow:
+		if !edit.Disk.DiesWithVM && !edit.Disk.Reattaches {
+			return diskdiff.Cost{Method: diskdiff.Impossible, Why: "a CD-ROM has the size of its image, so leave size out"}
+		}
+		return c.needs("grow a disk", growStates)
+	case diskdiff.Modify:
+		return settingCost(edit)
+	default:
+		if !edit.Disk.Boot {
+			return c.needs("detach a disk", plugStates)
+		}
+		if c.templateOnly {
+			return diskdiff.Cost{Method: diskdiff.Moot}
+		}
+		return diskdiff.Cost{}
+	}
+}
+
+// needs refuses an edit in a state that will not pass by itself.
+func (c diskCosts) needs(what string, states []api.State) diskdiff.Cost {
+	if c.state.Lasting() && !slices.Contains(states, c.state) {
+		return diskdiff.Cost{Method: diskdiff.Impossible, Why: wrongState(what, c.state, states) + ", so bring it there first"}
+	}
+	return diskdiff.Cost{}
+}
+
+func settingCost(edit diskdiff.Edit) diskdiff.Cost {
+	moot := func(why string) diskdiff.Cost { return diskdiff.Cost{Method: diskdiff.Moot, Why: why} }
+	disk, change := edit.Disk, edit.Change
+	switch change.Setting {
+	case "driver":
+		return moot("OpenNebula takes the driver from the disk's format")
+	case "volatile_format":
+		if asked := disk.Block.Settings[change.Setting]; disk.Source == swapSource || asked != "" && asked != change.From {
+			return moot("OpenNebula or the datastore decides this disk's format")
+		}
+	case "dev_prefix":
+		if edit.Block.Device != "" || strings.HasPrefix(disk.Device, change.To) {
+			return moot("the prefix only picks a device, and the disk has the one that it should")
+		}
+	}
+	return diskdiff.Cost{Method: diskdiff.Swap, Why: "OpenNebula can change that only by detaching the disk"}
+}

@@ -1,0 +1,61 @@
+package opennebula
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+func imageDataSource() lifecycle.DataSource[*connection] {
+	return lifecycle.DataSource[*connection]{
+		Description: "Finds the one image that matches all the arguments given.",
+		Schema: attributes{
+			"id":   orComputed(atLeast(-1, "The image's id.")),
+			"name": orComputed(optional(schema.TypeString, "The image's name.")),
+			"tags": orComputed(textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue)),
+		},
+		Read: readImageData,
+	}
+}
+
+func readImageData(ctx context.Context, d *schema.ResourceData, c *connection) error {
+	config := lifecycle.SettingsOf(d.GetRawConfig())
+	name, tags := config.String("name"), upperKeys(config.Map("tags"))
+	var criteria []string
+	var images []api.Image
+	if id := config.Int("id"); config.IsSet("id") && id >= 0 {
+		image, err := c.Image(ctx, id)
+		if err != nil {
+			return err
+		}
+		images, criteria = []api.Image{*image}, []string{fmt.Sprintf("the id %d", id)}
+	} else {
+		var err error
+		if images, err = c.Images(ctx, api.Anyone); err != nil {
+			return err
+		}
+	}
+	if name != "" {
+		criteria = append(criteria, fmt.Sprintf("the name %q", name))
+	}
+	if len(tags) > 0 {
+		criteria = append(criteria, "the given "+strings.Join(slices.Sorted(maps.Keys(tags)), ", "))
+	}
+	image, err := onlyImage(images, cmp.Or(strings.Join(criteria, " and "), "any name"), func(image *api.Image) bool {
+		return (name == "" || image.Name == name) && holds(image.Template.Values(), tags)
+	})
+	if err != nil {
+		return err
+	}
+	d.SetId(strconv.Itoa(image.ID))
+	return lifecycle.Set(d, map[string]any{"name": image.Name, "tags": image.Template.Without(markerKey).Values()})
+}

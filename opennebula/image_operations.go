@@ -1,0 +1,150 @@
+package opennebula
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+type imageReader func(ctx context.Context, id int) (*api.Image, error)
+
+// makeImage makes a call that creates an image, and returns its id or -1. If the
+// reply is lost, the caller's image of that name is the result provided that it is new.
+func (c *connection) makeImage(ctx context.Context, name string, isNew func(*api.Image) bool, send func(context.Context) (int, error)) (int, error) {
+	var id int
+	err := httpclient.Write(ctx, func(ctx context.Context) (err error) {
+		id, err = send(ctx)
+		return err
+	}, func(ctx context.Context) (bool, error) {
+		images, err := c.Images(ctx, api.Mine)
+		for _, image := range images {
+			if image.Name == name && isNew(&image) {
+				id = image.ID
+				return true, nil
+			}
+		}
+		return false, err
+	})
+	if err != nil {
+		return -1, err
+	}
+	return id, nil
+}
+
+func allocateImage(ctx context.Context, c *connection, planned lifecycle.Settings, custom api.Template) (int, error) {
+	t, token := slices.Clone(custom), rand.Text()
+	t.Add(markerKey, token)
+	for _, name := range []string{"name", "type", "path", "format"} {
+		t.Add(strings.ToUpper(name), planned.String(name))
+	}
+	if size := planned.Int("size"); size > 0 {
+		t.Add("SIZE", strconv.Itoa(size))
+	}
+	if persistent, _ := planned.Bool("persistent", false); persistent { // only a variable can be malformed
+		t.Add("PERSISTENT", "YES")
+	}
+	return c.makeImage(ctx, planned.String("name"),
+		func(image *api.Image) bool { return image.Template.Get(markerKey) == token },
+		func(ctx context.Context) (int, error) { return c.AllocateImage(ctx, t, planned.Int("datastore_id")) })
+}
+
+func cloneImage(ctx context.Context, c *connection, planned lifecycle.Settings, _ api.Template) (int, error) {
+	// A clone takes no marker, so it is told from an older image of its name by this list.
+	existing, err := c.Images(ctx, api.Anyone)
+	if err != nil {
+		return -1, err
+	}
+	from, name := planned.String("clone_from_image"), planned.String("name")
+	source, err := parseID(from)
+	if err != nil {
+		image, err := onlyImage(existing, fmt.Sprintf("the name %q", from), func(image *api.Image) bool { return image.Name == from })
+		if err != nil {
+			return -1, fmt.Errorf("clone_from_image: %w", err)
+		}
+		source = image.ID
+	}
+	if _, err := c.awaitContents(ctx, source, c.Image); err != nil {
+		return -1, fmt.Errorf("clone_from_image: %w", err)
+	}
+	return c.makeImage(ctx, name, func(image *api.Image) bool {
+		// The list holds the source at least, unless it was cut short.
+		return len(existing) > 0 && !slices.ContainsFunc(existing, func(old api.Image) bool { return old.ID == image.ID })
+	}, func(ctx context.Context) (int, error) {
+		return c.CloneImage(ctx, source, name, planned.Int("datastore_id"))
+	})
+}
+
+func onlyImage(images []api.Image, criteria string, matches func(*api.Image) bool) (*api.Image, error) {
+	var found *api.Image
+	var ids []string
+	for i := range images {
+		if matches(&images[i]) {
+			found, ids = &images[i], append(ids, strconv.Itoa(images[i].ID))
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return nil, fmt.Errorf("no image has %s", criteria)
+	case 1:
+		return found, nil
+	default:
+		return nil, fmt.Errorf("%d images have %s (ids %s); name one by its id", len(ids), criteria, strings.Join(ids[:min(len(ids), 10)], ", "))
+	}
+}
+
+// awaitContents waits until an image is written. It returns the image as last
+// seen even with an error.
+func (c *connection) awaitContents(ctx context.Context, id int, read imageReader) (image *api.Image, err error) {
+	err = wait.Until(ctx, fmt.Sprintf("image %d to be ready", id), func(ctx context.Context) (bool, string, error) {
+		if image, err = read(ctx, id); err != nil {
+			return false, "", err
+		}
+		if image.State == api.ImageError || image.State == api.ImageDeleting {
+			return false, "", imageFailure(image)
+		}
+		return !image.State.Unfinished(), image.State.String(), nil
+	})
+	return image, err
+}
+
+func imageFailure(image *api.Image) error {
+	return fmt.Errorf("image %d is in state %s: %s", image.ID, image.State, cmp.Or(image.Template.Get("ERROR"), "it gives no reason"))
+}
+
+func (c *connection) deleteImage(ctx context.Context, image *api.Image, read imageReader) error {
+	gone := func(err error) bool { return api.NotFound(err) || errors.Is(err, lifecycle.ErrGone) }
+	if image.State != api.ImageDeleting {
+		err := httpclient.Write(ctx, func(ctx context.Context) error { return c.DeleteImage(ctx, image.ID) }, func(ctx context.Context) (bool, error) {
+			now, err := read(ctx, image.ID)
+			if gone(err) {
+				return true, nil
+			}
+			return err == nil && now.State == api.ImageDeleting, err
+		})
+		if err != nil && !gone(err) {
+			return err
+		}
+	}
+	return wait.Until(ctx, fmt.Sprintf("image %d to be deleted", image.ID), func(ctx context.Context) (bool, string, error) {
+		now, err := read(ctx, image.ID)
+		switch {
+		case gone(err):
+			return true, "", nil
+		case err != nil:
+			return false, "", err
+		case now.State == api.ImageError:
+			return false, "", imageFailure(now)
+		}
+		return false, now.State.String(), nil
+	})
+}

@@ -1,0 +1,71 @@
+package api
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+)
+
+// Error is a refusal by oned.
+type Error struct {
+	Code    int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+const (
+	codeAuthorization = 512
+	codeNoExists      = 1024
+)
+
+func hasCode(err error, code int) bool {
+	var refusal *Error
+	return errors.As(err, &refusal) && refusal.Code == code
+}
+
+// NotFound reports whether oned knows no such object. One that the caller may
+// not see gives another error.
+func NotFound(err error) bool { return hasCode(err, codeNoExists) }
+
+// OutOfSight reports whether the object is missing or the caller may not see it.
+func OutOfSight(err error) bool { return NotFound(err) || hasCode(err, codeAuthorization) }
+
+// These refusals share their codes with many others.
+var wrongState = regexp.MustCompile(`(wrong|updated in|available for) state [A-Z]`)
+
+// WrongState reports whether oned refused a call because of the VM's state.
+func WrongState(err error) bool {
+	var refusal *Error
+	return errors.As(err, &refusal) && wrongState.MatchString(refusal.Message)
+}
+
+// withoutContext cuts a message where oned starts to repeat a whole CONTEXT.
+func withoutContext(message string) string {
+	if start, _, echoes := strings.Cut(message, "Error parsing: "); echoes {
+		return start + "Error parsing the $ variables of the context or the requirements. (oned's message is left out, because it repeats their values.)"
+	}
+	return message
+}
+
+type redacted struct {
+	error
+	text string
+}
+
+func (r redacted) Error() string { return r.text }
+func (r redacted) Unwrap() error { return r.error }
+
+// redact hides the password from an error, which may quote a proxy that echoes
+// the request. oned's own messages never hold it, and are left whole.
+func redact(err error, password string) error {
+	var refusal *Error
+	if errors.As(err, &refusal) || password == "" {
+		return err
+	}
+	text, _, echoes := strings.Cut(err.Error(), "<methodCall>")
+	if echoes {
+		text += "(the request, left out)"
+	}
+	return redacted{err, strings.ReplaceAll(text, password, "(password)")}
+}

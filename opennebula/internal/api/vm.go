@@ -1,0 +1,191 @@
+package api
+
+import (
+	"context"
+	"encoding/xml"
+	"strconv"
+	"strings"
+)
+
+// VM is a virtual machine. One that has been terminated is [Done], and still lists its disks.
+type VM struct {
+	XMLName xml.Name `xml:"VM"`
+	Object
+	Major        int      `xml:"STATE"`
+	LCM          int      `xml:"LCM_STATE"`
+	Created      string   `xml:"STIME"`
+	Template     Template `xml:"TEMPLATE"`
+	UserTemplate Template `xml:"USER_TEMPLATE"`
+}
+
+// State returns the VM's state.
+func (vm *VM) State() State { return StateOf(vm.Major, vm.LCM) }
+
+// LastError returns the last words of a driver. They outlive later successes.
+func (vm *VM) LastError() string { return withoutContext(vm.UserTemplate.Get("ERROR")) }
+
+// Disks returns the disks, those being attached or detached included.
+func (vm *VM) Disks() []Disk {
+	var disks []Disk
+	for _, v := range vm.Template.Vectors("DISK") {
+		disks = append(disks, Disk{v})
+	}
+	return disks
+}
+
+// Disk is one of a VM's disks.
+type Disk struct{ Vector }
+
+// ID returns the disk's id, which oned reuses.
+func (d Disk) ID() int { return d.Int("DISK_ID") }
+
+// Image returns the id of the disk's image, or -1 for a volatile disk.
+func (d Disk) Image() int { return d.Int("IMAGE_ID") }
+
+// MiB returns the size that the disk has. SIZE shows a resize before it is made.
+func (d Disk) MiB() int {
+	if d.Yes("RESIZE") && d.Int("SIZE_PREV") >= 0 {
+		return d.Int("SIZE_PREV")
+	}
+	return max(d.Int("SIZE"), 0)
+}
+
+// VM reads a VM.
+func (c *Client) VM(ctx context.Context, id int) (*VM, error) {
+	vm, err := read[VM](ctx, c, "one.vm.info", id, false)
+	if err != nil {
+		return nil, err
+	}
+	// Every VM has a template, so a document without one is no list of its disks.
+	if vm.ID != id || vm.Created == "" || len(vm.Template) == 0 {
+		return nil, wrongObject("VM", id, vm.ID)
+	}
+	return vm, nil
+}
+
+type vmPool struct {
+	XMLName xml.Name `xml:"VM_POOL"`
+	VMs     []VM     `xml:"VM"`
+}
+
+func (c *Client) vmPool(ctx context.Context, method string, args ...any) ([]VM, error) {
+	pool, err := read[vmPool](ctx, c, method, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pool.VMs, nil
+}
+
+// VMSummaries lists the VMs that are not done, with only a part of their templates.
+func (c *Client) VMSummaries(ctx context.Context, owners Owners) ([]VM, error) {
+	return c.vmPool(ctx, "one.vmpool.info", int(owners), -1, -1, -1)
+}
+
+// VMs reads several VMs whole. It leaves out those that are missing and those
+// that the caller may not see, so absence proves nothing.
+func (c *Client) VMs(ctx context.Context, ids []int) ([]VM, error) {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.Itoa(id)
+	}
+	return c.vmPool(ctx, "one.vmpool.infoset", strings.Join(texts, ","), true)
+}
+
+type vmTemplate struct {
+	XMLName  xml.Name `xml:"VMTEMPLATE"`
+	ID       int      `xml:"ID"`
+	Template Template `xml:"TEMPLATE"`
+}
+
+// VMTemplate reads the body of a VM template.
+func (c *Client) VMTemplate(ctx context.Context, id int) (Template, error) {
+	found, err := read[vmTemplate](ctx, c, "one.template.info", id, false, false)
+	if err != nil {
+		return nil, err
+	}
+	if found.ID != id {
+		return nil, wrongObject("template", id, found.ID)
+	}
+	return found.Template, nil
+}
+
+// AllocateVM makes a VM.
+func (c *Client) AllocateVM(ctx context.Context, t Template, hold bool) (int, error) {
+	text, err := t.encode()
+	if err != nil {
+		return 0, err
+	}
+	return c.create(ctx, "one.vm.allocate", text, hold)
+}
+
+// Instantiate makes a VM from a template. Each name in extra replaces all the
+// template's attributes of that name.
+func (c *Client) Instantiate(ctx context.Context, template int, extra Template, hold bool) (int, error) {
+	text, err := extra.Without("NAME").encode()
+	if err != nil {
+		return 0, err
+	}
+	return c.create(ctx, "one.template.instantiate", template, extra.Get("NAME"), hold, text, false)
+}
+
+// Action starts an action such as "poweroff". The VM can show its old state afterwards.
+func (c *Client) Action(ctx context.Context, vm int, action string) error {
+	return c.write(ctx, "one.vm.action", action, vm)
+}
+
+// AttachDisk starts to attach a disk.
+func (c *Client) AttachDisk(ctx context.Context, vm int, disk Vector) error {
+	return c.attach(ctx, "one.vm.attach", vm, Attribute{Name: "DISK", Vector: disk})
+}
+
+// AttachNIC starts to attach a NIC or a NIC_ALIAS.
+func (c *Client) AttachNIC(ctx context.Context, vm int, nic Attribute) error {
+	return c.attach(ctx, "one.vm.attachnic", vm, nic)
+}
+
+func (c *Client) attach(ctx context.Context, method string, vm int, device Attribute) error {
+	text, err := Template{device}.encode()
+	if err != nil {
+		return err
+	}
+	return c.write(ctx, method, vm, text)
+}
+
+// DetachDisk starts to detach a disk, which destroys it unless its image is persistent.
+func (c *Client) DetachDisk(ctx context.Context, vm, disk int) error {
+	return c.write(ctx, "one.vm.detach", vm, disk)
+}
+
+// DetachNIC starts to detach a NIC with its aliases, or one alias.
+func (c *Client) DetachNIC(ctx context.Context, vm, nic int) error {
+	return c.write(ctx, "one.vm.detachnic", vm, nic)
+}
+
+// GrowDisk starts to grow a disk.
+func (c *Client) GrowDisk(ctx context.Context, vm, disk, mib int) error {
+	return c.write(ctx, "one.vm.diskresize", vm, disk, strconv.Itoa(mib))
+}
+
+// SaveDisk starts to copy a disk to a new image, and returns the image's id.
+func (c *Client) SaveDisk(ctx context.Context, vm, disk int, name string) (int, error) {
+	return c.create(ctx, "one.vm.disksaveas", vm, disk, name, "", -1)
+}
+
+// Resize sets CPU, VCPU and MEMORY, within the host's capacity. It is harmless to repeat.
+func (c *Client) Resize(ctx context.Context, vm int, capacity Template) error {
+	text, err := capacity.encode()
+	if err != nil {
+		return err
+	}
+	return c.set(ctx, "one.vm.resize", vm, text, true)
+}
+
+// Configure replaces the sections such as OS and GRAPHICS, and deletes those
+// that are not sent, apart from CONTEXT. It is harmless to repeat.
+func (c *Client) Configure(ctx context.Context, vm int, sections Template) error {
+	text, err := sections.encode()
+	if err != nil {
+		return err
+	}
+	return c.set(ctx, "one.vm.updateconf", vm, text, 0)
+}

@@ -1,0 +1,109 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// memo keeps the answers of lookups that do not change during a run. It keeps no errors.
+type memo[K comparable, V any] struct {
+	mu    sync.Mutex
+	known map[K]func() (V, error)
+}
+
+func (m *memo[K, V]) get(key K, look func() (V, error)) (V, error) {
+	m.mu.Lock()
+	once, shared := m.known[key]
+	if !shared {
+		if once = sync.OnceValues(look); m.known == nil {
+			m.known = map[K]func() (V, error){}
+		}
+		m.known[key] = once
+	}
+	m.mu.Unlock()
+
+	value, err := once()
+	if err == nil {
+		return value, nil
+	}
+	m.mu.Lock()
+	delete(m.known, key)
+	m.mu.Unlock()
+	if shared {
+		return look() // the error may have been another resource's timeout
+	}
+	return value, err
+}
+
+func (c *connection) groupID(ctx context.Context, name string) (int, error) {
+	return c.groups.get(name, func() (int, error) {
+		groups, err := c.Groups(ctx)
+		if err != nil {
+			return 0, err
+		}
+		for _, group := range groups {
+			if group.Name == name {
+				return group.ID, nil
+			}
+		}
+		return 0, fmt.Errorf("group: %s sees no group named %q", c.Username(), name)
+	})
+}
+
+// mayBeOS reports whether an image has the type OS, or cannot be seen to have another.
+func (c *connection) mayBeOS(ctx context.Context, id int) (bool, error) {
+	return c.osImages.get(id, func() (bool, error) {
+		image, err := c.Image(ctx, id)
+		if api.OutOfSight(err) {
+			return true, nil
+		}
+		return err == nil && image.Type() == "OS", err
+	})
+}
+
+func parseID(text string) (int, error) {
+	id, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("id: %q is not an OpenNebula id, which is a number such as 42", text)
+	}
+	return int(id), nil
+}
+
+// findVM reads the VM that the call is about. Every read of it comes through here.
+func (c *connection) findVM(ctx context.Context, id int) (*api.VM, error) {
+	vm, err := c.VM(ctx, id)
+	if err != nil {
+		return nil, goneIfNotFound(err)
+	}
+	if err := lifecycle.Born(ctx, vm.Created); err != nil {
+		return nil, err
+	}
+	if vm.State() == api.Done {
+		return nil, fmt.Errorf("%w: VM %d has been terminated", lifecycle.ErrGone, id)
+	}
+	return vm, nil
+}
+
+// findImage reads the image that the call is about. Every read of it comes through here.
+func (c *connection) findImage(ctx context.Context, id int) (*api.Image, error) {
+	image, err := c.Image(ctx, id)
+	if err != nil {
+		return nil, goneIfNotFound(err)
+	}
+	if err := lifecycle.Born(ctx, image.Created); err != nil {
+		return nil, err
+	}
+	return image, nil
+}
+
+func goneIfNotFound(err error) error {
+	if api.NotFound(err) {
+		return fmt.Errorf("%w: %w", lifecycle.ErrGone, err)
+	}
+	return err
+}

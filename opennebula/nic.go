@@ -1,0 +1,192 @@
+package opennebula
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// nicKind is one of the two kinds of block, nic and nic_alias.
+type nicKind struct {
+	block, name string
+	// texts lists the arguments that are strings.
+	texts []string
+	shown attributes
+}
+
+var (
+	leaseTexts = strings.Fields("name ip ip6 ip6_ula ip6_global ip6_link mac gateway dns")
+	plainNIC   = &nicKind{"nic", "NIC", slices.Concat(leaseTexts, strings.Fields("model method virtio_queues physical_device sched_requirements sched_rank")), nicAttributes()}
+	aliasNIC   = &nicKind{"nic_alias", "NIC_ALIAS", slices.Concat(leaseTexts, []string{"parent", "network"}), aliasAttributes()}
+	nicKinds   = []*nicKind{plainNIC, aliasNIC}
+)
+
+// nicKey returns oned's key for an argument or a computed attribute.
+func nicKey(attribute string) string {
+	if attribute = strings.TrimPrefix(attribute, "computed_"); attribute == "physical_device" {
+		return "PHYDEV"
+	}
+	return strings.ToUpper(attribute)
+}
+
+const groupsKey = "SECURITY_GROUPS"
+
+// nic is one block of either kind.
+type nic struct {
+	kind  *nicKind
+	value cty.Value
+	// asked holds the arguments that are set, and shown the computed attributes
+	// that are known, both under oned's keys.
+	asked, shown api.Vector
+}
+
+// nicsOf returns a resource's NICs and then its aliases.
+func nicsOf(resource cty.Value) (nics []nic) {
+	if resource.IsNull() {
+		return nil
+	}
+	for _, kind := range nicKinds {
+		for _, value := range elements(resource.GetAttr(kind.block)) {
+			nics = append(nics, kind.expand(value))
+		}
+	}
+	return nics
+}
+
+func (k *nicKind) expand(value cty.Value) nic {
+	n, block := nic{k, value, api.Vector{}, api.Vector{}}, lifecycle.SettingsOf(value)
+	for _, name := range k.texts {
+		n.asked[nicKey(name)] = block.String(name)
+	}
+	if id := block.Int("network_id"); block.IsSet("network_id") && id >= 0 {
+		n.asked["NETWORK_ID"] = strconv.Itoa(id)
+	}
+	if k == plainNIC {
+		if auto, _ := block.Bool("network_mode_auto", false); auto { // only a variable can be malformed
+			n.asked["NETWORK_MODE"] = "auto"
+		}
+	}
+	if value.IsKnown() {
+		n.asked[groupsKey] = nicText(value.GetAttr("security_groups"))
+		for name := range k.shown {
+			n.shown[nicKey(name)] = nicText(value.GetAttr(name))
+		}
+	}
+	maps.DeleteFunc(n.asked, func(_, text string) bool { return text == "" })
+	return n
+}
+
+// nicText gives a string, a number or a list of numbers in oned's form.
+func nicText(value cty.Value) string {
+	switch {
+	case value.IsNull() || !value.IsWhollyKnown():
+		return ""
+	case value.Type() == cty.String:
+		return value.AsString()
+	case value.Type() == cty.Number:
+		return value.AsBigFloat().Text('f', 0)
+	}
+	var texts []string
+	for _, element := range value.AsValueSlice() {
+		texts = append(texts, nicText(element))
+	}
+	return strings.Join(texts, ",")
+}
+
+func (n nic) attribute() api.Attribute { return api.Attribute{Name: n.kind.name, Vector: n.asked} }
+
+func (n nic) id() int { return n.shown.Int("NIC_ID") }
+
+// is reports whether has is the NIC that the block showed. oned reuses ids, and a
+// state that upstream left after a failure shows id 0 for a NIC that never was.
+func (n nic) is(has api.Vector) bool {
+	return n.id() == has.Int("NIC_ID") && n.shown["NAME"] == has["NAME"] && (n.shown["MAC"] == "" || n.shown["MAC"] == has["MAC"])
+}
+
+// fits reports whether a NIC has all that the block asks for.
+func (n nic) fits(has api.Vector) bool {
+	for key, value := range n.asked {
+		if !nicHas(has, key, value) {
+			return false
+		}
+	}
+	return true
+}
+
+func nicHas(has api.Vector, key, value string) bool {
+	switch key {
+	case groupsKey:
+		// The network adds groups of its own.
+		groups := groupIDs(has[key])
+		return !slices.ContainsFunc(groupIDs(value), func(id int) bool { return id != 0 && !slices.Contains(groups, id) })
+	case "MAC", "NETWORK_MODE":
+		return strings.EqualFold(has[key], value)
+	default:
+		return api.SameText(has[key], value)
+	}
+}
+
+func groupIDs(text string) (ids []int) {
+	for field := range strings.SplitSeq(text, ",") {
+		if id, err := strconv.Atoi(strings.TrimSpace(field)); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// nicPool holds the NICs and aliases of a VM that nothing has taken yet.
+type nicPool struct{ free api.Template }
+
+func poolOf(vm *api.VM) *nicPool {
+	free := vm.Template.Named(plainNIC.name, aliasNIC.name)
+	slices.SortStableFunc(free, func(a, b api.Attribute) int { return a.Vector.Int("NIC_ID") - b.Vector.Int("NIC_ID") })
+	return &nicPool{free}
+}
+
+// take returns the first free one of that kind that matches, or nil.
+func (p *nicPool) take(kind *nicKind, matches func(api.Vector) bool) api.Vector {
+	for i, a := range p.free {
+		if a.Name == kind.name && matches(a.Vector) {
+			p.free = slices.Delete(p.free, i, i+1)
+			return a.Vector
+		}
+	}
+	return nil
+}
+
+// takeInherited takes those that template_nic or template_nic_alias lists.
+func (p *nicPool) takeInherited(prior cty.Value, kind *nicKind) (found []api.Vector) {
+	if prior.IsNull() {
+		return nil
+	}
+	for _, entry := range elements(prior.GetAttr("template_" + kind.block)) {
+		listed := nic{shown: api.Vector{}}
+		for _, name := range []string{"nic_id", "computed_name", "computed_mac"} {
+			listed.shown[nicKey(name)] = nicText(entry.GetAttr(name))
+		}
+		if has := p.take(kind, listed.is); has != nil {
+			found = append(found, has)
+		}
+	}
+	return found
+}
+
+func checkNICs(config cty.Value) error {
+	index := map[*nicKind]int{}
+	for _, n := range nicsOf(config) {
+		path := cty.GetAttrPath(n.kind.block).IndexInt(index[n.kind])
+		if n.value.IsWhollyKnown() && n.asked["NETWORK_ID"]+n.asked["NETWORK"]+n.asked["NETWORK_MODE"] == "" {
+			other := map[*nicKind]string{plainNIC: "network_mode_auto", aliasNIC: "network"}[n.kind]
+			return path.NewErrorf("%s[%d] needs network_id or %s", n.kind.block, index[n.kind], other)
+		}
+		index[n.kind]++
+	}
+	return nil
+}

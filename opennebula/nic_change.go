@@ -1,0 +1,191 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// planNICs pairs the configured blocks with the NICs in state, which the SDK does
+// by position. A block that keeps its NIC shows its computed values, and any
+// other has them unknown. Apply goes by that.
+func planNICs(call *lifecycle.Call, planned cty.Value) cty.Value {
+	prior, wanted := nicsOf(call.Prior), nicsOf(call.Config)
+	ordered, _ := lifecycle.SettingsOf(call.Config).Bool("keep_nic_order", false) // only a variable can be malformed
+	kept := pairNICs(prior, wanted, ordered)
+
+	changed := map[*nicKind]bool{}
+	for i, n := range wanted {
+		changed[n.kind] = changed[n.kind] || kept[i] == nil
+	}
+	first := lifecycle.SettingsOf(call.Prior).String("ip")
+	newFirst := changed[plainNIC] && first == ""
+	for i := range prior {
+		if n := &prior[i]; !slices.Contains(kept, n) {
+			changed[n.kind], newFirst = true, newFirst || n.kind == plainNIC && n.shown["IP"] == first
+		}
+	}
+
+	for _, kind := range nicKinds {
+		if configured := call.Config.GetAttr(kind.block); !configured.IsKnown() {
+			planned = withUnknown(planned, kind.block)
+			changed[kind], newFirst = true, newFirst || kind == plainNIC
+		}
+	}
+	lists := map[*nicKind][]cty.Value{}
+	for i, n := range wanted {
+		lists[n.kind] = append(lists[n.kind], n.planned(kept[i], changed[aliasNIC]))
+	}
+	for _, kind := range nicKinds {
+		if planned.GetAttr(kind.block).IsKnown() {
+			planned = withElements(planned, kind.block, lists[kind])
+		}
+	}
+	if newFirst {
+		planned = withUnknown(planned, slices.Collect(maps.Keys(addresses))...)
+	}
+	if changed[aliasNIC] && len(elements(planned.GetAttr("template_nic"))) > 0 {
+		planned = withUnknown(planned, "template_nic")
+	}
+	return planned
+}
+
+// pairNICs returns, for each wanted block, the block in state whose NIC it keeps, or nil.
+func pairNICs(prior, wanted []nic, ordered bool) []*nic {
+	kept := make([]*nic, len(wanted))
+	for _, exact := range []bool{true, false} {
+		for i, n := range wanted {
+			for j := range prior {
+				old := &prior[j]
+				if kept[i] == nil && old.kind == n.kind && n.value.IsWhollyKnown() && !slices.Contains(kept, old) &&
+					(maps.Equal(old.asked, n.asked) || !exact && old.serves(n)) {
+					kept[i] = old
+				}
+			}
+		}
+	}
+	// A block with an unknown value may yet turn out to keep any NIC, and so shift the others.
+	for _, kind := range nicKinds {
+		open := slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == kind && !n.value.IsWhollyKnown() })
+		last, broken := -1, false
+		for i, n := range wanted {
+			if n.kind != kind {
+				continue
+			}
+			// A new NIC gets the highest id, so all that follow one must be new too.
+			broken = broken || ordered && (kept[i] == nil || kept[i].id() < last)
+			if broken || open || kept[i] != nil && losesParent(*kept[i], prior, kept) {
+				kept[i], broken = nil, ordered
+			} else if kept[i] != nil {
+				last = kept[i].id()
+			}
+		}
+	}
+	return kept
+}
+
+// serves reports whether a block only adds arguments that the NIC already meets.
+func (n nic) serves(wanted nic) bool {
+	for key := range n.asked {
+		if wanted.asked[key] == "" || key == groupsKey && wanted.asked[key] != n.asked[key] {
+			return false
+		}
+	}
+	return wanted.fits(overlaid(n.shown, n.asked))
+}
+
+// losesParent reports whether a block is an alias of a NIC that goes, and so goes with it.
+func losesParent(alias nic, prior []nic, kept []*nic) bool {
+	for i := range prior {
+		if parent := &prior[i]; alias.kind == aliasNIC && parent.kind == plainNIC && parent.id() == alias.shown.Int("PARENT_ID") {
+			return !slices.Contains(kept, parent)
+		}
+	}
+	return false
+}
+
+// planned returns a configured block as the plan shows it.
+func (n nic) planned(kept *nic, aliasesChange bool) cty.Value {
+	if !n.value.IsKnown() {
+		return n.value
+	}
+	values := n.value.AsValueMap()
+	for name, value := range values {
+		switch _, isShown := n.kind.shown[name]; {
+		case isShown && (kept == nil || aliasesChange && name == "computed_alias_ids"):
+			values[name] = cty.UnknownVal(value.Type())
+		case isShown, kept != nil && maps.Equal(kept.asked, n.asked):
+			values[name] = kept.value.GetAttr(name)
+		case !value.IsNull():
+		case name == "network_id":
+			values[name] = cty.NumberIntVal(-1)
+		case value.Type() == cty.String:
+			values[name] = cty.StringVal("")
+		case value.Type() == cty.Bool:
+			values[name] = cty.False
+		default:
+			values[name] = cty.ListValEmpty(cty.Number)
+		}
+	}
+	return cty.ObjectVal(values)
+}
+
+// updateNICs detaches the NICs that the plan does not keep, and attaches the new
+// ones. A new block takes a NIC that fits it and belongs to no block: one that
+// came with an import, or that an interrupted apply attached.
+func (m *machine) updateNICs(ctx context.Context) error {
+	call := lifecycle.CallOf(ctx)
+	wanted := nicsOf(call.Planned)
+	for _, old := range slices.Backward(nicsOf(call.Prior)) {
+		if slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
+			continue
+		}
+		if err := m.detachNIC(ctx, old); err != nil {
+			return fmt.Errorf("%s %d: %w", old.kind.block, old.id(), err)
+		}
+	}
+	if !slices.ContainsFunc(wanted, func(n nic) bool { return n.id() < 0 }) {
+		return nil
+	}
+
+	vm, err := m.settle(ctx)
+	if err != nil {
+		return err
+	}
+	pool := poolOf(vm)
+	for _, kind := range nicKinds {
+		pool.takeInherited(call.Prior, kind)
+	}
+	for _, n := range wanted {
+		pool.take(n.kind, n.is)
+	}
+	for _, n := range wanted {
+		if n.id() >= 0 || pool.take(n.kind, n.fits) != nil {
+			continue
+		}
+		count := len(m.last.Template.Vectors(n.kind.name))
+		err := m.perform(ctx, operation{
+			what: "attach a NIC", states: plugStates,
+			done: func(vm *api.VM) bool { return len(vm.Template.Vectors(n.kind.name)) > count },
+			send: func(ctx context.Context, _ *api.VM) error { return m.conn.AttachNIC(ctx, m.id, n.attribute()) },
+		})
+		if err != nil {
+			return fmt.Errorf("new %s: %w", n.kind.block, err)
+		}
+	}
+	return nil
+}
+
+func (m *machine) detachNIC(ctx context.Context, old nic) error {
+	return m.perform(ctx, operation{
+		what: "detach a NIC", states: plugStates,
+		done: func(vm *api.VM) bool { return poolOf(vm).take(old.kind, old.is) == nil },
+		send: func(ctx context.Context, _ *api.VM) error { return m.conn.DetachNIC(ctx, m.id, old.id()) },
+	})
+}

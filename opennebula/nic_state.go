@@ -1,0 +1,121 @@
+package opennebula
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// flattenNICs reads back the blocks whose NICs are attached, and the template's NICs.
+func flattenNICs(ctx context.Context, d *schema.ResourceData, vm *api.VM) map[string]any {
+	call, pool, values := lifecycle.CallOf(ctx), poolOf(vm), map[string]any{}
+	for name := range addresses {
+		if first := vm.Template.Vector(plainNIC.name); first != nil || d.Get(name) != "" {
+			values[name] = first[nicKey(name)]
+		}
+	}
+	blocks := nicsOf(call.Prior)
+	if call.Phase != lifecycle.Refreshing {
+		blocks = nicsOf(call.Planned)
+	}
+	for _, kind := range nicKinds {
+		inherited := pool.takeInherited(call.Prior, kind)
+		if call.Phase == lifecycle.Creating && !slices.ContainsFunc(blocks, func(n nic) bool { return n.kind == kind }) {
+			inherited = vm.Template.Vectors(kind.name)
+		}
+		values["template_"+kind.block] = kind.flattenInherited(inherited)
+	}
+
+	lists := map[*nicKind][]any{}
+	blocks, found := locateNICs(call, blocks, pool)
+	for i, n := range blocks {
+		if found[i] != nil {
+			lists[n.kind] = append(lists[n.kind], n.flatten(found[i]))
+		}
+	}
+	for _, kind := range nicKinds {
+		values[kind.block] = lists[kind]
+	}
+	return values
+}
+
+// locateNICs returns the NIC of each block, or nil. After a failed update it adds
+// the old blocks whose NICs are still there.
+func locateNICs(call *lifecycle.Call, blocks []nic, pool *nicPool) ([]nic, []api.Vector) {
+	found := make([]api.Vector, len(blocks))
+	for i, n := range blocks {
+		found[i] = pool.take(n.kind, n.is)
+	}
+	if call.Phase == lifecycle.Refreshing {
+		return blocks, found
+	}
+	planned := len(blocks)
+	if call.Failed() {
+		for _, n := range nicsOf(call.Prior) {
+			if has := pool.take(n.kind, func(has api.Vector) bool { return n.is(has) && n.fits(has) }); has != nil {
+				blocks, found = append(blocks, n), append(found, has)
+			}
+		}
+	}
+	// A network can override what a new NIC asks for, and the next plan then shows that.
+	for _, exact := range []bool{true, false} {
+		for i, n := range blocks[:planned] {
+			if found[i] == nil && n.id() < 0 && (exact || !call.Failed()) {
+				found[i] = pool.take(n.kind, func(has api.Vector) bool { return !exact || n.fits(has) })
+			}
+		}
+	}
+	return blocks, found
+}
+
+func (k *nicKind) flattenShown(has api.Vector) map[string]any {
+	values := map[string]any{}
+	for name, attribute := range k.shown {
+		switch key := nicKey(name); attribute.Type {
+		case schema.TypeInt:
+			values[name] = has.Int(key)
+		case schema.TypeList:
+			values[name] = groupIDs(has[key])
+		default:
+			values[name] = has[key]
+		}
+	}
+	return values
+}
+
+func (k *nicKind) flattenInherited(nics []api.Vector) []any {
+	list := make([]any, len(nics))
+	for i, has := range nics {
+		values := k.flattenShown(has)
+		values["network_id"], values["network"] = has.Int("NETWORK_ID"), has["NETWORK"]
+		if k == aliasNIC {
+			values["parent"] = has["PARENT"]
+		}
+		list[i] = values
+	}
+	return list
+}
+
+// flatten gives the arguments that are set their real values, and leaves the others unset.
+func (n nic) flatten(has api.Vector) map[string]any {
+	now := api.Vector{}
+	for key, value := range n.asked {
+		if now[key] = value; !nicHas(has, key, value) {
+			now[key] = has[key]
+		}
+	}
+	values := n.kind.flattenShown(has)
+	values["computed_security_groups"] = slices.DeleteFunc(groupIDs(has[groupsKey]), func(id int) bool { return id == 0 })
+	values["network_id"], values["security_groups"] = now.Int("NETWORK_ID"), groupIDs(now[groupsKey])
+	for _, name := range n.kind.texts {
+		values[name] = now[nicKey(name)]
+	}
+	if n.kind == plainNIC {
+		values["network_mode_auto"] = now["NETWORK_MODE"] != ""
+	}
+	return values
+}

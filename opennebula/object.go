@@ -1,0 +1,202 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
+)
+
+const unlock = "UNLOCK"
+
+// lockNames is indexed by level. oned stores ALL as USE.
+var lockNames = []string{"", "USE", "MANAGE", "ADMIN", "ALL"}
+
+func lockLevel(name string) int {
+	if name == "ALL" {
+		name = "USE"
+	}
+	return max(slices.Index(lockNames, name), 0)
+}
+
+// object changes what VMs and images have in common, and sees to the lock.
+type object struct {
+	conn   *connection
+	handle api.Handle
+	// prior and planned are the resource before and after the apply.
+	prior, planned lifecycle.Settings
+	// found is the lock level before the apply, and lifted says that it may be gone.
+	found  int
+	lifted bool
+}
+
+func newObject(ctx context.Context, c *connection, handle api.Handle) object {
+	call := lifecycle.CallOf(ctx)
+	return object{conn: c, handle: handle, prior: lifecycle.SettingsOf(call.Prior), planned: lifecycle.SettingsOf(call.Planned)}
+}
+
+// ownsLock is false for a lock that no configuration has mentioned, which is someone else's.
+func (o *object) ownsLock() bool {
+	return o.prior.String("lock") != "" || o.planned.String("lock") != ""
+}
+
+// writable comes before every write, so that an update without one leaves the lock alone.
+func (o *object) writable(ctx context.Context) error {
+	if o.lifted || o.found == 0 || !o.ownsLock() {
+		return nil
+	}
+	o.lifted = true
+	return o.handle.SetLock(ctx, 0)
+}
+
+// locking runs work, and leaves the planned lock if it succeeds and the old one if not.
+func (o *object) locking(ctx context.Context, now api.Object, work func(context.Context) error) error {
+	o.found = lockLevel(lockName(now.Lock))
+	level := o.found
+	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+		err := work(ctx)
+		if err == nil && o.ownsLock() {
+			level = lockLevel(o.planned.String("lock"))
+		}
+		return err
+	}, func(ctx context.Context) error {
+		if o.lifted && level == 0 || !o.lifted && level == o.found {
+			return nil
+		}
+		if err := o.handle.SetLock(ctx, level); err != nil {
+			return fmt.Errorf("setting the lock: %w", err)
+		}
+		return nil
+	})
+}
+
+func lockName(level int) string { return lockNames[min(max(level, 0), len(lockNames)-1)] }
+
+// write makes a call with the lock lifted.
+func (o *object) write(ctx context.Context, what string, call func() error) error {
+	err := o.writable(ctx)
+	if err == nil {
+		err = call()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+// edited returns an argument, and whether the plan changes it to what the cloud lacks.
+func (o *object) edited(name, has string) (string, bool) {
+	wanted := o.planned.String(name)
+	return wanted, wanted != "" && wanted != has && wanted != o.prior.String(name)
+}
+
+func (o *object) rename(ctx context.Context, now api.Object) error {
+	if name, changed := o.edited("name", now.Name); changed {
+		return o.write(ctx, "renaming", func() error { return o.handle.Rename(ctx, name) })
+	}
+	return nil
+}
+
+// updateAccess sets the group and the permissions. It comes last in an apply,
+// since it may take away the right to do the rest.
+func (o *object) updateAccess(ctx context.Context, now api.Object) error {
+	if name, changed := o.edited("group", now.GName); changed {
+		group, err := o.conn.groupID(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := o.write(ctx, "changing the group", func() error { return o.handle.Chgrp(ctx, group) }); err != nil {
+			return err
+		}
+	}
+	if mode, changed := o.edited("permissions", string(now.Permissions)); changed {
+		return o.write(ctx, "changing the permissions", func() error { return o.handle.Chmod(ctx, api.Permissions(mode)) })
+	}
+	return nil
+}
+
+// checkGroup fails before anything is made if the group does not exist.
+func checkGroup(ctx context.Context, d *schema.ResourceData, c *connection) error {
+	if name := d.Get("group").(string); name != "" {
+		_, err := c.groupID(ctx, name)
+		return err
+	}
+	return nil
+}
+
+func flattenObject(d *schema.ResourceData, now api.Object) map[string]any {
+	values := map[string]any{
+		"name": now.Name, "permissions": string(now.Permissions),
+		"uid": now.UID, "uname": now.UName, "gid": now.GID, "gname": now.GName,
+	}
+	if d.Get("group") != "" {
+		values["group"] = now.GName
+	}
+	if lock := d.Get("lock").(string); lock != "" && lockLevel(lock) != lockLevel(lockName(now.Lock)) {
+		values["lock"] = lockName(now.Lock)
+	}
+	return values
+}
+
+// keeper is a disk keeper that also plans what the SDK would leave stale.
+type keeper struct {
+	lifecycle.Keeper
+	// before and after amend the plan of an update, on either side of the disks'.
+	before, after func(call *lifecycle.Call, planned cty.Value) cty.Value
+	settle        func(state cty.Value) cty.Value
+}
+
+func (k keeper) Planned(call *lifecycle.Call, planned cty.Value, replacing bool) (cty.Value, string) {
+	if planned.IsNull() || call.Prior.IsNull() {
+		return k.Keeper.Planned(call, planned, replacing)
+	}
+	planned = planTags(call, planned)
+	if group := planned.GetAttr("group"); !group.IsKnown() || !slices.Contains([]string{"", lifecycle.SettingsOf(call.Prior).String("gname")}, lifecycle.SettingsOf(planned).String("group")) {
+		planned = withUnknown(planned, "gid", "gname")
+	}
+	if k.before != nil {
+		planned = k.before(call, planned)
+	}
+	planned, replaceFor := k.Keeper.Planned(call, planned, replacing)
+	if k.after != nil {
+		planned = k.after(call, planned)
+	}
+	return planned, replaceFor
+}
+
+func (k keeper) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
+	if state = k.Keeper.Settle(call, state); k.settle != nil {
+		return k.settle(state)
+	}
+	return state
+}
+
+func withUnknown(object cty.Value, names ...string) cty.Value {
+	unknown := map[string]cty.Value{}
+	for _, name := range names {
+		unknown[name] = cty.UnknownVal(object.Type().AttributeType(name))
+	}
+	return lifecycle.With(object, unknown)
+}
+
+// elements returns the elements of a list that is known and not null.
+func elements(list cty.Value) []cty.Value {
+	if list.IsNull() || !list.IsKnown() {
+		return nil
+	}
+	return list.AsValueSlice()
+}
+
+func withElements(object cty.Value, name string, list []cty.Value) cty.Value {
+	value := cty.ListValEmpty(object.Type().AttributeType(name).ElementType())
+	if len(list) > 0 {
+		value = cty.ListVal(list)
+	}
+	return lifecycle.With(object, map[string]cty.Value{name: value})
+}

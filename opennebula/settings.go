@@ -1,0 +1,89 @@
+package opennebula
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+func settingsSchema() *schema.Resource {
+	text := func(description string) *schema.Schema {
+		return &schema.Schema{Type: schema.TypeString, Optional: true, Description: description}
+	}
+	return &schema.Resource{
+		Description: "How to reach OpenNebula. Environment variables stand in for what it leaves out.",
+		Schema: attributes{
+			"endpoint": text("The URL of oned's XML-RPC API, such as `https://one.example.com/RPC2`. Defaults to `OPENNEBULA_ENDPOINT`."),
+			"username": text("The user to act as. Defaults to `OPENNEBULA_USERNAME`."),
+			"password": sensitive(text("The user's password or login token. Defaults to `OPENNEBULA_PASSWORD`.")),
+			"insecure": optional(schema.TypeBool, "Whether to skip the verification of TLS certificates. Defaults to `OPENNEBULA_INSECURE`, or else `false`."),
+			"flow_endpoint": {
+				Type: schema.TypeString, Optional: true,
+				Description: "The URL of OneFlow, which no resource of this provider uses.",
+				Deprecated:  "No resource of this provider uses OneFlow, so flow_endpoint has no effect here.",
+			},
+			"default_tags": {
+				Type: schema.TypeSet, Optional: true, Description: "Tags for every VM and image.",
+				Elem: &schema.Resource{Schema: attributes{
+					"tags": textMap("The tags. A resource's own tags, and those of a VM's template, take precedence.", api.CheckValue),
+				}},
+			},
+		},
+	}
+}
+
+// connection is one run's access to oned.
+type connection struct {
+	*api.Client
+	defaultTags map[string]string
+	groups      memo[string, int]
+	osImages    memo[int, bool]
+}
+
+func connect(settings lifecycle.Settings) (*connection, error) {
+	var problems []error
+	required := func(name, variable string) string {
+		value := settings.String(name, variable)
+		if value == "" {
+			problems = append(problems, fmt.Errorf("set %s in the provider's opennebula block, or %s", name, variable))
+		} else if strings.ContainsAny(value, "\r\n\ufeff") {
+			problems = append(problems, fmt.Errorf("%s (or %s) holds a line end or a byte order mark; "+
+				"if it comes from a file, strip those or save the file as plain UTF-8 with Unix line ends", name, variable))
+		}
+		return value
+	}
+	insecure, err := settings.Bool("insecure", false, "OPENNEBULA_INSECURE")
+	config := api.Config{
+		Endpoint: required("endpoint", "OPENNEBULA_ENDPOINT"),
+		Username: required("username", "OPENNEBULA_USERNAME"),
+		Password: required("password", "OPENNEBULA_PASSWORD"),
+		Insecure: insecure,
+	}
+	if err := errors.Join(append(problems, err)...); err != nil {
+		return nil, err
+	}
+	client, err := api.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return &connection{Client: client, defaultTags: defaultTags(settings)}, nil
+}
+
+func defaultTags(settings lifecycle.Settings) map[string]string {
+	tags := map[string]string{}
+	for _, block := range settings.Blocks("default_tags") {
+		maps.Copy(tags, block.Map("tags"))
+	}
+	return tags
+}
+
+func origin(_ context.Context, _ *schema.ResourceData, c *connection) (lifecycle.Origin, error) {
+	return lifecycle.Origin{Endpoint: c.Endpoint(), Scope: "user " + c.Username()}, nil
+}

@@ -1,0 +1,184 @@
+package opennebula
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+const (
+	// maxNewDisks is the most that oned gives a new VM. The rest are attached to it.
+	maxNewDisks = 20
+	// lookupWindow is how many of the newest VMs are searched for one whose creation had no reply.
+	lookupWindow = 200
+)
+
+func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connection) error {
+	if err := checkGroup(ctx, d, c); err != nil {
+		return err
+	}
+	var template api.Template
+	from, hold := d.Get("template_id").(int), d.Get("pending").(bool)
+	if from >= 0 {
+		var err error
+		if template, err = c.VMTemplate(ctx, from); err != nil {
+			return fmt.Errorf("template_id: %w", err)
+		}
+	}
+	wanted := r.disks.Wanted(ctx)
+	t, err := expandVM(ctx, d, c, template, wanted[:min(len(wanted), maxNewDisks)])
+	if err != nil {
+		return err
+	}
+
+	var id int
+	token := rand.Text()
+	t.Add(markerKey, token)
+	err = httpclient.Write(ctx, func(ctx context.Context) (err error) {
+		if from >= 0 {
+			id, err = c.Instantiate(ctx, from, t, hold)
+		} else {
+			id, err = c.AllocateVM(ctx, t, hold)
+		}
+		return err
+	}, func(ctx context.Context) (found bool, err error) {
+		id, found, err = c.vmWithToken(ctx, t.Get("NAME"), token)
+		return found, err
+	})
+	if err != nil {
+		return err
+	}
+	d.SetId(strconv.Itoa(id))
+	if err := lifecycle.Set(d, flattenInherited(template)); err != nil {
+		return err
+	}
+	return finishVM(ctx, d, c, wanted)
+}
+
+// finishVM waits for a new VM, and gives it what oned does not take at creation.
+func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks []tfdisk.Wanted) error {
+	m, err := newMachine(ctx, d, c)
+	if err != nil {
+		return err
+	}
+	vm, err := m.settle(ctx)
+	if err != nil {
+		return err
+	}
+	if state := vm.State(); state != api.Running && (state != api.Hold || !d.Get("pending").(bool)) {
+		return failure("the new VM is "+state.String(), vm, "")
+	}
+	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+		for i, disk := range disks {
+			if _, err := m.Add(ctx, disk); err != nil {
+				return fmt.Errorf("disk[%d]: %w", i, err)
+			}
+		}
+		return m.updateAccess(ctx, vm.Object)
+	})
+}
+
+// expandVM returns the attributes of a new VM, which replace those of its template.
+func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.Wanted) (api.Template, error) {
+	resource := lifecycle.CallOf(ctx).Planned
+	planned := lifecycle.SettingsOf(resource)
+	defaults := maps.Clone(c.defaultTags)
+	maps.DeleteFunc(defaults, func(key, _ string) bool { return hasKey(template.Values(), key) })
+
+	t := capacity(d, func(string) bool { return true })
+	t.Add("NAME", planned.String("name"))
+	t = append(t, customAttributes(planned, allTags(resource, defaults), userArguments...)...)
+	for _, s := range sections {
+		t.AddVector(s.name, s.expand(planned))
+	}
+	if group := planned.Block("vmgroup"); group.IsSet("role") {
+		t.AddVector("VMGROUP", api.Vector{"VMGROUP_ID": strconv.Itoa(group.Int("vmgroup_id")), "ROLE": group.String("role")})
+	}
+	if own := planned.Map("context"); len(own) > 0 {
+		t.AddVector("CONTEXT", overlaid(template.Vector("CONTEXT"), upperKeys(own)))
+	}
+	for _, n := range nicsOf(resource) {
+		t = append(t, n.attribute())
+	}
+
+	disks := make([]api.Vector, len(wanted))
+	for i, disk := range wanted {
+		var image *api.Image
+		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
+			var err error
+			if image, err = c.Image(ctx, id); err != nil {
+				return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
+			}
+		}
+		disks[i] = expandDisk(disk, image)
+		t.AddVector("DISK", disks[i])
+	}
+	keepLimits(template.Vectors("DISK"), disks)
+	return t, nil
+}
+
+func overlaid(base, top api.Vector) api.Vector {
+	both := api.Vector{}
+	maps.Copy(both, base)
+	maps.Copy(both, top)
+	return both
+}
+
+var ioLimit = regexp.MustCompile(`_(BYTES|IOPS)_SEC`)
+
+// keepLimits passes the I/O limits of a template's disks to the disks that take
+// their place: those of the same image, and else the rest in order. oned refuses
+// a regular user who drops one.
+func keepLimits(replaced, disks []api.Vector) {
+	free := slices.Clone(disks)
+	for _, sameImage := range []bool{true, false} {
+		replaced = slices.DeleteFunc(replaced, func(old api.Vector) bool {
+			at := slices.IndexFunc(free, func(disk api.Vector) bool { return !sameImage || disk["IMAGE_ID"] == old["IMAGE_ID"] })
+			if at < 0 {
+				return false
+			}
+			for key, value := range old {
+				if ioLimit.MatchString(key) {
+					free[at][key] = value
+				}
+			}
+			free = slices.Delete(free, at, at+1)
+			return true
+		})
+	}
+}
+
+// vmWithToken looks for the VM that a call without a reply may have made.
+func (c *connection) vmWithToken(ctx context.Context, name, token string) (id int, found bool, err error) {
+	summaries, err := c.VMSummaries(ctx, api.Mine)
+	if err != nil {
+		return 0, false, err
+	}
+	var ids []int
+	for _, vm := range summaries {
+		if name == "" || vm.Name == name {
+			ids = append(ids, vm.ID)
+		}
+	}
+	if slices.Sort(ids); len(ids) == 0 {
+		return 0, false, nil
+	}
+	vms, err := c.VMs(ctx, ids[max(len(ids)-lookupWindow, 0):])
+	for _, vm := range vms {
+		if vm.UserTemplate.Get(markerKey) == token {
+			return vm.ID, true, nil
+		}
+	}
+	return 0, false, err
+}

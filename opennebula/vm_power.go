@@ -1,0 +1,90 @@
+package opennebula
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
+)
+
+// resizableStates are those in which the guest does not run and oned changes its capacity.
+var resizableStates = []api.State{api.Hold, api.Poweroff, api.Undeployed}
+
+// capacity returns those of CPU, VCPU and MEMORY that are selected and set.
+func capacity(d *schema.ResourceData, selected func(argument string) bool) (t api.Template) {
+	for _, name := range capacityArguments {
+		value, isFloat := d.Get(name).(float64)
+		if !isFloat {
+			value = float64(d.Get(name).(int))
+		}
+		if value > 0 && selected(name) {
+			t.Add(strings.ToUpper(name), strconv.FormatFloat(value, 'f', -1, 64))
+		}
+	}
+	return t
+}
+
+// resize changes the capacity with the guest stopped, since a running one takes
+// a change only if it was made for that and has the drivers.
+func (m *machine) resize(ctx context.Context, wanted api.Template) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	op := operation{
+		what: "change its CPU or memory", states: resizableStates,
+		done: func(vm *api.VM) bool {
+			return !slices.ContainsFunc(wanted, func(a api.Attribute) bool {
+				has, _ := strconv.ParseFloat(vm.Template.Get(a.Name), 32) // an absent value is 0
+				value, _ := strconv.ParseFloat(a.Value, 32)
+				return has != value
+			})
+		},
+		send: func(ctx context.Context, _ *api.VM) error { return m.conn.Resize(ctx, m.id, wanted) },
+	}
+	vm, err := m.settle(ctx)
+	switch {
+	case err != nil:
+		return err
+	case vm.State() != api.Running || op.done(vm):
+		return m.perform(ctx, op)
+	case slices.Contains(resizableStates, priorState(lifecycle.CallOf(ctx))):
+		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; plan again")
+	}
+	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
+			return fmt.Errorf("stopping the VM: %w", err)
+		}
+		return m.perform(ctx, op)
+	}, func(ctx context.Context) error {
+		m.last = nil
+		vm, err := m.settle(ctx)
+		if err == nil && vm.State() == api.Poweroff {
+			err = m.act(ctx, "resume", api.Running)
+		}
+		if err != nil {
+			return fmt.Errorf("starting the VM again: %w", err)
+		}
+		return nil
+	})
+}
+
+// release deploys a VM on hold once pending is turned off.
+func (m *machine) release(ctx context.Context) error {
+	was, _ := m.prior.Bool("pending", false) // only a variable can be malformed
+	if is, _ := m.planned.Bool("pending", false); is || !was {
+		return nil
+	}
+	vm, err := m.settle(ctx)
+	if err != nil || vm.State() != api.Hold {
+		return err
+	}
+	return m.act(ctx, "release", api.Running)
+}
