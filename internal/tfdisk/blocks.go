@@ -38,6 +38,9 @@ type Blocks struct {
 	// Shows maps each other computed attribute to the key in [Found.Settings]
 	// that it shows, or to [diskdiff.DeviceSetting].
 	Shows map[string]string
+	// Follows, if set, names the other arguments, Size among them, from which
+	// the cloud derives a disk's value for a key that is shown.
+	Follows func(key string, disk Found) []string
 
 	// Describe returns a block with its Source, Boot and Fixed set.
 	Describe func(Arguments) diskdiff.Block

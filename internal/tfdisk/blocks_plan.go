@@ -192,11 +192,21 @@ func (l *Blocks) plannedValue(f forecast, name string, attribute *schema.Schema,
 		} else if f.unseen {
 			return unknown
 		}
-	case name != l.ID && f.changes(key):
+	case name != l.ID && (f.changes(key) || l.derivedAnew(f, key)):
 		// The cloud may spell the new value its own way.
 		return unknown
 	}
 	return l.shown(name, f.disk, value.Type())
+}
+
+// derivedAnew reports whether anything that a shown value follows changes or may change.
+func (l *Blocks) derivedAnew(f forecast, key string) bool {
+	return l.Follows != nil && slices.ContainsFunc(l.Follows(key, f.disk), func(argument string) bool {
+		if argument == l.Size {
+			return f.block.Size == diskdiff.UnknownSize || f.block.Size > f.disk.Size
+		}
+		return f.changes(argument)
+	})
 }
 
 // changes reports whether a setting, or the device, changes or may change.

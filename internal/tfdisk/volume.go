@@ -30,6 +30,8 @@ type Volume struct {
 	// Survives, if set, reports from the resource's state whether its data
 	// outlives it, as in a snapshot taken on the way out.
 	Survives func(state lifecycle.Settings) bool
+
+	attributes map[string]*schema.Schema
 }
 
 // volumeWork is what passes between the functions of one call.
@@ -48,6 +50,7 @@ func volumeWorkOf(call *lifecycle.Call) *volumeWork {
 // Extend implements [lifecycle.Keeper].
 func (v *Volume) Extend(attributes map[string]*schema.Schema) {
 	extend(attributes)
+	v.attributes = attributes
 	if size := attributes[v.Size]; size.ValidateFunc == nil && size.ValidateDiagFunc == nil {
 		size.ValidateFunc = validation.IntBetween(1, math.MaxInt32)
 	}
@@ -68,7 +71,11 @@ func (v *Volume) block(resource cty.Value) diskdiff.Block {
 	// To diskdiff, the disk that cannot be swapped without its resource is the boot disk.
 	block := diskdiff.Block{Boot: true, Size: v.size(resource, v.Size), Settings: map[string]string{}}
 	for _, name := range v.Settings {
-		if text := toText(resource.GetAttr(name)); text != "" && text != "0" {
+		value := resource.GetAttr(name)
+		if attribute := v.attributes[name]; attribute.Default != nil {
+			value = stored(attribute, value) // a configuration comes without its defaults
+		}
+		if text := toText(value); text != "" && text != "0" {
 			block.Settings[name] = text
 		}
 	}
