@@ -64,6 +64,8 @@ func to[Request any](kind sim.Kind, handle func(*call, Request) (reply, error)) 
 }
 
 var routes = map[string]route{
+	"ReadAccounts":          to(sim.Login, (*call).readAccounts),
+	"ReadSecurityGroups":    to(sim.Read, (*call).readGroups),
 	"CreateVms":             to(sim.CreateVM, (*call).createVMs),
 	"ReadVms":               to(sim.Read, (*call).readVMs),
 	"ReadVmsState":          to(sim.Read, (*call).readVMsState),

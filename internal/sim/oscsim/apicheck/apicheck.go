@@ -11,11 +11,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
 // ReferenceDir names the variable that locates the reference material.
 const ReferenceDir = "MULTIDISK_REFERENCE_DIR"
+
+// beyondExcerpt lists calls that the SDK has and the reference document, an
+// excerpt, lacks. The simulator reads and answers them in the SDK's types.
+var beyondExcerpt = []string{"ReadAccounts", "ReadSecurityGroups"}
 
 // Spec is an OpenAPI document.
 type Spec struct {
@@ -109,6 +114,10 @@ func (s *Spec) Handler(next http.Handler, report func(error)) http.Handler {
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		call := path.Base(r.URL.Path)
+		if _, described := s.Paths["/"+call]; !described && slices.Contains(beyondExcerpt, call) {
+			next.ServeHTTP(w, r)
+			return
+		}
 		if err := s.CheckRequest(call, body); err != nil {
 			report(err)
 		}
