@@ -1,13 +1,67 @@
-// Package outscale holds this cloud's settings and resources.
+// Package outscale holds Outscale's settings, resources and data sources, and
+// its answers to what can be done to a disk.
 package outscale
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+)
+
+type (
+	resource   = lifecycle.Resource[*api.Client]
+	dataSource = lifecycle.DataSource[*api.Client]
+	connector  = func() (*api.Client, error)
 )
 
 // Cloud returns this cloud's part of the provider.
 func Cloud() lifecycle.Part {
-	return lifecycle.Cloud[struct{}]{Name: "outscale", Settings: &schema.Resource{}}
+	return lifecycle.Cloud[*api.Client]{
+		Name:     "outscale",
+		Settings: settingsSchema(),
+		Connect:  connect,
+		Resources: map[string]resource{
+			"outscale_vm":          vmResource(),
+			"outscale_volume":      volumeResource(),
+			"outscale_volume_link": linkResource(),
+			"outscale_snapshot":    snapshotResource(),
+		},
+		DataSources: map[string]dataSource{
+			"outscale_volume":   volumeDataSource(),
+			"outscale_snapshot": snapshotDataSource(),
+		},
+	}
+}
+
+func origin(ctx context.Context, _ *schema.ResourceData, client *api.Client) (lifecycle.Origin, error) {
+	scope, err := client.Scope(ctx)
+	return lifecycle.Origin{Endpoint: client.Endpoint(), Scope: scope}, err
+}
+
+// gone is for the error of reading a resource's own object, and no other:
+// a snapshot that has vanished says nothing of its volume.
+func gone(err error) error {
+	if errors.Is(err, api.ErrNotFound) {
+		return fmt.Errorf("%w: %w", lifecycle.ErrGone, err)
+	}
+	return err
+}
+
+func importer(kind api.Kind) lifecycle.Func[*api.Client] {
+	return func(_ context.Context, d *schema.ResourceData, _ *api.Client) error {
+		if err := kind.Check(d.Id()); err != nil {
+			return fmt.Errorf("the import id: %w", err)
+		}
+		return nil
+	}
+}
+
+func timeouts(create, remove time.Duration) *schema.ResourceTimeout {
+	return &schema.ResourceTimeout{Create: &create, Read: new(5 * time.Minute), Update: new(10 * time.Minute), Delete: &remove}
 }

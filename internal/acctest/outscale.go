@@ -3,9 +3,12 @@ package acctest
 import (
 	"fmt"
 	"maps"
+	"net/http"
+	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim/apicheck"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -13,6 +16,7 @@ import (
 var Outscale = &Cloud{
 	Name: "outscale", VariablePrefix: "OSC_",
 	NewSim: func() sim.Cloud { return oscsim.New(oscsim.Options{}) },
+	Wrap:   func(t *testing.T, next http.Handler) http.Handler { return apicheck.Wrap(t, next) },
 	VMType: "outscale_vm", Blocks: "block_device_mappings",
 	Size: "bsu.0.volume_size", RealSize: "bsu.0.computed_size", DiskID: "bsu.0.volume_id", Unit: diskdiff.GiB,
 	OtherType: "gp2", TypeInPlace: true, FateInPlace: true, NamesDevices: true,

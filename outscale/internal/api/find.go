@@ -1,0 +1,164 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+const (
+	// readLag is how far reads may be behind a write. The cloud promises no
+	// figure, and every recorded read saw the write before it.
+	readLag = 2 * time.Second
+	// maxMisses is how often a list may lack an object that is known to exist.
+	maxMisses = 5
+	maxPages  = 1000
+)
+
+// pages joins the pages of a list.
+func pages[T any](ctx context.Context, read func(ctx context.Context, page *string) ([]T, *string, error)) (all []T, _ error) {
+	var page *string
+	for range maxPages {
+		items, next, err := read(httpclient.Repeatable(ctx), page)
+		if err != nil {
+			return nil, err
+		}
+		if all, page = append(all, items...), next; page == nil || *page == "" {
+			return all, nil
+		}
+	}
+	return nil, fmt.Errorf("the list has more than %d pages", maxPages)
+}
+
+type object interface{ id() string }
+
+// lookup is how to find one object. A missing id reads as an empty list, which
+// proves nothing, so probe makes a call that names the object and changes
+// nothing. Only its refusal with the code absent says that there is none.
+type lookup[T object] struct {
+	kind   Kind
+	list   func(context.Context) ([]T, error)
+	probe  func(context.Context) error
+	absent string
+}
+
+func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err error) {
+	if err := l.kind.Check(id); err != nil {
+		return found, err
+	}
+	misses := 0
+	err = wait.Until(ctx, id+" to be listed", func(ctx context.Context) (bool, string, error) {
+		items, err := l.list(ctx)
+		if err != nil {
+			return false, "", err
+		}
+		for _, item := range items {
+			if item.id() == id {
+				c.created.Delete(id)
+				found = item
+				return true, "", nil
+			}
+		}
+		if c.young(id) {
+			return false, "not listed yet", nil
+		}
+		if misses++; misses == 1 {
+			return false, "not listed", nil
+		}
+		switch err := l.probe(ctx); {
+		case hasCode(err, l.absent):
+			return false, "", fmt.Errorf("%s %w", id, ErrNotFound)
+		case err != nil:
+			return false, "", fmt.Errorf("%s is not listed, and it could not be confirmed that it is gone: %w", id, err)
+		case misses == maxMisses:
+			return false, "", fmt.Errorf("%s exists, but the cloud does not list it", id)
+		}
+		return false, "not listed", nil
+	})
+	return found, err
+}
+
+// young reports whether an object is so new that reads may not show it yet.
+func (c *Client) young(id string) bool {
+	at, unseen := c.created.Load(id)
+	return unseen && time.Since(at.(time.Time)) < readLag
+}
+
+// NewToken returns a client token that no other create has.
+func NewToken() string { return rand.Text() }
+
+// create makes one object. If the reply is lost, byToken looks for the object
+// before the call is repeated, since nothing says how long a token is honoured.
+func create[T object](ctx context.Context, c *Client, token string, send func(context.Context) (T, error), byToken func(context.Context) ([]T, error)) (made T, err error) {
+	err = httpclient.Write(ctx, func(ctx context.Context) (err error) {
+		if made, err = send(ctx); err == nil && made.id() == "" {
+			return fmt.Errorf("the reply names no new object (%w)", httpclient.ErrOutcomeUnknown)
+		}
+		return err
+	}, func(ctx context.Context) (bool, error) {
+		for range 2 { // the first list after a create may lack it
+			if items, err := byToken(ctx); err != nil {
+				return false, err
+			} else if len(items) > 0 {
+				made = items[0]
+				return true, nil
+			}
+		}
+		return false, nil
+	})
+	if errors.Is(err, httpclient.ErrOutcomeUnknown) {
+		return made, fmt.Errorf("%w; if it did, the object has the client token %s", err, token)
+	}
+	if err == nil {
+		c.created.Store(made.id(), time.Now())
+	}
+	return made, err
+}
+
+// progress tells work that was rolled back, which often leaves no trace, from
+// work that reads do not show yet.
+type progress struct {
+	accepted time.Time
+	begun    bool
+}
+
+func newProgress() *progress { return &progress{accepted: time.Now()} }
+
+// rolledBack takes whether the object looks as it did before the call.
+func (p *progress) rolledBack(asBefore bool) bool {
+	p.begun = p.begun || !asBefore
+	return asBefore && (p.begun || time.Since(p.accepted) > readLag)
+}
+
+// remove deletes an object and waits until it is gone. state reads it.
+func remove(ctx context.Context, id string, send func(context.Context) error, state func(context.Context) (string, error)) error {
+	underWay := func(ctx context.Context) (bool, error) {
+		now, err := state(ctx)
+		if errors.Is(err, ErrNotFound) {
+			return true, nil
+		}
+		return now == deleting, err
+	}
+	if err := httpclient.Write(ctx, send, underWay); err != nil {
+		// An earlier run may have begun the deletion.
+		if begun, _ := underWay(ctx); !begun {
+			return err
+		}
+	}
+	work := newProgress()
+	return wait.Until(ctx, id+" to be deleted", func(ctx context.Context) (bool, string, error) {
+		now, err := state(ctx)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return true, "", nil
+		case err == nil && work.rolledBack(now != deleting):
+			err = fmt.Errorf("the cloud accepted the deletion of %s, but it is still there (%s)", id, now)
+		}
+		return false, now, err
+	})
+}

@@ -1,0 +1,93 @@
+package api
+
+import (
+	"context"
+	"fmt"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
+)
+
+func (v VM) steady() bool { return v.GetState() == Running || v.GetState() == Stopped }
+
+// Expect returns an error with the cloud's reason unless the VM is in that state.
+func (v VM) Expect(state string) error {
+	if v.GetState() != state {
+		return fmt.Errorf("%s is %s and not %s: %s", v.id(), v.GetState(), state, because(v.GetStateReason()))
+	}
+	return nil
+}
+
+// SteadyVM waits until a VM is running or stopped, the states in which it can be changed.
+func (c *Client) SteadyVM(ctx context.Context, id string) (vm VM, err error) {
+	err = wait.Until(ctx, id+" to be running or stopped", func(ctx context.Context) (_ bool, _ string, err error) {
+		if vm, err = c.VM(ctx, id); err == nil && vm.GetState() == quarantine {
+			err = vm.Expect(Running)
+		}
+		return vm.steady(), vm.GetState(), err
+	})
+	return vm, err
+}
+
+// Start makes sure that a VM is running.
+func (c *Client) Start(ctx context.Context, id string) error {
+	if vm, err := c.SteadyVM(ctx, id); err != nil || vm.GetState() == Running {
+		return err
+	}
+	return c.switchPower(ctx, id, Stopped, Running, func(ctx context.Context) error {
+		_, err := call(ctx, c, "StartVms", c.sdk.VmApi.StartVms(ctx).StartVmsRequest(osc.StartVmsRequest{VmIds: []string{id}}).Execute)
+		return err
+	})
+}
+
+// Stop makes sure that a VM is stopped. It first waits out the updates of its
+// volumes, which a shutdown can damage.
+func (c *Client) Stop(ctx context.Context, id string) error {
+	vm, err := c.SettledMachine(ctx, id)
+	if err != nil || vm.GetState() == Stopped {
+		return err
+	}
+	stop := func(ctx context.Context) error {
+		return c.switchPower(ctx, id, Running, Stopped, func(ctx context.Context) error {
+			_, err := call(ctx, c, "StopVms", c.sdk.VmApi.StopVms(ctx).StopVmsRequest(osc.StopVmsRequest{VmIds: []string{id}}).Execute)
+			return err
+		})
+	}
+	behavior := vm.GetVmInitiatedShutdownBehavior()
+	if behavior == "" || behavior == "stop" {
+		return stop(ctx)
+	}
+	// With any other behavior, a stop restarts the VM or terminates it.
+	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+		if err := c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, VmInitiatedShutdownBehavior: new("stop")}); err != nil {
+			return err
+		}
+		return stop(ctx)
+	}, func(ctx context.Context) error {
+		if _, err := c.SteadyVM(ctx, id); err != nil {
+			return err
+		}
+		return c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, VmInitiatedShutdownBehavior: &behavior})
+	})
+}
+
+func (c *Client) switchPower(ctx context.Context, id, from, to string, send func(context.Context) error) error {
+	err := httpclient.Write(ctx, send, func(ctx context.Context) (bool, error) {
+		vm, err := c.VM(ctx, id)
+		return vm.GetState() != from, err
+	})
+	if err != nil {
+		return err
+	}
+	work := newProgress()
+	return wait.Until(ctx, id+" to be "+to, func(ctx context.Context) (bool, string, error) {
+		vm, err := c.VM(ctx, id)
+		if err == nil && (work.rolledBack(vm.GetState() == from) || vm.GetState() == quarantine) {
+			err = vm.Expect(to)
+		}
+		return vm.GetState() == to, vm.GetState(), err
+	})
+}

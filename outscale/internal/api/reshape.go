@@ -1,0 +1,121 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// lacks returns the part of wanted that the volume does not show.
+func (v Volume) lacks(wanted Shape) (rest Shape) {
+	if wanted.GiB > v.GetSize() {
+		rest.GiB = wanted.GiB
+	}
+	if wanted.Type != v.GetVolumeType() {
+		rest.Type = wanted.Type
+	}
+	if wanted.IOPS != v.GetIops() {
+		rest.IOPS = wanted.IOPS
+	}
+	return rest
+}
+
+// Reshape gives a volume a larger size, another type or other IOPS, in one call.
+// It waits out a task that is already running, and asks only for what is left.
+func (c *Client) Reshape(ctx context.Context, id string, wanted Shape) error {
+	if wanted == (Shape{}) {
+		return nil
+	}
+	var task string
+	var rest Shape
+	err := wait.Until(ctx, id+" to accept an update", func(ctx context.Context) (bool, string, error) {
+		volume, err := c.ReadyVolume(ctx, id)
+		if rest = volume.lacks(wanted); err != nil || rest == (Shape{}) {
+			return true, "", err
+		}
+		if rest.Type == IO1 {
+			// The call needs them even if gp2 had derived the same figure.
+			rest.IOPS = cmp.Or(wanted.IOPS, volume.GetIops())
+		}
+		if task, err = c.startUpdate(ctx, id, rest); isConflict(err) {
+			return false, err.Error(), nil // another task came first, or there is a cool-down
+		}
+		return true, "", err
+	})
+	if err != nil || rest == (Shape{}) {
+		return err
+	}
+	return c.awaitUpdate(ctx, id, task, rest)
+}
+
+// startUpdate returns the task's id, which is empty if the task is already over.
+func (c *Client) startUpdate(ctx context.Context, id string, wanted Shape) (task string, err error) {
+	request := osc.UpdateVolumeRequest{VolumeId: id, Size: Optional(wanted.GiB), VolumeType: Optional(wanted.Type), Iops: Optional(wanted.IOPS)}
+	err = httpclient.Write(ctx, func(ctx context.Context) error {
+		reply, err := call(ctx, c, "UpdateVolume", c.sdk.VolumeApi.UpdateVolume(ctx).UpdateVolumeRequest(request).Execute)
+		task = reply.Volume.GetTaskId()
+		return err
+	}, func(ctx context.Context) (bool, error) {
+		volume, err := c.Volume(ctx, id)
+		task = volume.GetTaskId()
+		return task != "" || volume.lacks(wanted) == Shape{}, err
+	})
+	return task, err
+}
+
+// awaitUpdate waits for both the task and the volume. Either may be first, and
+// a volume can show a new type while a task that will fail is running.
+func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Shape) error {
+	completed := taskID == ""
+	lastTrace := time.Now()
+	return wait.Until(ctx, "the update of "+id, func(ctx context.Context) (bool, string, error) {
+		if !completed {
+			task, err := c.task(ctx, taskID)
+			switch state := task.GetState(); {
+			case err != nil:
+				return false, "", err
+			case state == "failed", state == "canceled":
+				return false, "", fmt.Errorf("the task %s that updates %s is %s: %s", taskID, id, state, because(task.GetComment()))
+			case state == "completed":
+				completed = true
+			case state != "":
+				lastTrace = time.Now()
+				return false, fmt.Sprintf("the task %s is %s at %d%%", taskID, state, task.GetProgress()), nil
+			}
+		}
+		// A task that is not listed may be too new, or over and forgotten. The volume tells.
+		volume, err := c.Volume(ctx, id)
+		switch {
+		case err != nil:
+			return false, "", err
+		case volume.broken():
+			return false, "", fmt.Errorf("the update of %s left it in the state %q", id, volume.GetState())
+		case volume.GetTaskId() != "" && volume.GetTaskId() == taskID, volume.GetState() == updating:
+			lastTrace = time.Now()
+		case volume.lacks(wanted) == Shape{}:
+			return true, "", nil
+		case !completed && time.Since(lastTrace) > readLag:
+			return false, "", fmt.Errorf("the task %s is over and no longer listed, and the update did not happen (%s)", taskID, volume.status())
+		}
+		return false, volume.status(), nil
+	})
+}
+
+// task returns the zero value for a task that is not listed.
+func (c *Client) task(ctx context.Context, id string) (osc.VolumeUpdateTask, error) {
+	ctx = httpclient.Repeatable(ctx)
+	request := osc.ReadVolumeUpdateTasksRequest{Filters: &osc.FiltersReadVolumeUpdateTask{TaskIds: &[]string{id}}}
+	reply, err := call(ctx, c, "ReadVolumeUpdateTasks", c.sdk.VolumeApi.ReadVolumeUpdateTasks(ctx).ReadVolumeUpdateTasksRequest(request).Execute)
+	for _, task := range reply.GetVolumeUpdateTasks() {
+		if task.GetTaskId() == id {
+			return task, err
+		}
+	}
+	return osc.VolumeUpdateTask{}, err
+}

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// Snapshot is a snapshot, and the id of the request that showed it.
+type Snapshot struct {
+	osc.Snapshot
+	RequestID string
+}
+
+func (s Snapshot) id() string { return s.GetSnapshotId() }
+
+// Snapshots lists the snapshots that pass the filters.
+func (c *Client) Snapshots(ctx context.Context, filters osc.FiltersSnapshot) ([]Snapshot, error) {
+	return pages(ctx, func(ctx context.Context, page *string) (snapshots []Snapshot, _ *string, _ error) {
+		request := osc.ReadSnapshotsRequest{Filters: &filters, NextPageToken: page}
+		reply, err := call(ctx, c, "ReadSnapshots", c.sdk.SnapshotApi.ReadSnapshots(ctx).ReadSnapshotsRequest(request).Execute)
+		for _, snapshot := range reply.GetSnapshots() {
+			snapshots = append(snapshots, Snapshot{snapshot, reply.ResponseContext.GetRequestId()})
+		}
+		return snapshots, reply.NextPageToken, err
+	})
+}
+
+// Snapshot reads a snapshot.
+func (c *Client) Snapshot(ctx context.Context, id string) (Snapshot, error) {
+	return lookup[Snapshot]{
+		kind: SnapshotKind, probe: c.probeByTag(id), absent: codeNoSnapshot,
+		list: func(ctx context.Context) ([]Snapshot, error) {
+			return c.Snapshots(ctx, osc.FiltersSnapshot{SnapshotIds: &[]string{id}})
+		},
+	}.find(ctx, c, id)
+}
+
+// CreateSnapshot starts a snapshot, once its volume is ready for one, and returns its id.
+func (c *Client) CreateSnapshot(ctx context.Context, request osc.CreateSnapshotRequest) (string, error) {
+	if request.HasVolumeId() {
+		if _, err := c.ReadyVolume(ctx, request.GetVolumeId()); err != nil {
+			return "", err
+		}
+	}
+	token := NewToken()
+	request.ClientToken = &token
+	snapshot, err := create(ctx, c, token, func(ctx context.Context) (Snapshot, error) {
+		reply, err := call(ctx, c, "CreateSnapshot", c.sdk.SnapshotApi.CreateSnapshot(ctx).CreateSnapshotRequest(request).Execute)
+		return Snapshot{Snapshot: reply.GetSnapshot()}, err
+	}, func(ctx context.Context) ([]Snapshot, error) {
+		snapshots, err := c.Snapshots(ctx, osc.FiltersSnapshot{ClientTokens: &[]string{token}})
+		return slices.DeleteFunc(snapshots, func(s Snapshot) bool { return s.GetClientToken() != token }), err
+	})
+	return snapshot.id(), err
+}
+
+// AwaitSnapshot waits until a snapshot is complete.
+func (c *Client) AwaitSnapshot(ctx context.Context, id string) error {
+	return wait.Until(ctx, id+" to complete", func(ctx context.Context) (bool, string, error) {
+		snapshot, err := c.Snapshot(ctx, id)
+		state := snapshot.GetState()
+		if state == inError || state == deleting {
+			err = fmt.Errorf("%s is in the state %q", id, state)
+		}
+		return state == "completed", fmt.Sprintf("%s at %d%%", state, snapshot.GetProgress()), err
+	})
+}
+
+// DeleteSnapshot deletes a snapshot.
+func (c *Client) DeleteSnapshot(ctx context.Context, id string) error {
+	state := func(ctx context.Context) (string, error) {
+		snapshot, err := c.Snapshot(ctx, id)
+		return snapshot.GetState(), err
+	}
+	return remove(ctx, id, func(ctx context.Context) error {
+		_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(osc.DeleteSnapshotRequest{SnapshotId: id}).Execute)
+		return err
+	}, state)
+}

@@ -1,0 +1,183 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// The states in which a VM stays.
+const (
+	Running    = "running"
+	Stopped    = "stopped"
+	terminated = "terminated"
+	quarantine = "quarantine"
+)
+
+// VM is a VM, and the id of the request that showed it.
+type VM struct {
+	osc.Vm
+	RequestID string
+}
+
+func (v VM) id() string { return v.GetVmId() }
+
+// Mappings lists the volumes that the VM holds.
+func (v VM) Mappings() []osc.BlockDeviceMappingCreated {
+	return slices.DeleteFunc(slices.Clone(v.GetBlockDeviceMappings()), func(m osc.BlockDeviceMappingCreated) bool {
+		return m.Bsu.GetVolumeId() == "" || m.Bsu.GetState() == detached
+	})
+}
+
+// HasAdminPassword reports whether the VM may be a Windows one.
+func (v VM) HasAdminPassword() bool {
+	return !slices.ContainsFunc(v.GetProductCodes(), func(code string) bool { return code == "0001" || code == "0004" || code == "0006" })
+}
+
+func (c *Client) vms(ctx context.Context, filters osc.FiltersVm) ([]VM, error) {
+	return pages(ctx, func(ctx context.Context, page *string) (vms []VM, _ *string, _ error) {
+		reply, err := call(ctx, c, "ReadVms", c.sdk.VmApi.ReadVms(ctx).ReadVmsRequest(osc.ReadVmsRequest{Filters: &filters, NextPageToken: page}).Execute)
+		for _, vm := range reply.GetVms() {
+			vms = append(vms, VM{vm, reply.ResponseContext.GetRequestId()})
+		}
+		return vms, reply.NextPageToken, err
+	})
+}
+
+// VM reads a VM. A terminated one gives [ErrNotFound].
+func (c *Client) VM(ctx context.Context, id string) (VM, error) {
+	vm, err := lookup[VM]{
+		kind: VMKind, absent: codeNoVM,
+		list: func(ctx context.Context) ([]VM, error) { return c.vms(ctx, osc.FiltersVm{VmIds: &[]string{id}}) },
+		probe: func(ctx context.Context) error {
+			_, err := c.AdminPassword(ctx, id)
+			return err
+		},
+	}.find(ctx, c, id)
+	if err == nil && vm.GetState() == terminated {
+		err = fmt.Errorf("%s is terminated (%s) and %w any more", id, because(vm.GetStateReason()), ErrNotFound)
+	}
+	return vm, err
+}
+
+// Machine is a VM with its volumes.
+type Machine struct {
+	VM
+	// Volumes holds the volume of every mapping, by id.
+	Volumes map[string]Volume
+}
+
+// Machine reads a VM and all its volumes, in two requests. The volumes named in
+// also are included if the cloud lists them.
+func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Machine, err error) {
+	misses := 0
+	err = wait.Until(ctx, "the volumes of "+id+" to be listed", func(ctx context.Context) (_ bool, _ string, err error) {
+		if m.VM, err = c.VM(ctx, id); err != nil {
+			return false, "", err
+		}
+		var linked []string
+		for _, mapping := range m.Mappings() {
+			linked = append(linked, mapping.Bsu.GetVolumeId())
+		}
+		m.Volumes = map[string]Volume{}
+		if ids := slices.Compact(slices.Sorted(slices.Values(slices.Concat(linked, also)))); len(ids) > 0 {
+			volumes, err := c.Volumes(ctx, osc.FiltersVolume{VolumeIds: &ids})
+			if err != nil {
+				return false, "", err
+			}
+			for _, volume := range volumes {
+				m.Volumes[volume.id()] = volume
+			}
+		}
+		missing := slices.DeleteFunc(linked, func(id string) bool { return m.Volumes[id].id() == id })
+		if misses++; len(missing) > 0 && misses >= maxMisses {
+			return false, "", fmt.Errorf("%s holds the volumes %v, but the cloud does not list them", id, missing)
+		}
+		return len(missing) == 0, fmt.Sprint(missing, " not listed"), nil
+	})
+	return m, err
+}
+
+// SettledMachine is [Client.Machine] once no work is under way on the VM, its
+// links or its volumes.
+func (c *Client) SettledMachine(ctx context.Context, id string, also ...string) (m Machine, err error) {
+	if _, err := c.SteadyVM(ctx, id); err != nil {
+		return m, err
+	}
+	err = wait.Until(ctx, "work on the volumes of "+id+" to end", func(ctx context.Context) (_ bool, _ string, err error) {
+		if m, err = c.Machine(ctx, id, also...); err != nil {
+			return false, "", err
+		}
+		for _, mapping := range m.Mappings() {
+			if volume := m.Volumes[mapping.Bsu.GetVolumeId()]; volume.busy() {
+				return false, volume.status(), nil
+			}
+		}
+		return true, "", nil
+	})
+	return m, err
+}
+
+// CreateVM starts the creation of one VM, and returns its id.
+func (c *Client) CreateVM(ctx context.Context, request osc.CreateVmsRequest) (string, error) {
+	token := NewToken()
+	request.ClientToken, request.MinVmsCount, request.MaxVmsCount = &token, new(int32(1)), new(int32(1))
+	vm, err := create(ctx, c, token, func(ctx context.Context) (vm VM, _ error) {
+		reply, err := call(ctx, c, "CreateVms", c.sdk.VmApi.CreateVms(ctx).CreateVmsRequest(request).Execute)
+		if vms := reply.GetVms(); len(vms) > 0 {
+			vm.Vm = vms[0]
+		}
+		return vm, err
+	}, func(ctx context.Context) ([]VM, error) {
+		vms, err := c.vms(ctx, osc.FiltersVm{ClientTokens: &[]string{token}})
+		return slices.DeleteFunc(vms, func(vm VM) bool { return vm.GetClientToken() != token }), err
+	})
+	return vm.id(), err
+}
+
+// UpdateVM changes the settings of a VM that is running or stopped.
+func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) error {
+	ctx = httpclient.Repeatable(ctx)
+	_, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(ctx).UpdateVmRequest(request).Execute)
+	return err
+}
+
+// DeleteVM terminates a VM.
+func (c *Client) DeleteVM(ctx context.Context, id string) error {
+	request := osc.DeleteVmsRequest{VmIds: []string{id}}
+	if _, err := call(ctx, c, "DeleteVms", c.sdk.VmApi.DeleteVms(httpclient.Repeatable(ctx)).DeleteVmsRequest(request).Execute); err != nil {
+		return err
+	}
+	work := newProgress()
+	return wait.Until(ctx, id+" to terminate", func(ctx context.Context) (bool, string, error) {
+		vm, err := c.VM(ctx, id)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return true, "", nil
+		case err == nil && work.rolledBack(vm.steady()):
+			err = fmt.Errorf("the cloud accepted the deletion of %s, but it is %s: %s", id, vm.GetState(), because(vm.GetStateReason()))
+		}
+		return false, vm.GetState(), err
+	})
+}
+
+// AdminPassword returns a Windows VM's encrypted password, or "" until it is ready.
+func (c *Client) AdminPassword(ctx context.Context, id string) (string, error) {
+	ctx = httpclient.Repeatable(ctx)
+	reply, err := call(ctx, c, "ReadAdminPassword", c.sdk.VmApi.ReadAdminPassword(ctx).ReadAdminPasswordRequest(osc.ReadAdminPasswordRequest{VmId: id}).Execute)
+	return reply.GetAdminPassword(), err
+}
+
+// AwaitAdminPassword waits until a Windows VM's password is ready.
+func (c *Client) AwaitAdminPassword(ctx context.Context, id string) error {
+	return wait.Until(ctx, "the administrator password of "+id, func(ctx context.Context) (bool, string, error) {
+		password, err := c.AdminPassword(ctx, id)
+		return password != "", "not ready", err
+	})
+}

@@ -1,0 +1,166 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// States of volumes. Snapshots share the last two.
+const (
+	creating = "creating"
+	updating = "updating" // from before the API had tasks
+	deleting = "deleting"
+	inError  = "error"
+)
+
+// Volume is a volume, and the id of the request that showed it.
+type Volume struct {
+	osc.Volume
+	RequestID string
+}
+
+func (v Volume) id() string { return v.GetVolumeId() }
+
+func (v Volume) broken() bool { return v.GetState() == deleting || v.GetState() == inError }
+
+func (v Volume) busy() bool {
+	return v.GetTaskId() != "" || v.GetState() == creating || v.GetState() == updating ||
+		slices.ContainsFunc(v.GetLinkedVolumes(), func(link osc.LinkedVolume) bool {
+			return link.GetState() == attaching || link.GetState() == detaching || link.GetState() == detached && v.GetState() == "in-use"
+		})
+}
+
+func (v Volume) status() string {
+	status := fmt.Sprintf("%s %s, %d GiB, %s", v.id(), v.GetState(), v.GetSize(), v.GetVolumeType())
+	for _, link := range v.GetLinkedVolumes() {
+		status += ", " + link.GetState()
+	}
+	if task := v.GetTaskId(); task != "" {
+		status += ", with the task " + task
+	}
+	return status
+}
+
+// Volumes lists the volumes that pass the filters.
+func (c *Client) Volumes(ctx context.Context, filters osc.FiltersVolume) ([]Volume, error) {
+	return pages(ctx, func(ctx context.Context, page *string) (volumes []Volume, _ *string, _ error) {
+		request := osc.ReadVolumesRequest{Filters: &filters, NextPageToken: page}
+		reply, err := call(ctx, c, "ReadVolumes", c.sdk.VolumeApi.ReadVolumes(ctx).ReadVolumesRequest(request).Execute)
+		for _, volume := range reply.GetVolumes() {
+			volumes = append(volumes, Volume{volume, reply.ResponseContext.GetRequestId()})
+		}
+		return volumes, reply.NextPageToken, err
+	})
+}
+
+// Volume reads a volume.
+func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
+	return lookup[Volume]{
+		kind: VolumeKind, probe: c.probeByTag(id), absent: codeNoVolume,
+		list: func(ctx context.Context) ([]Volume, error) {
+			return c.Volumes(ctx, osc.FiltersVolume{VolumeIds: &[]string{id}})
+		},
+	}.find(ctx, c, id)
+}
+
+// IdleVolume waits until no work is under way on a volume or its link.
+func (c *Client) IdleVolume(ctx context.Context, id string) (volume Volume, err error) {
+	err = wait.Until(ctx, "work on "+id+" to end", func(ctx context.Context) (_ bool, _ string, err error) {
+		volume, err = c.Volume(ctx, id)
+		return !volume.busy(), volume.status(), err
+	})
+	return volume, err
+}
+
+// ReadyVolume is [Client.IdleVolume] for a volume that must be usable.
+func (c *Client) ReadyVolume(ctx context.Context, id string) (Volume, error) {
+	volume, err := c.IdleVolume(ctx, id)
+	if err == nil && volume.broken() {
+		err = fmt.Errorf("%s is in the state %q", id, volume.GetState())
+	}
+	return volume, err
+}
+
+// NewVolume describes a volume to make.
+type NewVolume struct {
+	Shape
+	Subregion, SnapshotID string
+}
+
+func (c *Client) volumesWithTokens(ctx context.Context, tokens ...string) ([]Volume, error) {
+	volumes, err := c.Volumes(ctx, osc.FiltersVolume{ClientTokens: &tokens})
+	return slices.DeleteFunc(volumes, func(v Volume) bool { return !slices.Contains(tokens, v.GetClientToken()) }), err
+}
+
+// CreateVolume starts the creation of a volume.
+func (c *Client) CreateVolume(ctx context.Context, wanted NewVolume, token string) (Volume, error) {
+	request := osc.CreateVolumeRequest{
+		ClientToken: &token, SubregionName: wanted.Subregion, SnapshotId: Optional(wanted.SnapshotID),
+		Size: Optional(wanted.GiB), VolumeType: Optional(wanted.Type), Iops: Optional(wanted.IOPS),
+	}
+	return create(ctx, c, token, func(ctx context.Context) (Volume, error) {
+		reply, err := call(ctx, c, "CreateVolume", c.sdk.VolumeApi.CreateVolume(ctx).CreateVolumeRequest(request).Execute)
+		return Volume{Volume: reply.GetVolume()}, err
+	}, func(ctx context.Context) ([]Volume, error) { return c.volumesWithTokens(ctx, token) })
+}
+
+// tokensPerKey bounds how often the creation under one key can fail.
+const tokensPerKey = 16
+
+// EnsureVolume returns the usable volume that was made under key, and makes it
+// if there is none. Its client token starts with key. A token may go on
+// answering with a volume that has died, so a key stands for a series of them.
+func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string) (Volume, error) {
+	tokens := make([]string, tokensPerKey)
+	for i := range tokens {
+		tokens[i] = fmt.Sprintf("%s-%d", key, i)
+	}
+	earlier, err := c.volumesWithTokens(ctx, tokens...)
+	if err != nil {
+		return Volume{}, err
+	}
+	if at := slices.IndexFunc(earlier, func(v Volume) bool { return !v.broken() }); at >= 0 {
+		return c.finishVolume(ctx, earlier[at].id())
+	}
+	for _, token := range tokens {
+		var volume Volume
+		switch volume, err = c.CreateVolume(ctx, wanted, token); {
+		case isConflict(err): // one way to say that the token is spent
+		case err != nil:
+			return volume, err
+		case !volume.broken():
+			return c.finishVolume(ctx, volume.id())
+		}
+	}
+	if err == nil {
+		err = fmt.Errorf("%d volumes were made for this disk and all have failed; change one of its arguments to start afresh", tokensPerKey)
+	}
+	return Volume{}, err
+}
+
+// finishVolume waits for a new volume, and deletes one whose creation fails.
+func (c *Client) finishVolume(ctx context.Context, id string) (Volume, error) {
+	volume, err := c.ReadyVolume(ctx, id)
+	if err != nil && volume.GetState() == inError {
+		err = errors.Join(err, c.DeleteVolume(ctx, id))
+	}
+	return volume, err
+}
+
+// DeleteVolume deletes a volume that no VM holds.
+func (c *Client) DeleteVolume(ctx context.Context, id string) error {
+	state := func(ctx context.Context) (string, error) {
+		volume, err := c.Volume(ctx, id)
+		return volume.GetState(), err
+	}
+	return remove(ctx, id, func(ctx context.Context) error {
+		_, err := call(ctx, c, "DeleteVolume", c.sdk.VolumeApi.DeleteVolume(ctx).DeleteVolumeRequest(osc.DeleteVolumeRequest{VolumeId: id}).Execute)
+		return err
+	}, state)
+}

@@ -1,0 +1,168 @@
+package outscale
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+const (
+	mappingsAttribute = "block_device_mappings"
+	diesArgument      = "delete_on_vm_deletion"
+	// allTags is the setting of a disk that holds every tag, while "tags" holds
+	// only those whose keys its mapping names. The rest are other people's.
+	allTags = "all_tags"
+)
+
+func mappingsSchema() *schema.Schema {
+	return optional(list, "A device of the VM, whose volume is grown, changed, added and removed in place.", of(attributes{
+		"device_name":         optional(text, "The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device."),
+		"no_device":           optional(text, "Any text leaves out the volume that the image has at this device; a change replaces the VM."),
+		"virtual_device_name": optional(text, "The ephemeral disk to put at this device, such as `ephemeral0`; a change replaces the VM."),
+		"bsu": optional(list, "The volume.", single, of(attributes{
+			"volume_size": optional(number, "The size in GiB, by default that of the snapshot or the image.", between(1, api.MaxVolumeGiB)),
+			"volume_type": optional(text, "`standard`, `gp2` or `io1`.", checked(checkVolumeType)),
+			"iops":        optional(number, "The IOPS, which `io1` needs and no other type takes.", between(api.MinIOPS, api.MaxIOPS)),
+			"snapshot_id": optional(text, "The snapshot to make the volume from.", checked(api.SnapshotKind.Check)),
+			diesArgument:  chosen(boolean, "Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one."),
+			"tags":        tagsSchema("A tag of the volume; tags with other keys are left alone."),
+
+			"volume_id":            computed(text, "The volume's id."),
+			"computed_volume_type": computed(text, "The type that the volume really has."),
+			"computed_iops":        computed(number, "The IOPS that the volume really has, which `gp2` derives from its size; 0 for `standard`."),
+		})),
+	}))
+}
+
+func newMappings() *tfdisk.Blocks {
+	return &tfdisk.Blocks{
+		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name",
+		SourceArguments: []string{"snapshot_id"},
+		Shows:           map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
+		Follows:         iopsFollow,
+		Describe:        describeMapping,
+		Validate:        validateMapping,
+		Adopt:           adoptMappings,
+		Import:          importMapping,
+	}
+}
+
+func iopsFollow(setting string, disk tfdisk.Found) []string {
+	switch {
+	case setting != "iops":
+		return nil
+	case disk.Settings["volume_type"] == api.GP2:
+		return []string{"volume_type", "volume_size"}
+	default:
+		return []string{"volume_type"}
+	}
+}
+
+func snapshotSource(id string) diskdiff.Source {
+	if id == "" {
+		return diskdiff.Source{}
+	}
+	return diskdiff.Source{Kind: diskdiff.Snapshot, ID: id}
+}
+
+func describeMapping(a tfdisk.Arguments) diskdiff.Block {
+	return diskdiff.Block{
+		Source: snapshotSource(a["snapshot_id"]),
+		Boot:   a["device_name"] == api.RootDevice,
+		Fixed:  a["no_device"] != "" || a["virtual_device_name"] != "",
+	}
+}
+
+func hasVolume(a tfdisk.Arguments) bool {
+	_, has := a["volume_size"]
+	return has
+}
+
+func shapeOf(a tfdisk.Arguments) api.Shape {
+	return api.Shape{GiB: int32(a.Int("volume_size")), Type: a["volume_type"], IOPS: int32(a.Int("iops"))}
+}
+
+func validateMapping(a tfdisk.Arguments) (argument string, err error) {
+	if err := api.CheckDevice(a["device_name"]); err != nil && a.Known("device_name") {
+		return "device_name", err
+	}
+	switch {
+	case !hasVolume(a) && !describeMapping(a).Fixed:
+		return "bsu", errors.New("a mapping needs a bsu block, no_device or virtual_device_name")
+	case !hasVolume(a):
+		return "", nil
+	case a.Known("device_name", "volume_size") && a["device_name"] != api.RootDevice && a.Int("volume_size") == 0 && a["snapshot_id"] == "":
+		return "volume_size", errors.New("a volume needs a size, unless it is the root or has a snapshot_id")
+	case a.Known("volume_type", "iops"):
+		return "iops", shapeOf(a).CheckIOPS()
+	}
+	return "", nil
+}
+
+// adoptMappings goes by device, which is all that joins a mapping to its volume
+// in upstream's state and on a new VM.
+func adoptMappings(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
+	ids := make([]string, len(blocks))
+	for i, a := range blocks {
+		at := slices.IndexFunc(disks, func(disk tfdisk.Found) bool {
+			if id := a["volume_id"]; id != "" {
+				return disk.ID == id
+			}
+			return api.Slot(disk.Device) == api.Slot(a["device_name"])
+		})
+		if at >= 0 {
+			ids[i] = disks[at].ID
+		}
+	}
+	return ids, nil
+}
+
+func importMapping(disk tfdisk.Found) tfdisk.Arguments {
+	a := tfdisk.Arguments{"volume_type": disk.Settings["volume_type"], "snapshot_id": disk.Settings["snapshot_id"]}
+	if a["volume_type"] == api.IO1 {
+		a["iops"] = disk.Settings["iops"]
+	}
+	return a
+}
+
+func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
+	mapping := osc.BlockDeviceMappingVmCreation{
+		DeviceName: new(a["device_name"]), NoDevice: api.Optional(a["no_device"]), VirtualDeviceName: api.Optional(a["virtual_device_name"]),
+	}
+	if shape := shapeOf(a); hasVolume(a) {
+		mapping.Bsu = &osc.BsuToCreate{
+			VolumeSize: api.Optional(shape.GiB), VolumeType: api.Optional(shape.Type), Iops: api.Optional(shape.IOPS),
+			SnapshotId: api.Optional(a["snapshot_id"]),
+			// Always sent: the API's default is true, and would destroy volumes that survive under upstream.
+			DeleteOnVmDeletion: new(a.Bool(diesArgument)),
+		}
+	}
+	return mapping
+}
+
+var mappingRules = diskdiff.Rules{Slot: api.Slot, Cost: mappingCost}
+
+func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
+	switch change := edit.Change; {
+	case edit.Action == diskdiff.Detach && edit.Disk.Boot:
+		return diskdiff.Cost{Method: diskdiff.Moot}
+	case edit.Action == diskdiff.Add && edit.Block.Boot:
+		return diskdiff.Cost{Method: diskdiff.Impossible, Why: "the VM has no root volume, and a mapping makes one only with a new VM; link a bootable volume at " + api.RootDevice}
+	case change.Setting == diskdiff.DeviceSetting:
+		return diskdiff.Cost{Method: diskdiff.Offline, Why: "the volume is unlinked and linked again"}
+	case change.Setting == "tags" && change.To != diskdiff.Unknown:
+		// The volume may have had a tag before its mapping named it.
+		wanted, named := parseTags(change.To), parseTags(change.From)
+		if maps.Copy(named, wanted); maps.Equal(parseTags(edit.Disk.Settings[allTags]).Only(named), wanted) {
+			return diskdiff.Cost{Method: diskdiff.Moot}
+		}
+	}
+	return diskdiff.Cost{}
+}

@@ -1,0 +1,131 @@
+package outscale
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+)
+
+const snapshotTimeout = 40 * time.Minute
+
+// snapshotSchema adds own to what the resource and the data source share.
+func snapshotSchema(own attributes) attributes {
+	all := attributes{
+		"account_alias": computed(text, "The alias of the account that owns the snapshot."),
+		"account_id":    computed(text, "The account that owns the snapshot."),
+		"creation_date": computed(text, "When the snapshot was started."),
+		"description":   computed(text, "The snapshot's description."),
+		"progress":      computed(number, "How much of the snapshot is done, in percent."),
+		"request_id":    requestIDSchema(),
+		"snapshot_id":   computed(text, "The snapshot's id."),
+		"state":         computed(text, "The snapshot's state, such as `completed`."),
+		"tags":          shownTagsSchema(),
+		"volume_id":     computed(text, "The volume that the snapshot was taken of."),
+		"volume_size":   computed(number, "The size of that volume, in GiB."),
+	}
+	maps.Copy(all, own)
+	return all
+}
+
+func snapshotResource() resource {
+	source := func(s *schema.Schema) { s.AtLeastOneOf = []string{"volume_id", "source_snapshot_id", "file_location"} }
+	with := func(name string) trait { return func(s *schema.Schema) { s.RequiredWith = []string{name} } }
+	return resource{
+		Description: "A snapshot of a volume, a copy of another snapshot, or one imported from a bucket.",
+		Schema: snapshotSchema(attributes{
+			"volume_id":          chosen(text, "The volume to take a snapshot of.", replaces, source, checked(api.VolumeKind.Check)),
+			"source_snapshot_id": optional(text, "The snapshot to copy.", replaces, source, checked(api.SnapshotKind.Check)),
+			"source_region_name": optional(text, "The region of the snapshot to copy.", replaces, with("source_snapshot_id")),
+			"file_location":      optional(text, "The pre-signed URL of a snapshot to import.", replaces, source, secret, with("snapshot_size")),
+			"snapshot_size":      optional(number, "The size of the snapshot to import, in bytes.", replaces, between(1, math.MaxInt)),
+			"description":        chosen(text, "The snapshot's description.", replaces),
+			"tags":               tagsSchema("A tag of the snapshot."),
+			"permissions_to_create_volume": computed(list, "The other accounts that may make volumes from the snapshot.", of(attributes{
+				"account_id":        computed(text, "The account."),
+				"global_permission": computed(boolean, "Whether every account may."),
+			})),
+		}),
+		Timeouts: timeouts(snapshotTimeout, 5*time.Minute),
+		Origin:   origin,
+		Plan: func(ctx context.Context, _ *schema.ResourceDiff, _ connector) error {
+			return checkTags(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config))
+		},
+		Create: createSnapshot,
+		Read:   readSnapshot,
+		Update: updateSnapshot,
+		Delete: deleteSnapshot,
+		Import: importer(api.SnapshotKind),
+	}
+}
+
+func createSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	str := func(name string) *string { return api.Optional(d.Get(name).(string)) }
+	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{
+		Description: str("description"), VolumeId: str("volume_id"),
+		SourceSnapshotId: str("source_snapshot_id"), SourceRegionName: str("source_region_name"),
+		FileLocation: str("file_location"), SnapshotSize: api.Optional(int64(d.Get("snapshot_size").(int))),
+	})
+	if err != nil {
+		return err
+	}
+	d.SetId(id)
+	if err := updateSnapshot(ctx, d, client); err != nil {
+		return err
+	}
+	return client.AwaitSnapshot(ctx, id)
+}
+
+func readSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	snapshot, err := client.Snapshot(ctx, d.Id())
+	if err != nil {
+		return gone(err)
+	}
+	permissions, granted := []any{}, snapshot.PermissionsToCreateVolume
+	for _, account := range slices.Sorted(slices.Values(granted.GetAccountIds())) {
+		permissions = append(permissions, values{"account_id": account, "global_permission": granted.GetGlobalPermission()})
+	}
+	return lifecycle.Set(d, flattenSnapshot(d, snapshot, permissions))
+}
+
+func flattenSnapshot(d *schema.ResourceData, snapshot api.Snapshot, permissions []any) values {
+	return values{
+		"account_alias":                snapshot.GetAccountAlias(),
+		"account_id":                   snapshot.GetAccountId(),
+		"creation_date":                snapshot.GetCreationDate(),
+		"description":                  snapshot.GetDescription(),
+		"permissions_to_create_volume": permissions,
+		"progress":                     snapshot.GetProgress(),
+		"request_id":                   requestID(d, snapshot.RequestID),
+		"snapshot_id":                  snapshot.GetSnapshotId(),
+		"state":                        snapshot.GetState(),
+		"tags":                         flattenTags(snapshot.GetTags()),
+		"volume_id":                    snapshot.GetVolumeId(),
+		"volume_size":                  snapshot.GetVolumeSize(),
+	}
+}
+
+func updateSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	if !d.HasChange("tags") {
+		return nil
+	}
+	snapshot, err := client.Snapshot(ctx, d.Id())
+	if err != nil {
+		return err
+	}
+	return applyTags(ctx, client, d.Id(), snapshot.GetTags())
+}
+
+func deleteSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	if _, err := client.Snapshot(ctx, d.Id()); err != nil {
+		return gone(err)
+	}
+	return client.DeleteSnapshot(ctx, d.Id())
+}

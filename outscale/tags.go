@@ -1,0 +1,86 @@
+package outscale
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+	ctyjson "github.com/hashicorp/go-cty/cty/json"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+)
+
+func tagsSchema(description string) *schema.Schema {
+	return optional(set, description, of(attributes{
+		"key":   required(text, "The tag's key.", func(s *schema.Schema) { s.ValidateFunc = validation.StringIsNotEmpty }),
+		"value": optional(text, "The tag's value, empty by default."),
+	}))
+}
+
+func shownTagsSchema() *schema.Schema {
+	return computed(set, "All its tags.", of(attributes{
+		"key":   computed(text, "The tag's key."),
+		"value": computed(text, "The tag's value."),
+	}))
+}
+
+func flattenTags(tags []osc.ResourceTag) []any {
+	flat := make([]any, len(tags))
+	for i, tag := range tags {
+		flat[i] = values{"key": tag.Key, "value": tag.Value}
+	}
+	return flat
+}
+
+func tagsIn(block lifecycle.Settings) api.Tags {
+	tags := api.Tags{}
+	for _, tag := range block.Blocks("tags") {
+		tags[tag.String("key")] = tag.String("value")
+	}
+	return tags
+}
+
+// checkTags refuses two values for one key, of which the cloud would keep one.
+func checkTags(block lifecycle.Settings) error {
+	seen := map[string]bool{}
+	for _, tag := range block.Blocks("tags") {
+		key := tag.String("key")
+		if seen[key] {
+			return fmt.Errorf("tags: the key %q is given twice", key)
+		}
+		seen[key] = key != "" // which it is while unknown
+	}
+	return nil
+}
+
+// applyTags gives the resource its planned tags. has holds those that it has now.
+func applyTags(ctx context.Context, client *api.Client, id string, has []osc.ResourceTag) error {
+	call := lifecycle.CallOf(ctx)
+	return client.Retag(ctx, id, api.TagsOf(has).Only(tagsIn(lifecycle.SettingsOf(call.Prior))), tagsIn(lifecycle.SettingsOf(call.Planned)))
+}
+
+// tagsText gives tags the form that they have among a mapping's arguments.
+func tagsText(tags api.Tags) string {
+	if len(tags) == 0 {
+		return "[]"
+	}
+	var elements []cty.Value
+	for key, value := range tags {
+		elements = append(elements, cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": cty.StringVal(value)}))
+	}
+	all := cty.SetVal(elements)
+	encoded, _ := ctyjson.Marshal(all, all.Type()) // it holds only known strings
+	return string(encoded)
+}
+
+// parseTags is the inverse of tagsText.
+func parseTags(argument string) api.Tags {
+	var tags []osc.ResourceTag
+	_ = json.Unmarshal([]byte(argument), &tags) // unset and unknown give none
+	return api.TagsOf(tags)
+}

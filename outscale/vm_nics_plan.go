@@ -1,0 +1,83 @@
+package outscale
+
+import (
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+)
+
+// Propose keeps the interfaces of an existing VM from the SDK, which would
+// replace the VM for an argument left out or for groups in another order.
+func (r vms) Propose(call *lifecycle.Call, proposed cty.Value) cty.Value {
+	if !call.Prior.IsNull() {
+		for _, name := range nicAttributes {
+			proposed = lifecycle.With(proposed, map[string]cty.Value{name: call.Prior.GetAttr(name)})
+		}
+	}
+	return r.Blocks.Propose(call, proposed)
+}
+
+// Planned replaces the VM if its interfaces are not as the configuration says.
+func (r vms) Planned(call *lifecycle.Call, planned cty.Value, replacing bool) (cty.Value, string) {
+	if call.Prior.IsNull() || planned.IsNull() {
+		return r.Blocks.Planned(call, planned, replacing)
+	}
+	for _, name := range nicAttributes {
+		if wanted := call.Config.GetAttr(name); !wanted.IsWhollyKnown() || !describes(expandNICs(call.Config, name), expandNICs(call.Prior, name)) {
+			planned, _ = r.Blocks.Planned(call, lifecycle.With(planned, map[string]cty.Value{name: wanted}), true)
+			return planned, name
+		}
+		planned = lifecycle.With(planned, map[string]cty.Value{name: plannedNICs(call.Prior, planned, name)})
+	}
+	return r.Blocks.Planned(call, planned, replacing)
+}
+
+// describes reports whether the interfaces have all that the configured ones ask for.
+func describes(wanted, has []osc.NicForVmCreation) bool {
+	if len(wanted) > 0 && len(wanted) != len(has) {
+		return false
+	}
+	return !slices.ContainsFunc(wanted, func(w osc.NicForVmCreation) bool {
+		return !slices.ContainsFunc(has, func(h osc.NicForVmCreation) bool { return describesNIC(w, h) })
+	})
+}
+
+func describesNIC(wanted, has osc.NicForVmCreation) bool {
+	for _, ip := range wanted.GetPrivateIps() {
+		if !slices.ContainsFunc(has.GetPrivateIps(), func(held osc.PrivateIpLight) bool {
+			return agrees(ip.PrivateIp, held.GetPrivateIp()) && (!ip.GetIsPrimary() || held.GetIsPrimary())
+		}) {
+			return false
+		}
+	}
+	return wanted.GetDeviceNumber() == has.GetDeviceNumber() &&
+		agrees(wanted.NicId, has.GetNicId()) && agrees(wanted.SubnetId, has.GetSubnetId()) &&
+		agrees(wanted.Description, has.GetDescription()) && agrees(wanted.DeleteOnVmDeletion, has.GetDeleteOnVmDeletion()) &&
+		agrees(wanted.SecondaryPrivateIpCount, int32(len(has.GetPrivateIps())-1)) &&
+		(wanted.SecurityGroupIds == nil || sameSet(wanted.GetSecurityGroupIds(), has.GetSecurityGroupIds()))
+}
+
+func agrees[T comparable](wanted *T, has T) bool { return wanted == nil || *wanted == has }
+
+// plannedNICs returns the interfaces in state, with what the first one shares
+// with the VM unknown where the plan changes that.
+func plannedNICs(prior, planned cty.Value, attribute string) cty.Value {
+	nics := prior.GetAttr(attribute)
+	if nics.IsNull() || nics.LengthInt() == 0 {
+		return nics
+	}
+	elements := nics.AsValueSlice()
+	for i := range elements {
+		for name, follows := range map[string]string{
+			"security_groups": "security_groups", "security_group_ids": "security_groups", "is_source_dest_checked": "is_source_dest_checked",
+		} {
+			if lifecycle.SettingsOf(elements[i]).Int("device_number") == 0 && !planned.GetAttr(follows).RawEquals(prior.GetAttr(follows)) {
+				elements[i] = lifecycle.With(elements[i], map[string]cty.Value{name: cty.UnknownVal(elements[i].GetAttr(name).Type())})
+			}
+		}
+	}
+	return cty.SetVal(elements)
+}

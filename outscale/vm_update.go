@@ -1,0 +1,126 @@
+package outscale
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
+)
+
+// coldArguments change only while the VM is stopped.
+var coldArguments = []string{"vm_type", "performance", "user_data", "nested_virtualization"}
+
+// parallelUpdates is how many of a VM's volumes are changed at once.
+const parallelUpdates = 4
+
+func (r vms) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	disks := machine{client, d.Id(), d.Get("placement_subregion_name").(string)}
+	if err := r.Apply(ctx, mappingRules, disks, diskapply.Options{Parallel: parallelUpdates}); err != nil {
+		return err
+	}
+	vm, err := client.SteadyVM(ctx, d.Id())
+	if err != nil {
+		return err
+	}
+	if d.HasChange("tags") {
+		if err := applyTags(ctx, client, d.Id(), vm.GetTags()); err != nil {
+			return err
+		}
+	}
+	if err := updateLive(ctx, d, client, vm); err != nil {
+		return err
+	}
+	if err := updateCold(ctx, d, client, vm); err != nil {
+		return err
+	}
+	switch {
+	case !d.HasChange("state"):
+	case d.Get("state") == api.Stopped:
+		err = client.Stop(ctx, d.Id())
+	default:
+		err = client.Start(ctx, d.Id())
+	}
+	if err != nil || !d.HasChange("get_admin_password") {
+		return err
+	}
+	return awaitPassword(ctx, d, client, vm)
+}
+
+// edited returns an argument's new value, or nil if it has none or the cloud is to choose.
+func edited[T any](ctx context.Context, d *schema.ResourceData, name string) *T {
+	if !d.HasChange(name) || !lifecycle.CallOf(ctx).Planned.GetAttr(name).IsKnown() {
+		return nil
+	}
+	return new(d.Get(name).(T))
+}
+
+func updateLive(ctx context.Context, d *schema.ResourceData, client *api.Client, vm api.VM) error {
+	request := osc.UpdateVmRequest{
+		BsuOptimized:                edited[bool](ctx, d, "bsu_optimized"),
+		DeletionProtection:          edited[bool](ctx, d, "deletion_protection"),
+		IsSourceDestChecked:         edited[bool](ctx, d, "is_source_dest_checked"),
+		VmInitiatedShutdownBehavior: edited[string](ctx, d, "vm_initiated_shutdown_behavior"),
+	}
+	planned := lifecycle.CallOf(ctx).Planned
+	if d.HasChange("keypair_name") || !planned.GetAttr("keypair_name").IsKnown() {
+		request.KeypairName = api.Optional(keypairOf(d))
+	}
+	if d.HasChange("shutdown_behavior_configuration") {
+		request.ShutdownBehaviorConfiguration = expandShutdown(d)
+	}
+	if d.HasChange("secure_boot_action") {
+		request.ActionsOnNextBoot = expandBootActions(d)
+	}
+	if d.HasChanges("security_group_ids", "security_group_names") {
+		ids := stringsIn(planned.GetAttr("security_group_ids"))
+		for _, name := range stringsIn(planned.GetAttr("security_group_names")) {
+			id, err := client.SecurityGroupID(ctx, vm.GetNetId(), name)
+			if err != nil {
+				return err
+			}
+			ids = append(ids, id)
+		}
+		if !sameSet(ids, column(flattenGroups(vm.GetSecurityGroups(), nil), "security_group_id")) {
+			request.SecurityGroupIds = unlessEmpty(distinct(ids))
+		}
+	}
+	if request == (osc.UpdateVmRequest{}) {
+		return nil
+	}
+	request.VmId = d.Id()
+	return client.UpdateVM(ctx, request)
+}
+
+// updateCold makes all the edits that need a stopped VM in one stop.
+func updateCold(ctx context.Context, d *schema.ResourceData, client *api.Client, vm api.VM) error {
+	request := osc.UpdateVmRequest{
+		VmType:               edited[string](ctx, d, "vm_type"),
+		Performance:          edited[string](ctx, d, "performance"),
+		UserData:             edited[string](ctx, d, "user_data"),
+		NestedVirtualization: edited[bool](ctx, d, "nested_virtualization"),
+	}
+	if request == (osc.UpdateVmRequest{}) {
+		return nil
+	}
+	request.VmId = d.Id()
+	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+		if err := client.Stop(ctx, d.Id()); err != nil {
+			return err
+		}
+		return client.UpdateVM(ctx, request)
+	}, func(ctx context.Context) error {
+		if vm.GetState() == api.Stopped || d.HasChange("state") && d.Get("state") == api.Stopped {
+			return nil
+		}
+		return client.Start(ctx, d.Id())
+	})
+}
+
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+func sameSet(a, b []string) bool { return slices.Equal(distinct(a), distinct(b)) }
