@@ -140,6 +140,8 @@ func newEnv(t *testing.T, cloud *Cloud) *Env {
 	e.Must(err)
 	e.Workspace, err = tfcli.NewWorkspace(binary, t.TempDir(), map[string]string{tfcli.Address: e.ProviderDir})
 	e.Must(err)
+	// Each process lives for a moment, too short to be worth collecting its garbage.
+	e.Env["GOGC"], e.Env["GOMEMLIMIT"] = "off", "1GiB"
 	// A provider built with the race detector dies at its first race, and does not linger at exit.
 	e.Env["GORACE"] = "halt_on_error=1 atexit_sleep_ms=0"
 	return e
