@@ -17,6 +17,7 @@ const (
 
 // ApplyResourceChange applies a change, and returns true state however it ends.
 func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
+	s.run.Load().refresh.Store(nil)
 	ctx, call, private := s.begin(ctx, req.TypeName, req.PriorState, req.PlannedPrivate)
 	t := s.types[req.TypeName]
 	if !call.Failed() {

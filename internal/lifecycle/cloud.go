@@ -38,16 +38,11 @@ func (c Cloud[C]) mount(s *Server) {
 	s.provider.Schema[c.Name] = &schema.Schema{
 		Type: schema.TypeList, Optional: true, MaxItems: 1, Elem: c.Settings, Description: c.Settings.Description,
 	}
-	connect := sync.OnceValues(func() (conn C, err error) {
-		// Falling back to the environment in place of an unknown value could reach another cloud.
-		if err = ErrSettingsUnknown; s.settings.value.IsNull() || s.settings.value.GetAttr(c.Name).IsWhollyKnown() {
-			conn, err = c.Connect(s.settings.Block(c.Name))
-		}
-		if err != nil {
-			err = fmt.Errorf("cannot use %s: %w", c.Name, err)
-		}
-		return conn, err
-	})
+	connect := func() (C, error) {
+		current := s.run.Load()
+		once, _ := current.connections.LoadOrStore(c.Name, sync.OnceValues(func() (C, error) { return c.connect(current.settings) }))
+		return once.(func() (C, error))()
+	}
 	for name, resource := range c.Resources {
 		s.provider.ResourcesMap[name] = resource.build(connect)
 		s.types[name] = newResourceType(s.provider.ResourcesMap[name], resource.Keeper)
@@ -59,4 +54,15 @@ func (c Cloud[C]) mount(s *Server) {
 			ReadContext: source.Read.sdk(connect, func(context.Context, *schema.ResourceData) string { return "Cannot read data source " + name }),
 		}
 	}
+}
+
+func (c Cloud[C]) connect(provider Settings) (conn C, err error) {
+	// Falling back to the environment in place of an unknown value could reach another cloud.
+	if err = ErrSettingsUnknown; provider.value.IsNull() || provider.value.GetAttr(c.Name).IsWhollyKnown() {
+		conn, err = c.Connect(provider.Block(c.Name))
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot use %s: %w", c.Name, err)
+	}
+	return conn, err
 }

@@ -2,12 +2,16 @@ package lifecycle
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
 )
 
 // Server is the SDK's protocol server, wrapped.
@@ -15,13 +19,23 @@ type Server struct {
 	*schema.GRPCProviderServer
 	provider *schema.Provider
 	types    map[string]resourceType
-	settings Settings
+	// run is replaced whenever the provider is configured, which under -debug is once for each command.
+	run atomic.Pointer[run]
+}
+
+// run is what lasts from one configuration of the provider to the next.
+type run struct {
+	settings    Settings
+	connections sync.Map // by cloud, a function that connects once
+	// refresh is nil while a change is applied, and after.
+	refresh atomic.Pointer[fleet.Refresh]
 }
 
 // NewServer assembles a provider from its own settings and its clouds.
 func NewServer(settings map[string]*schema.Schema, clouds ...Part) *Server {
 	provider := &schema.Provider{Schema: settings, ResourcesMap: map[string]*schema.Resource{}, DataSourcesMap: map[string]*schema.Resource{}}
 	s := &Server{GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider, types: map[string]resourceType{}}
+	s.run.Store(&run{})
 	for _, cloud := range clouds {
 		cloud.mount(s)
 	}
@@ -56,13 +70,15 @@ func (s *Server) ConfigureProvider(ctx context.Context, req *tfprotov5.Configure
 	if err != nil {
 		return nil, err
 	}
-	s.settings = Settings{config}
+	next := &run{settings: Settings{config}}
+	next.refresh.Store(&fleet.Refresh{})
+	s.run.Store(next)
 	return s.GRPCProviderServer.ConfigureProvider(ctx, req)
 }
 
 // begin starts a call. It returns the SDK's share of the private data.
 func (s *Server) begin(ctx context.Context, typeName string, prior *tfprotov5.DynamicValue, private []byte) (context.Context, *Call, []byte) {
-	call := &Call{Type: typeName, Provider: s.settings}
+	call := &Call{Type: typeName, Provider: s.run.Load().settings}
 	t, known := s.types[typeName]
 	if !known {
 		call.Fail("Unknown resource type", "This provider has no resource type "+typeName+".", nil)
@@ -98,6 +114,9 @@ func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 		return &tfprotov5.ReadResourceResponse{Diagnostics: call.diagnostics}, nil
 	}
 	t := s.types[req.TypeName]
+	if refresh := s.run.Load().refresh.Load(); refresh != nil {
+		ctx = refresh.Join(ctx)
+	}
 	inner.CurrentState, inner.Private = t.forSDK(call, call.Prior), private
 	resp, err := s.GRPCProviderServer.ReadResource(ctx, &inner)
 	if err != nil {

@@ -51,6 +51,12 @@ func (c *Core) Settle() {
 	})
 }
 
+// Busy reports whether any asynchronous work is under way.
+func (c *Core) Busy() (busy bool) {
+	c.Do(func() { busy = len(c.work) > 0 })
+	return busy
+}
+
 func (c *Core) runNext() {
 	next := c.work[0]
 	c.work = c.work[1:]

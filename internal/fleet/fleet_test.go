@@ -1,0 +1,75 @@
+package fleet_test
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
+)
+
+// account has the objects 0 to size-1, and counts what is asked of it.
+type account struct {
+	size                   int
+	err                    error
+	pages, listed, singles int
+}
+
+func (a *account) page(_ context.Context, cursor string, limit int) (map[string]int, string, error) {
+	a.pages++
+	from, _ := strconv.Atoi(cursor)
+	objects := map[string]int{}
+	for id := from; id < min(from+limit, a.size); id++ {
+		objects[strconv.Itoa(id)] = id
+	}
+	if a.listed += len(objects); from+limit >= a.size {
+		return objects, "", a.err
+	}
+	return objects, strconv.Itoa(from + limit), a.err
+}
+
+// refresh reads n objects, in the order that suits the lists least.
+func (a *account) refresh(t *testing.T, n int) {
+	var refresh fleet.Refresh
+	for id := a.size - 1; id >= a.size-n; id-- {
+		if object, found := fleet.Find(refresh.Join(t.Context()), a, strconv.Itoa(id), a.page); !found {
+			a.singles++
+		} else if object != id {
+			t.Fatalf("asked for %d and got %d", id, object)
+		}
+	}
+}
+
+func TestListsGrowWithTheRefresh(t *testing.T) {
+	for _, c := range []struct{ size, refreshed, requests, listed int }{
+		{10_000, 1, 1, 0},
+		{10_000, 3, 3, 0},
+		{10_000, 10, 13, 300},
+		{200, 200, 6, 200},
+		{2000, 2000, 100, 2000},
+	} {
+		a := &account{size: c.size}
+		if a.refresh(t, c.refreshed); a.pages+a.singles > c.requests || a.listed > c.listed {
+			t.Errorf("%+v: got %+v", c, a)
+		}
+	}
+}
+
+func TestFailedListAnswersNothingAndIsNotRepeated(t *testing.T) {
+	a := &account{size: 50, err: errors.New("403")}
+	if a.refresh(t, 50); a.singles != 50 || a.pages != 1 {
+		t.Errorf("got %+v", a)
+	}
+}
+
+func TestNothingIsListedOutsideARefresh(t *testing.T) {
+	a, refresh := &account{size: 50}, &fleet.Refresh{}
+	for range 50 {
+		for _, ctx := range []context.Context{t.Context(), fleet.Alone(refresh.Join(t.Context()))} {
+			if _, found := fleet.Find(ctx, a, "1", a.page); found || a.pages > 0 {
+				t.Fatalf("got %+v", a)
+			}
+		}
+	}
+}
