@@ -84,7 +84,9 @@ func (l *Blocks) entries(blocks []cty.Value) []entry {
 		for name, text := range arguments {
 			attribute := l.attributes[name]
 			described := name == labelAttribute || name == l.Device || name == l.Size || !block.Fixed && slices.Contains(l.SourceArguments, name)
-			if isArgument(attribute) && !described && text != "" && (text != "0" || attribute.Type != schema.TypeInt) {
+			// State has false where a fixed block, which has no disk to ask, leaves a computed flag out.
+			filled := block.Fixed && attribute.Computed && text == "false"
+			if isArgument(attribute) && !described && !filled && text != "" && (text != "0" || attribute.Type != schema.TypeInt) {
 				block.Settings[name] = text
 			}
 		}
@@ -132,6 +134,11 @@ func (l *Blocks) shown(name string, disk Found, kind cty.Type) cty.Value {
 // state first. A disk with a block's id that is not the recorded disk has none.
 func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskdiff.Input {
 	var in diskdiff.Input
+	for name, attribute := range l.attributes {
+		if attribute.Computed && isArgument(attribute) {
+			in.Filled = append(in.Filled, name)
+		}
+	}
 	recorded, attached := byID(memory.Disks), byID(found)
 	for position, e := range l.entriesOf(call.Prior) {
 		if e.block.Fixed {

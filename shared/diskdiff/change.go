@@ -197,7 +197,7 @@ func (d *differ) differences(k *disk, b *block) (found []difference) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(k.Block.Settings)) {
-		if k.Standing == Managed && b.Settings[name] == "" && k.Block.Settings[name] != "" && b.Source == k.Block.Source {
+		if k.Standing == Managed && b.Settings[name] == "" && k.Block.Settings[name] != "" && b.Source == k.Block.Source && !slices.Contains(d.Filled, name) {
 			d.remark(k, "%s is no longer set, and the disk keeps the value that it has", name)
 		}
 	}

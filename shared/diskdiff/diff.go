@@ -14,6 +14,9 @@ type Input struct {
 	Blocks []Block
 	// Fixed lists the fixed blocks as last applied.
 	Fixed []Block
+	// Filled names the settings that an applied block takes from its disk when
+	// they are left out, so that leaving one out is no edit.
+	Filled []string
 	// BlocksUnknown says that not even the number of blocks is known yet.
 	BlocksUnknown bool
 	// Paired, if not nil, gives each block's disk id, or "" for a new disk. It
