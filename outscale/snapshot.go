@@ -44,10 +44,11 @@ func snapshotResource() resource {
 			"volume_id":          chosen(text, "The volume to take a snapshot of.", replaces, source, checked(api.VolumeKind.Check)),
 			"source_snapshot_id": optional(text, "The snapshot to copy.", replaces, source, checked(api.SnapshotKind.Check)),
 			"source_region_name": optional(text, "The region of the snapshot to copy.", replaces, with("source_snapshot_id")),
-			"file_location":      optional(text, "The pre-signed URL of a snapshot to import.", replaces, source, secret, with("snapshot_size")),
-			"snapshot_size":      optional(number, "The size of the snapshot to import, in bytes.", replaces, between(1, math.MaxInt)),
-			"description":        chosen(text, "The snapshot's description.", replaces),
-			"tags":               tagsSchema("A tag of the snapshot."),
+			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
+			"file_location": optional(text, "The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", replaces, source, with("snapshot_size")),
+			"snapshot_size": optional(number, "The size of the snapshot to import, in bytes.", replaces, between(1, math.MaxInt)),
+			"description":   chosen(text, "The snapshot's description.", replaces),
+			"tags":          tagsSchema("A tag of the snapshot."),
 			"permissions_to_create_volume": computed(list, "The other accounts that may make volumes from the snapshot.", of(attributes{
 				"account_id":        computed(text, "The account."),
 				"global_permission": computed(boolean, "Whether every account may."),

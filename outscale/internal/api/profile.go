@@ -84,7 +84,7 @@ func loadProfile(file, name string) (Profile, error) {
 		}
 		file = filepath.Join(home, ".osc", "config.json")
 	}
-	text, err := os.ReadFile(file)
+	text, err := readText(file)
 	if optional && errors.Is(err, fs.ErrNotExist) {
 		return Profile{}, nil
 	}
@@ -109,10 +109,16 @@ func loadProfile(file, name string) (Profile, error) {
 	return profile, nil
 }
 
-func parseProfiles(text []byte) (profiles map[string]Profile, err error) {
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
-		return nil, err
+// readText reads a file as an editor saved it, with or without a byte order mark.
+func readText(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
+	return text, err
+}
+
+func parseProfiles(text []byte) (profiles map[string]Profile, err error) {
 	err = json.Unmarshal(text, &profiles)
 	// The decoder's own message quotes the text, which may be part of a key.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -166,7 +172,7 @@ func (p Profile) tls() (*tls.Config, error) {
 func readPEM(what, path, encoded string) (text []byte, err error) {
 	switch {
 	case path != "":
-		text, err = os.ReadFile(path)
+		text, err = readText(path)
 	case encoded != "":
 		text, err = base64.StdEncoding.DecodeString(encoded)
 	default:
