@@ -170,9 +170,14 @@ func (d *differ) judgeDowntime() {
 }
 
 func (d *differ) judgeFixed() {
+	// Writing or dropping a block for the boot disk that the VM has anyway is no edit.
+	restates := func(b Block) bool {
+		return b.Fixed && b.Boot && slices.ContainsFunc(d.disks, func(k *disk) bool { return k.Boot && k.Standing == Builtin && k.Source == b.Source })
+	}
+	oneSided := slices.ContainsFunc(d.Fixed, restates) != slices.ContainsFunc(d.Blocks, restates)
 	keys := func(blocks []Block) (keys []string) {
 		for _, b := range blocks {
-			if b.Fixed {
+			if b.Fixed && (!oneSided || !restates(b)) {
 				keys = append(keys, fmt.Sprintf("%q %q %d %t %s", b.Device, b.Source, b.Size, b.Boot, b.settingsKey()))
 			}
 		}
