@@ -75,8 +75,10 @@ func (cloud abilities) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 		return moot("its type belongs to the volume's own resource")
 	case "delete_on_termination":
 		return cloud.onlineWith("without it the flag is fixed when the volume is attached", api.DeleteFlagUpdate)
-	case "volume_retype_policy", "multiattach":
-		return moot("")
+	case "volume_retype_policy":
+		return moot("it counts when the type next changes")
+	case "multiattach":
+		return moot("it is the volume's type that lets servers share it")
 	case "guest_format":
 		return moot("Nova formats only local disks")
 	case "boot_index":

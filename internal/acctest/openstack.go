@@ -27,6 +27,10 @@ var OpenStack = &Cloud{
 		return fmt.Sprintf("    %s\n    destination_type = \"volume\"\n    boot_index = %d\n    volume_size = %s\n    delete_on_termination = %t%s",
 			source, choose(boot, 0, -1), size, !disk.Outlives, choose(disk.OtherType, "\n    volume_type = \"fast\"", ""))
 	},
+	OtherProject: map[string]string{"OS_PROJECT_NAME": stacksim.OtherProject},
+	Volume: func(name string) string {
+		return fmt.Sprintf("resource \"openstack_blockstorage_volume_v3\" %q {\n  provider = multidisk\n  size = 1\n}\n", name)
+	},
 	Attachment: func(name string, gib int) string {
 		return fmt.Sprintf(`
 resource "openstack_blockstorage_volume_v3" "extra" {
@@ -48,6 +52,6 @@ resource "openstack_compute_volume_attach_v2" "extra" {
 	}, map[string]string{
 		"source_type": `"snapshot"`, "uuid": `"` + stacksim.SecondImageID + `"`, "destination_type": `"local"`, "volume_size": "4", "boot_index": "1",
 		"delete_on_termination": "false", "volume_type": `"fast"`, "guest_format": `"ext4"`, "device_type": `"cdrom"`, "disk_bus": `"scsi"`,
-		"multiattach": "true", "label": `"data"`,
+		"multiattach": "true", "volume_retype_policy": `"on-demand"`, "label": `"data"`,
 	}, "%s"),
 }
