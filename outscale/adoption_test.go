@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go/aws/credentials"
-	v4 "github.com/aws/aws-sdk-go/aws/signer/v4"
+	"github.com/aws/aws-sdk-go/aws/credentials"  //nolint:staticcheck // osc-sdk-go signs with this module too
+	v4 "github.com/aws/aws-sdk-go/aws/signer/v4" //nolint:staticcheck // osc-sdk-go signs with this module too
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"

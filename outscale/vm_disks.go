@@ -183,7 +183,7 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.St
 		return "volume " + disk.ID, m.client.Retag(ctx, disk.ID, parseTags(disk.Settings[allTags]).Only(api.Tags{movingTag: ""}), nil)
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
-		return "", fmt.Errorf("%w; %s is unlinked and no longer managed here, so delete it yourself", err, disk.ID)
+		return "", fmt.Errorf("%w; %s is unlinked but not deleted; if a second apply cannot delete it either, delete it by hand", err, disk.ID)
 	}
 	return "", nil
 }

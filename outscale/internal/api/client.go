@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aws/aws-sdk-go/aws/credentials"
-	v4 "github.com/aws/aws-sdk-go/aws/signer/v4"
+	"github.com/aws/aws-sdk-go/aws/credentials"  //nolint:staticcheck // osc-sdk-go signs with this module too
+	v4 "github.com/aws/aws-sdk-go/aws/signer/v4" //nolint:staticcheck // osc-sdk-go signs with this module too
 	osc "github.com/outscale/osc-sdk-go/v2"
 	"golang.org/x/sync/semaphore"
 
