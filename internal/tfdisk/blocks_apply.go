@@ -22,7 +22,7 @@ type Machine interface {
 	// Add makes and attaches a disk, and returns its id. If an earlier try with
 	// the same marker left something behind, it goes on from there.
 	Add(ctx context.Context, disk Wanted) (id string, err error)
-	// Remove takes a Detach or Delete step. For a Detach it returns where the
+	// Remove takes a Detach or Delete step, or what is left of one. For a Detach it returns where the
 	// data now is, such as "volume 1f3a" or "image 12".
 	Remove(ctx context.Context, disk Found, step diskdiff.Step) (kept string, err error)
 }
@@ -159,7 +159,11 @@ func (a *applying) Add(ctx context.Context, step diskdiff.Step) (string, error) 
 }
 
 func (a *applying) Remove(ctx context.Context, step diskdiff.Step) (string, error) {
-	return a.machine.Remove(ctx, byID(a.before)[step.Disk], step)
+	return a.machine.Remove(ctx, a.removed(step.Disk), step)
+}
+
+func (a *applying) removed(id string) Found {
+	return byID(slices.Concat(a.memory.resumed().Doomed, a.before))[id]
 }
 
 func reportKept(ctx context.Context, outcomes []diskapply.Outcome, name namer) {

@@ -63,11 +63,12 @@ func (l *Blocks) afterUpdate(call *lifecycle.Call, work *progress) ([]owner, cty
 		}
 	}
 
+	doomed := a.doomed()
 	memory.Imported, memory.Unfinished, memory.Resume = nil, unfinished, nil
 	if !call.Failed() {
 		return owners, call.Planned.GetAttr(changesAttribute)
 	}
-	memory.Resume = &resume{Edit: memory.Edit}
+	memory.Resume = &resume{Edit: memory.Edit, Disks: []string{}, Doomed: doomed}
 	labels, taken := map[string]bool{}, map[string]bool{}
 	for _, o := range owners {
 		if _, attached := now[o.disk]; attached {
@@ -84,6 +85,19 @@ func (l *Blocks) afterUpdate(call *lifecycle.Call, work *progress) ([]owner, cty
 		}
 	}
 	return owners, changesValue(finished, a.name)
+}
+
+// doomed returns the volumes that the next apply is to finish deleting: those
+// that failed for the first time, and those of the last apply that had no turn.
+func (a *applying) doomed() (disks []Found) {
+	again := byID(a.memory.resumed().detached(a.before))
+	for _, o := range a.outcomes {
+		_, second := again[o.Disk]
+		if disk := a.removed(o.Disk); o.Action == diskdiff.Delete && !o.Done && disk.Rescue == diskdiff.ByDetaching && second == (o.Err == nil) {
+			disks = append(disks, disk)
+		}
+	}
+	return disks
 }
 
 // replaced reports whether a disk that this apply added has taken over an id.
@@ -163,7 +177,7 @@ func (a *applying) inferDisks() []Found {
 					disks[at].Settings[change.Setting] = change.To
 				}
 			}
-		default:
+		case at >= 0:
 			disks = slices.Delete(disks, at, at+1)
 		}
 	}

@@ -30,20 +30,18 @@ type planning struct {
 func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string) diskdiff.Plan {
 	call := lifecycle.CallOf(ctx)
 	work := progressOf(call)
-	p := &planning{in: l.input(call, work.memory, work.memory.Disks)}
-	work.planning = p
-	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policyOf(call, call.Config)
-
+	var wanted []entry
 	blocks, known := l.list(call.Config)
-	if p.in.BlocksUnknown = !known; known {
-		wanted := l.entries(blocks)
-		p.in.Blocks = blocksOf(wanted)
+	if known {
+		wanted = l.entries(blocks)
 		l.validate(call, wanted)
 	}
-	work.memory.Edit = digest(p.in.Blocks, p.in.Policy)
-	if last := work.memory.Resume; last != nil && last.Edit == work.memory.Edit {
-		p.in.Paired = last.Disks
-	}
+	policy := policyOf(call, call.Config)
+	work.memory.Edit = digest(blocksOf(wanted), known, policy)
+	p := &planning{in: l.input(call, work.memory, work.memory.Disks)}
+	p.in.Blocks, p.in.BlocksUnknown, p.in.Paired = blocksOf(wanted), !known, work.memory.resumed().pairs(p.in.Disks)
+	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policy
+	work.planning = p
 
 	switch {
 	case call.Prior.IsNull():

@@ -163,6 +163,11 @@ func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskd
 			in.Disks = append(in.Disks, f.disk())
 		}
 	}
+	for _, f := range memory.resumed().detached(found) {
+		disk := f.disk()
+		disk.Device, disk.Standing, disk.Position = "", diskdiff.Managed, diskdiff.MaxDisks
+		in.Disks = append(in.Disks, disk)
+	}
 	return in
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
@@ -36,7 +37,7 @@ type Found struct {
 
 // is reports whether now is the disk that was seen as f.
 func (f Found) is(now Found) bool {
-	return f.ID == now.ID && (f.Identity == "" || f.Identity == now.Identity)
+	return f.ID != "" && f.ID == now.ID && (f.Identity == "" || f.Identity == now.Identity)
 }
 
 // disk describes f to diskdiff as a disk without a block.
@@ -94,6 +95,35 @@ type record struct {
 type resume struct {
 	Edit  string   `json:"edit"`
 	Disks []string `json:"disks"`
+	// Doomed lists the volumes whose deletion failed, perhaps after their detach.
+	// The same edit tries once more, so that none is left behind unseen.
+	Doomed []Found `json:"doomed,omitempty"`
+}
+
+// resumed returns what is left of a failed apply, if the edit is still the same.
+func (r record) resumed() resume {
+	if r.Resume == nil || r.Resume.Edit != r.Edit {
+		return resume{}
+	}
+	return *r.Resume
+}
+
+// pairs returns the recorded pairs, less those whose disk has lost its block
+// since: its id may be someone else's by now.
+func (r resume) pairs(disks []diskdiff.Disk) []string {
+	pairs := slices.Clone(r.Disks)
+	for i, id := range pairs {
+		if !slices.ContainsFunc(disks, func(disk diskdiff.Disk) bool { return disk.ID == id && disk.Standing.HasBlock() }) {
+			pairs[i] = ""
+		}
+	}
+	return pairs
+}
+
+// detached returns the doomed volumes that are not among those attached.
+func (r resume) detached(attached []Found) []Found {
+	index := byID(attached)
+	return slices.DeleteFunc(slices.Clone(r.Doomed), func(f Found) bool { return index[f.ID].ID != "" })
 }
 
 // recall returns the call's record. One that cannot be read counts as none, and
