@@ -72,7 +72,12 @@ type Env struct {
 	Provider string
 	// ProviderDir holds the provider's binary.
 	ProviderDir string
+
+	intercept func(*http.Request)
 }
+
+// Intercept shows every later request to see, one at a time, before the simulator gets it.
+func (e *Env) Intercept(see func(*http.Request)) { e.Sim.Core().Do(func() { e.intercept = see }) }
 
 // Each runs a scenario on every cloud, in parallel.
 func Each(t *testing.T, scenario func(e *Env)) {
@@ -116,7 +121,14 @@ func Simulated(t *testing.T, cloud *Cloud, simulator sim.Cloud, wrappers ...func
 	for _, wrap := range wrappers {
 		handler = wrap(handler)
 	}
-	server := httptest.NewServer(handler)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		simulator.Core().Do(func() {
+			if e.intercept != nil {
+				e.intercept(r)
+			}
+		})
+		handler.ServeHTTP(w, r)
+	}))
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()

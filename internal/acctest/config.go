@@ -43,6 +43,10 @@ type Cloud struct {
 	// block, whose size is the given expression in Unit.
 	Arguments func(name string, large bool) string
 	Block     func(disk Disk, boot bool, size string) string
+	// Volume renders a standalone disk of 1 GiB, as a resource of that name.
+	Volume func(name string) string
+	// OtherProject holds the variables that log in to another project or account of the simulator.
+	OtherProject map[string]string
 	// Attachment, if the cloud has attachment resources, renders a volume of
 	// that size and its attachment to the VM.
 	Attachment func(name string, gib int) string

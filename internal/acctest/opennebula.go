@@ -25,6 +25,10 @@ var OpenNebula = &Cloud{
 		image := choose(boot, choose(disk.OtherSource, 3, 1), choose(disk.OtherSource, 2, 0))
 		return fmt.Sprintf("    image_id = %d\n    size = %s%s", image, size, choose(disk.OtherType, "\n    cache = \"writeback\"", ""))
 	},
+	OtherProject: map[string]string{"OPENNEBULA_USERNAME": onesim.RegularName, "OPENNEBULA_PASSWORD": onesim.RegularPassword},
+	Volume: func(name string) string {
+		return fmt.Sprintf("resource \"opennebula_image\" %q {\n  provider = multidisk\n  name = %[1]q\n  datastore_id = 1\n  type = \"DATABLOCK\"\n  size = 1024\n}\n", name)
+	},
 	NestedEdits: edits(map[string]string{"image_id": "0", "size": "3072"}, map[string]string{
 		"image_id": "2", "size": "4096", "target": `"vdx"`, "driver": `"raw"`, "cache": `"writeback"`, "dev_prefix": `"sd"`,
 		"discard": `"unmap"`, "io": `"native"`, "volatile_type": `"fs"`, "volatile_format": `"raw"`, "label": `"data"`,

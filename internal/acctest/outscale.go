@@ -32,6 +32,10 @@ var Outscale = &Cloud{
 			choose(disk.OtherType, "\n      volume_type = \"gp2\"", ""),
 			choose(disk.OtherSource, fmt.Sprintf("\n      snapshot_id = %q", oscsim.DataSnapshot), ""))
 	},
+	OtherProject: map[string]string{"OSC_ACCESS_KEY": oscsim.OtherAccessKey, "OSC_SECRET_KEY": oscsim.OtherSecretKey},
+	Volume: func(name string) string {
+		return fmt.Sprintf("resource \"outscale_volume\" %q {\n  provider = multidisk\n  subregion_name = \"eu-west-2a\"\n  size = 1\n}\n", name)
+	},
 	Attachment: func(_ string, gib int) string {
 		return fmt.Sprintf(`
 resource "outscale_volume" "extra" {
