@@ -160,7 +160,7 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.St
 		return "volume " + disk.ID, err
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
-		return "", fmt.Errorf("volume %s is detached and no longer managed, and must be deleted by hand: %w", disk.ID, err)
+		return "", fmt.Errorf("volume %s is detached but not deleted; if a second apply cannot delete it either, delete it by hand: %w", disk.ID, err)
 	}
 	return "", nil
 }

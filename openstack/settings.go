@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -44,22 +43,23 @@ func (s *settings) flag(name string, fallback bool, variables ...string) bool {
 func configure(block lifecycle.Settings) (api.Config, error) {
 	s := &settings{Settings: block}
 	var config api.Config
+	file := clouds.Cloud{AuthInfo: &clouds.AuthInfo{}}
 	if name := s.line("cloud"); name != "" {
 		var err error
-		if config, err = readCloudsYAML(name); err != nil {
+		if file, err = readCloud(name); err != nil {
 			return config, errors.Join(append(s.errs, fmt.Errorf("reading the cloud %q from clouds.yaml: %w", name, err))...)
 		}
 	}
-	config.Auth = s.credentials(config.Auth)
+	config.Auth = s.credentials(*file.AuthInfo)
 	config.Auth.AllowReauth = s.flag("allow_reauth", true, "OS_ALLOW_REAUTH")
-	config.TLS = s.tls(config.TLS)
-	config.Region = cmp.Or(s.line("region", "OS_REGION_NAME"), config.Region)
+	config.TLS = s.tls(file)
+	config.Region = cmp.Or(s.line("region", "OS_REGION_NAME"), file.RegionName)
 	config.Overrides, config.Retries = s.Map("endpoint_overrides"), s.Int("max_retries")
 	config.AllowCaching = s.flag("disable_no_cache_header", false)
 	if s.flag("enable_logging", false) {
 		config.Log = func(ctx context.Context, fields map[string]any) { tflog.Info(ctx, "OpenStack call", fields) }
 	}
-	switch face := strings.TrimSuffix(s.line("endpoint_type"), "URL"); face {
+	switch face := strings.TrimSuffix(cmp.Or(s.line("endpoint_type"), file.EndpointType, file.Interface), "URL"); face {
 	case "":
 	case "public", "internal", "admin":
 		config.Interface = gophercloud.Availability(face)
@@ -67,23 +67,6 @@ func configure(block lifecycle.Settings) (api.Config, error) {
 		s.errs = append(s.errs, fmt.Errorf("endpoint_type must be public, internal or admin, and is %q", face))
 	}
 	return config, errors.Join(s.errs...)
-}
-
-// quotedValue is how the YAML parser repeats a value, which may be a secret.
-var quotedValue = regexp.MustCompile(" `[^`]*`|anchor '[^']*'")
-
-func readCloudsYAML(name string) (config api.Config, err error) {
-	defer func() {
-		// gophercloud dereferences the section without looking.
-		if recover() != nil {
-			err = errors.New("it has no auth section")
-		}
-	}()
-	auth, endpoint, tlsConfig, err := clouds.Parse(clouds.WithCloudName(name))
-	if err != nil {
-		return config, errors.New(quotedValue.ReplaceAllString(err.Error(), " (hidden)"))
-	}
-	return api.Config{Auth: auth, TLS: tlsConfig, Region: endpoint.Region, Interface: endpoint.Availability}, nil
 }
 
 // domain is given by id or by name.
@@ -104,8 +87,8 @@ func (s *settings) domain(prefix string) domain {
 
 // credentials fills in what clouds.yaml leaves out, and keeps only what one way
 // of logging in needs: Keystone refuses a mixture, and shells are full of them.
-func (s *settings) credentials(file gophercloud.AuthOptions) gophercloud.AuthOptions {
-	auth := gophercloud.AuthOptions{IdentityEndpoint: cmp.Or(file.IdentityEndpoint, s.line("auth_url"))}
+func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
+	auth := gophercloud.AuthOptions{IdentityEndpoint: cmp.Or(file.AuthURL, s.line("auth_url"))}
 	if address, err := url.Parse(auth.IdentityEndpoint); auth.IdentityEndpoint == "" {
 		s.errs = append(s.errs, errors.New("set auth_url (OS_AUTH_URL) or cloud (OS_CLOUD)"))
 		return auth
@@ -114,16 +97,17 @@ func (s *settings) credentials(file gophercloud.AuthOptions) gophercloud.AuthOpt
 	}
 
 	proof := file
-	if file.Password == "" && file.TokenID == "" && file.ApplicationCredentialID == "" && file.ApplicationCredentialName == "" {
-		proof.Password, proof.TokenID = s.line("password"), s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
+	if file.Password == "" && file.Token == "" && file.ApplicationCredentialID == "" && file.ApplicationCredentialName == "" {
+		proof.Password, proof.Token = s.line("password"), s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
 		proof.ApplicationCredentialID, proof.ApplicationCredentialName = s.line("application_credential_id"), s.line("application_credential_name")
 	}
-	fallback := firstDomain(s.domain(""), domain{id: cmp.Or(s.line("default_domain"), "default")})
+	whole := firstDomain(domain{file.DomainID, file.DomainName}, s.domain(""))
+	fallback := firstDomain(whole, domain{id: cmp.Or(file.DefaultDomain, s.line("default_domain"), "default")})
 	identify := func() {
 		if auth.UserID, auth.Username = file.UserID, file.Username; file.UserID == "" && file.Username == "" {
 			auth.UserID, auth.Username = s.line("user_id"), s.line("user_name", "OS_USERNAME")
 		}
-		switch home := firstDomain(domain{file.DomainID, file.DomainName}, s.domain("user_"), fallback); {
+		switch home := firstDomain(domain{file.UserDomainID, file.UserDomainName}, s.domain("user_"), fallback); {
 		case auth.UserID != "":
 			auth.Username = ""
 		case auth.Username == "":
@@ -144,38 +128,34 @@ func (s *settings) credentials(file gophercloud.AuthOptions) gophercloud.AuthOpt
 			identify()
 		}
 		return auth // it has its own scope
-	case proof.TokenID != "":
-		auth.TokenID = proof.TokenID
+	case proof.Token != "":
+		auth.TokenID = proof.Token
 	case proof.Password != "":
 		auth.Password = proof.Password
 		identify()
 	default:
 		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), token (OS_TOKEN) or an application credential"))
 	}
-	auth.Scope = s.scope(file.Scope, fallback)
+	auth.Scope = s.scope(file, whole, fallback)
 	return auth
 }
 
-func (s *settings) scope(file *gophercloud.AuthScope, fallback domain) *gophercloud.AuthScope {
-	if file == nil {
-		file = &gophercloud.AuthScope{}
-	}
+// scope is the project if one is named, and else the whole domain, if one is.
+func (s *settings) scope(file clouds.AuthInfo, whole, fallback domain) *gophercloud.AuthScope {
 	id, name := file.ProjectID, file.ProjectName
 	if id == "" && name == "" {
 		id, name = s.line("tenant_id", "OS_TENANT_ID", "OS_PROJECT_ID"), s.line("tenant_name", "OS_TENANT_NAME", "OS_PROJECT_NAME")
 	}
-	filed := domain{file.DomainID, file.DomainName}
 	switch {
-	case file.System || file.TrustID != "":
-		return file
-	case s.flag("system_scope", false, "OS_SYSTEM_SCOPE"):
+	case file.TrustID != "":
+		return &gophercloud.AuthScope{TrustID: file.TrustID}
+	case file.SystemScope != "" || s.flag("system_scope", false, "OS_SYSTEM_SCOPE"):
 		return &gophercloud.AuthScope{System: true}
 	case id != "":
 		return &gophercloud.AuthScope{ProjectID: id}
 	case name != "":
-		home := firstDomain(filed, s.domain("project_"), fallback)
+		home := firstDomain(domain{file.ProjectDomainID, file.ProjectDomainName}, s.domain("project_"), fallback)
 		return &gophercloud.AuthScope{ProjectName: name, DomainID: home.id, DomainName: home.name}
 	}
-	whole := firstDomain(filed, s.domain(""))
 	return &gophercloud.AuthScope{DomainID: whole.id, DomainName: whole.name}
 }

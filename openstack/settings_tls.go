@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -9,22 +10,20 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // tls lays the settings over what clouds.yaml says.
-func (s *settings) tls(config *tls.Config) *tls.Config {
-	if config == nil {
-		config = &tls.Config{}
-	}
-	config.InsecureSkipVerify = s.flag("insecure", config.InsecureSkipVerify, "OS_INSECURE")
-	if authorities := s.pem("cacert_file", "OS_CACERT"); authorities != nil {
+func (s *settings) tls(file clouds.Cloud) *tls.Config {
+	config := &tls.Config{InsecureSkipVerify: s.flag("insecure", file.Verify != nil && !*file.Verify, "OS_INSECURE")}
+	if authorities := s.pem("cacert_file", "OS_CACERT", file.CACertFile); authorities != nil {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
 			s.errs = append(s.errs, errors.New("cacert_file holds no certificate in PEM form"))
 		}
 	}
-	switch cert, key := s.pem("cert", "OS_CERT"), s.pem("key", "OS_KEY"); {
+	switch cert, key := s.pem("cert", "OS_CERT", file.ClientCertFile), s.pem("key", "OS_KEY", file.ClientKeyFile); {
 	case cert != nil && key != nil:
 		pair, err := tls.X509KeyPair(cert, key)
 		if config.Certificates = []tls.Certificate{pair}; err != nil {
@@ -37,14 +36,14 @@ func (s *settings) tls(config *tls.Config) *tls.Config {
 }
 
 // pem reads a setting that is a PEM file's path or its contents. It is nil if unset.
-func (s *settings) pem(name, variable string) []byte {
-	value := s.String(name, variable)
+func (s *settings) pem(name, variable, fallback string) []byte {
+	value := cmp.Or(s.String(name, variable), fallback)
 	if value == "" {
 		return nil
 	}
 	contents := []byte(value)
 	if !strings.Contains(value, "-----BEGIN") {
-		if rest, short := strings.CutPrefix(s.line(name, variable), "~/"); short {
+		if rest, short := strings.CutPrefix(cmp.Or(s.line(name, variable), fallback), "~/"); short {
 			home, _ := os.UserHomeDir() // without one, the file is not found below
 			value = filepath.Join(home, rest)
 		}

@@ -1,0 +1,106 @@
+package openstack
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+)
+
+type pairs = map[string]string
+
+// TestSettingsReachTheCloud logs in at a simulator that demands a client certificate.
+func TestSettingsReachTheCloud(t *testing.T) {
+	cloud := stacksim.New(stacksim.Options{Regions: []string{stacksim.Region, "RegionTwo"}})
+	server := httptest.NewUnstartedServer(cloud)
+	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	der, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cert := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	const secret = stacksim.Password
+	clouds := fmt.Sprintf("clouds:\n  lab:\n    region_name: RegionTwo\n    auth:\n      auth_url: %s/identity\n      username: lab\n      project_name: other\n", server.URL)
+	secure := "clouds:\n  lab:\n    auth:\n      password: " + secret + "\n"
+	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	fromFile := pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": "", "OS_PASSWORD": "stale"}
+	const home, away = "/compute/v2.1 " + stacksim.ProjectID, "/RegionTwo/compute/v2.1 " + stacksim.OtherProjectID
+
+	for name, c := range map[string]struct {
+		env, files pairs
+		block      map[string]cty.Value
+		want       string
+	}{
+		"variables alone":         {want: home},
+		"arguments win":           {block: map[string]cty.Value{"tenant_name": cty.StringVal("other"), "region": cty.StringVal("RegionTwo")}, want: away},
+		"the default domain":      {env: pairs{"OS_USER_DOMAIN_NAME": "", "OS_PROJECT_DOMAIN_NAME": ""}, want: home},
+		"ids beside names":        {env: pairs{"OS_USER_ID": stacksim.UserID, "OS_PROJECT_ID": stacksim.ProjectID, "OS_PROJECT_DOMAIN_ID": "default"}, want: home},
+		"a token":                 {env: pairs{"OS_TOKEN": cloud.Token(), "OS_PASSWORD": "", "OS_PROJECT_NAME": ""}, want: home},
+		"a token, scoped anew":    {env: pairs{"OS_AUTH_TOKEN": cloud.Token(), "OS_PASSWORD": "", "OS_PROJECT_NAME": "other", "OS_REGION_NAME": "RegionTwo"}, want: away},
+		"a credential by id":      {env: pairs{"OS_PASSWORD": "", "OS_APPLICATION_CREDENTIAL_ID": stacksim.CredentialID, "OS_APPLICATION_CREDENTIAL_SECRET": stacksim.CredentialSecret}, want: home},
+		"a credential by name":    {env: pairs{"OS_PASSWORD": "", "OS_APPLICATION_CREDENTIAL_NAME": stacksim.CredentialName, "OS_APPLICATION_CREDENTIAL_SECRET": stacksim.CredentialSecret}, want: home},
+		"clouds and secure.yaml":  {env: fromFile, files: pairs{"clouds.yaml": clouds, "secure.yaml": secure}, want: away},
+		"files saved on Windows":  {env: fromFile, files: pairs{"clouds.yaml": windows(clouds), "secure.yaml": windows(secure), "ca.pem": windows(cert)}, want: away},
+		"a password beside them":  {env: pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": ""}, files: pairs{"clouds.yaml": clouds}, want: away},
+		"an override":             {block: map[string]cty.Value{"endpoint_overrides": cty.MapVal(map[string]cty.Value{"compute": cty.StringVal(server.URL + "/RegionTwo/compute/")})}, want: "/RegionTwo" + home},
+		"insecure":                {env: pairs{"OS_CACERT": "", "OS_INSECURE": "true"}, want: home},
+		"an unknown authority":    {env: pairs{"OS_CACERT": ""}, want: "unknown authority"},
+		"a wrong password":        {env: pairs{"OS_PASSWORD": secret + "x"}, want: "Keystone answered 401"},
+		"no such endpoint":        {env: pairs{"OS_ENDPOINT_TYPE": "internalURL"}, want: "no internal endpoint of type compute"},
+		"no project":              {env: pairs{"OS_PROJECT_NAME": ""}, want: "set tenant_name"},
+		"nothing":                 {env: pairs{"OS_AUTH_URL": ""}, want: "set auth_url"},
+		"half a certificate":      {env: pairs{"OS_KEY": ""}, want: "needs both cert and key"},
+		"an openrc with CRLF":     {env: pairs{"OS_PASSWORD": secret + "\r"}, want: "OS_PASSWORD) ends in a carriage return"},
+		"a cloud without auth":    {env: fromFile, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    region_name: x\n"}, want: "no auth section"},
+		"a secret where none fit": {env: fromFile, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    auth: " + secret + "\n"}, want: "line 3: cannot unmarshal !!str (hidden)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, entry := range os.Environ() {
+				if variable, _, _ := strings.Cut(entry, "="); strings.HasPrefix(variable, "OS_") {
+					t.Setenv(variable, "")
+				}
+			}
+			dir := t.TempDir()
+			t.Chdir(dir)
+			for _, env := range []pairs{cloud.Env(server.URL), {"XDG_CONFIG_HOME": dir, "OS_CACERT": "ca.pem", "OS_CERT": cert, "OS_KEY": key}, c.env} {
+				for variable, value := range env {
+					t.Setenv(variable, value)
+				}
+			}
+			for _, files := range []pairs{{"ca.pem": cert, "secure.yaml": "clouds: {}"}, c.files} {
+				for file, contents := range files {
+					if err := os.WriteFile(file, []byte(contents), 0o600); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			block := map[string]cty.Value{}
+			for argument, kind := range settingsSchema().CoreConfigSchema().ImpliedType().AttributeTypes() {
+				block[argument] = cty.NullVal(kind)
+			}
+			var url, project string
+			config, err := configure(lifecycle.SettingsOf(lifecycle.With(cty.ObjectVal(block), c.block)))
+			if err == nil {
+				url, project, err = api.NewSession(config).In("").Where(t.Context(), api.Nova)
+			}
+			if err == nil && url+" "+project != server.URL+c.want || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), secret[:7])) {
+				t.Errorf("got %s %s, %v; want %s", url, project, err, c.want)
+			}
+		})
+	}
+}
