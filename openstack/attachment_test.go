@@ -27,6 +27,10 @@ func TestAttachmentIsDoneWhenTheVolumeIsInUse(t *testing.T) {
 	for address, importID := range ids {
 		e.Terraform("import", address, importID)
 	}
+	// The server's import wrote a block for the volume, which it now lets go of.
+	calls := e.Calls()
+	expectActions(e, e.Succeed("apply"), map[string]string{vm: "update"})
+	calls.None()
 	e.EmptyPlan()
 }
 

@@ -93,7 +93,7 @@ func text(d reader, name string) string { return d.Get(name).(string) }
 // texts reads a list or set of strings, without its nulls.
 func texts(value any) (all []string) {
 	if set, is := value.(*schema.Set); is {
-		value = set.List()
+		return slices.Sorted(slices.Values(texts(set.List())))
 	}
 	items, _ := value.([]any)
 	for _, item := range items {

@@ -118,7 +118,8 @@ func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Found) (ids []string, 
 	for _, typed := range []bool{true, false} {
 		for i, a := range blocks {
 			if at := slices.IndexFunc(rest, func(disk tfdisk.Found) bool { return alike(a, disk) }); at >= 0 && typed == (a["volume_type"] != "") {
-				ids[i], rest = rest[at].ID, slices.Delete(rest, at, at+1)
+				ids[i] = rest[at].ID
+				rest = slices.Delete(rest, at, at+1)
 			}
 		}
 	}

@@ -1,0 +1,42 @@
+package openstack
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+func TestAdoptionTakesOnlyWhatTheEvidenceAllows(t *testing.T) {
+	// Disks are a, b, c in the order of their making. "?" is a renamed one, and "!" someone else's.
+	for _, c := range []struct{ name, blocks, disks, want string }{
+		{"as made", "3 3 4", "3 3 4", "a,b,c"},
+		{"reordered", "5 3 4", "3 4 5", "c,a,b"},
+		{"grown past its neighbour", "3 4", "9 4", "a,b"},
+		{"grown to its neighbour's size", "3 4", "4 4", "a,b"},
+		{"one is gone", "3 4", "4", ",a"},
+		{"a stranger in its place", "3 4", "4 3!", ",a"},
+		{"renamed", "3 4", "3? 4", "a,b"},
+		{"a renamed one too many", "3", "3? 3", "b"},
+		{"one is gone and one has grown", "3 4", "9", "no certain way"},
+		{"reordered and grown", "4 3", "3 9", "no certain way"},
+	} {
+		var blocks []tfdisk.Arguments
+		for size := range strings.FieldsSeq(c.blocks) {
+			blocks = append(blocks, tfdisk.Arguments{"source_type": "blank", "boot_index": "-1", "volume_size": size})
+		}
+		var disks []tfdisk.Found
+		for i, disk := range strings.Fields(c.disks) {
+			evidence := map[string]string{"": certainly, "?": probably}[disk[1:]]
+			disks = append([]tfdisk.Found{{
+				ID: string(rune('a' + i)), Size: diskdiff.Size(disk[0]-'0') * diskdiff.GiB,
+				Settings: map[string]string{createdKey: fmt.Sprint(i), provenanceKey: evidence},
+			}}, disks...)
+		}
+		if ids, err := adopt(blocks, disks); err == nil && strings.Join(ids, ",") != c.want || err != nil && (len(c.want) < 6 || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%s: got %q, %v; want %s", c.name, ids, err, c.want)
+		}
+	}
+}
