@@ -36,7 +36,8 @@ func TestAttachmentIsDoneWhenTheVolumeIsInUse(t *testing.T) {
 
 func TestSlowAttachmentStaysInState(t *testing.T) {
 	e := anywhere(t)
-	e.Write(server(e, "metadata = {lab_slow_attach = 10}") + volume(e, 1) + attachment(block("timeouts", `create = "6s"`)))
+	limit, slow := outlasting(e, "attach")
+	e.Write(server(e, slow) + volume(e, 1) + attachment(limit))
 	e.Fails(apply, "gave up waiting", "to be attached")
 	expect(e, e.State(link), map[string]string{"id": id(e, vm) + "/" + id(e, data)})
 }

@@ -37,7 +37,7 @@ func provenance(server api.Server, v held) string {
 		return ""
 	case v.Name != nil && *v.Name == "" && sourceOf(v.Volume).Kind != diskdiff.Blank:
 		return certainly
-	case !time.Time(attachment.Attached).After(launched):
+	case time.Time(attachment.Attached).Before(launched):
 		return probably
 	}
 	return ""
@@ -82,7 +82,12 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 			candidates = among(certainly, probably)
 		}
 		found, ok := adoptGroup(group, candidates)
-		if !ok {
+		// A resize moves the time of launch, so an attachment resource's volume can look
+		// "probably" too. None of those dies with its server.
+		doubtful := slices.ContainsFunc(candidates, func(disk tfdisk.Found) bool {
+			return disk.Settings[provenanceKey] == probably && !disk.DiesWithVM && slices.Contains(found, disk.ID)
+		})
+		if !ok || doubtful {
 			return nil, ambiguousAdoption(source, members, candidates)
 		}
 		for j, i := range members {
@@ -137,5 +142,5 @@ func ambiguousAdoption(source diskdiff.Source, members []int, candidates []tfdis
 		volumes = append(volumes, fmt.Sprintf("%s (%s, %s)", disk.ID, disk.Device, disk.Size))
 	}
 	return fmt.Errorf("the block_device blocks at index %v (%s) have no volume id in state, and the volumes that could be theirs fit them in no certain way: %s. "+
-		"Remove the server from state with `terraform state rm`, import it, and describe its volumes as they are", members, source, strings.Join(volumes, ", "))
+		"If a blank one of theirs was renamed, name it <server id>-blank-vol for one apply. Otherwise remove the server from state with `terraform state rm`, import it, and describe its volumes as they are", members, source, strings.Join(volumes, ", "))
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAdoptionTakesOnlyWhatTheEvidenceAllows(t *testing.T) {
-	// Disks are a, b, c in the order of their making. "?" is a renamed one, and "!" someone else's.
+	// Disks are a, b, c in the order of their making. "?" is a renamed one, "~" one that also outlives the server, and "!" someone else's.
 	for _, c := range []struct{ name, blocks, disks, want string }{
 		{"as made", "3 3 4", "3 3 4", "a,b,c"},
 		{"reordered", "5 3 4", "3 4 5", "c,a,b"},
@@ -19,19 +19,20 @@ func TestAdoptionTakesOnlyWhatTheEvidenceAllows(t *testing.T) {
 		{"one is gone", "3 4", "4", ",a"},
 		{"a stranger in its place", "3 4", "4 3!", ",a"},
 		{"renamed", "3 4", "3? 4", "a,b"},
+		{"renamed or a stranger", "3 4", "3~ 4", "no certain way"},
 		{"a renamed one too many", "3", "3? 3", "b"},
 		{"one is gone and one has grown", "3 4", "9", "no certain way"},
 		{"reordered and grown", "4 3", "3 9", "no certain way"},
 	} {
 		var blocks []tfdisk.Arguments
 		for size := range strings.FieldsSeq(c.blocks) {
-			blocks = append(blocks, tfdisk.Arguments{"source_type": "blank", "boot_index": "-1", "volume_size": size})
+			blocks = append(blocks, tfdisk.Arguments{"source_type": "blank", "boot_index": "-1", "volume_size": size, "delete_on_termination": "true"})
 		}
 		var disks []tfdisk.Found
 		for i, disk := range strings.Fields(c.disks) {
-			evidence := map[string]string{"": certainly, "?": probably}[disk[1:]]
+			evidence := map[string]string{"": certainly, "?": probably, "~": probably}[disk[1:]]
 			disks = append([]tfdisk.Found{{
-				ID: string(rune('a' + i)), Size: diskdiff.Size(disk[0]-'0') * diskdiff.GiB,
+				ID: string(rune('a' + i)), Size: diskdiff.Size(disk[0]-'0') * diskdiff.GiB, DiesWithVM: disk[1:] != "~",
 				Settings: map[string]string{createdKey: fmt.Sprint(i), provenanceKey: evidence},
 			}}, disks...)
 		}

@@ -99,6 +99,15 @@ func expectActions(e *acctest.Env, result tfcli.Result, want map[string]string) 
 	}
 }
 
+// outlasting returns a create timeout, and metadata that makes an operation take longer than that.
+func outlasting(e *acctest.Env, operation string) (timeouts, metadata string) {
+	seconds := 4
+	if e.Sim == nil {
+		seconds = 25 // a busy lab needs long just to accept a request
+	}
+	return block("timeouts", fmt.Sprintf(`create = "%ds"`, seconds)), fmt.Sprintf("metadata = {lab_slow_%s = %d}", operation, seconds+5)
+}
+
 func ofKind(kind sim.Kind) func(sim.Request) bool {
 	return func(r sim.Request) bool { return r.Kind == kind }
 }

@@ -47,12 +47,16 @@ func TestFailedChangeGivesTheReasonAndLeavesTrueState(t *testing.T) {
 	}{
 		"the scheduler refuses":    {gib: 2_000_000, kind: "standard", reason: "Could not find any available weighted backend", wantGiB: 2, retried: true},
 		"Nova fails in the guest":  {onServer: "lab_fail_extend = 1", gib: 3, kind: "standard", reason: "Error in compute_extend_volume", wantGiB: 3},
-		"the retype is impossible": {onVolume: "lab_fail_retype = 1", gib: 2, kind: "fast", reason: `was not retyped to "fast"`, wantGiB: 2, retried: true},
+		"the retype is impossible": {onVolume: "lab_fail_retype = 1", gib: 2, kind: "multiattach", reason: `was not retyped to "multiattach"`, wantGiB: 2, retried: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := anywhere(t)
 			config := func(gib int, kind string) string {
-				return server(e, "metadata = {"+c.onServer+"}") + attachment() + volume(e, gib, online, "metadata = {"+c.onVolume+"}", fmt.Sprintf("volume_type = %q", kind))
+				alone := volume(e, gib, online, "metadata = {"+c.onVolume+"}", fmt.Sprintf("volume_type = %q", kind))
+				if c.kind == "multiattach" {
+					return alone // the one retype that reaches the lab's driver is for detached volumes
+				}
+				return alone + server(e, "metadata = {"+c.onServer+"}") + attachment()
 			}
 			e.Apply(config(2, "standard"))
 			e.Write(config(c.gib, c.kind))
@@ -85,8 +89,9 @@ func TestBackendFailuresGiveCindersMessage(t *testing.T) {
 
 func TestCreateThatTimesOutLeavesItsID(t *testing.T) {
 	e := anywhere(t)
-	limit := block("timeouts", `create = "5s"`)
-	e.Write(volume(e, 1, "metadata = {lab_slow_create = 9}", limit) + server(e, "metadata = {lab_slow_spawn = 9}", limit))
+	limit, slowVolume := outlasting(e, "create")
+	_, slowServer := outlasting(e, "spawn")
+	e.Write(volume(e, 1, slowVolume, limit) + server(e, slowServer, limit))
 	e.Fails(apply, "gave up waiting for Cinder", "to be built")
 	if vms := e.Truth.VMs(); len(vms) != 1 || vms[0].ID != id(e, vm) {
 		e.Errorf("state has the server %q, and the cloud has %+v", id(e, vm), vms)

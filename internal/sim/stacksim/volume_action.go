@@ -86,7 +86,12 @@ func (c *Cloud) retype(q *call, v *volume) *answer {
 	}
 	mayMigrate := asked.text("migration_policy") == "on-demand" && len(v.snapshots) == 0
 	c.setStatus(v, "retyping")
-	c.drive(q.job(sim.ModifyDisk), "retype", v.metadata, func(failure string) {
+	// Between types with equal specs, Cinder does not call the driver.
+	metadata := v.metadata
+	if kind.multiattach == v.kind.multiattach && kind.remote == v.kind.remote {
+		metadata = nil
+	}
+	c.drive(q.job(sim.ModifyDisk), "retype", metadata, func(failure string) {
 		if failure == "" && (kind.remote == v.kind.remote || mayMigrate) {
 			v.kind = kind
 		}
