@@ -30,6 +30,7 @@ func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	}
 	if call.add(resp.Diagnostics...); !call.Failed() {
 		t.completePlan(call, resp)
+		s.planTimeouts(call, resp)
 	}
 	resp.Diagnostics = call.diagnostics
 	return resp, nil

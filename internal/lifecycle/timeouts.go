@@ -1,0 +1,40 @@
+package lifecycle
+
+import (
+	"encoding/json"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+)
+
+// planTimeouts gives an update the configured timeouts. The SDK keeps those of
+// the last apply if it sees no change, as when only a keeper's attributes change.
+func (s *Server) planTimeouts(call *Call, resp *tfprotov5.PlanResourceChangeResponse) {
+	t, resource := s.types[call.Type], s.provider.ResourcesMap[call.Type]
+	if resource.Timeouts == nil || call.Prior.IsNull() || call.Config.IsNull() || call.Failed() {
+		return
+	}
+	planned := t.decode(call, resp.PlannedState)
+	if planned.IsNull() || planned.RawEquals(call.Prior) {
+		return
+	}
+	var timeouts schema.ResourceTimeout
+	var diff terraform.InstanceDiff
+	err := timeouts.ConfigDecode(resource, terraform.NewResourceConfigShimmed(call.Config, resource.CoreConfigSchema()))
+	if err == nil {
+		err = timeouts.DiffEncode(&diff)
+	}
+	if err != nil {
+		call.Fail("Invalid timeouts for "+call.Title(), err.Error(), nil)
+		return
+	}
+	private, _ := splitPrivate(resp.PlannedPrivate) // withMemory has just written it
+	if private == nil {
+		private = map[string]json.RawMessage{}
+	}
+	private[schema.TimeoutKey], _ = json.Marshal(diff.Meta[schema.TimeoutKey]) // it holds only numbers
+	resp.PlannedPrivate, _ = json.Marshal(private)                             // each value is JSON
+	resp.PlannedState = t.encode(call, With(planned, map[string]cty.Value{schema.TimeoutsConfigKey: call.Config.GetAttr(schema.TimeoutsConfigKey)}))
+}
