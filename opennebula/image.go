@@ -29,7 +29,7 @@ func imageResource() lifecycle.Resource[*connection] {
 		Schema:      imageSchema(),
 		Timeouts:    &schema.ResourceTimeout{Create: timeout, Delete: timeout},
 		TimeLimit:   timeLimit,
-		Keeper:      keeper{Keeper: r.volume},
+		Keeper:      keeper{Keeper: r.volume, before: planFileSize},
 		Origin:      origin,
 		Plan:        r.plan,
 		Create:      r.create,

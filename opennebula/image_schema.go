@@ -18,11 +18,6 @@ func imageSchema() attributes {
 	clone.DiffSuppressFunc = func(_, was, _ string, d *schema.ResourceData) bool { return was == "" && d.Id() != "" }
 	size := conflicting(orComputed(optional(schema.TypeInt,
 		"The size in MiB of a blank image. A persistent image grows with its disk, through `size` in the VM's `disk` block.")), "clone_from_image")
-	// Upstream takes a size beside a path, where the file decides.
-	size.DiffSuppressFunc = func(_, _, _ string, d *schema.ResourceData) bool {
-		prior := lifecycle.SettingsOf(d.GetRawState())
-		return prior.String("path") != "" && prior.Int("configured_size") == lifecycle.SettingsOf(d.GetRawConfig()).Int("size")
-	}
 	return merged(objectSchema(), attributes{
 		"name":             required(checked("The image's name, which is unique among its owner's images.", api.CheckName)),
 		"datastore_id":     forceNew(required(atLeast(0, "The id of the datastore to keep it in."))),
@@ -66,6 +61,14 @@ func imageRules(call *lifecycle.Call) diskdiff.Rules {
 			return diskdiff.Cost{Method: diskdiff.Replace, Why: cannot}
 		}
 	}}
+}
+
+// planFileSize leaves alone a size beside a path, which upstream takes although the file decides.
+func planFileSize(call *lifecycle.Call, planned cty.Value) cty.Value {
+	if lifecycle.SettingsOf(call.Prior).String("path") == "" || !call.Config.GetAttr("size").RawEquals(call.Prior.GetAttr("configured_size")) {
+		return planned
+	}
+	return lifecycle.With(planned, map[string]cty.Value{"size": call.Prior.GetAttr("size")})
 }
 
 func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*connection, error)) error {

@@ -220,13 +220,12 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 // and refuses those that would stand in for one of the reserved names.
 func planCustomAttributes(call *lifecycle.Call, reserved []string) ([]string, error) {
 	prior, config := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config)
-	tags := defaultTags(call.Provider.Block("opennebula"))
-	for key := range tags {
-		if value, applied := prior.Map("tags_all")[key]; applied && call.Prior.Type().HasAttribute("template_tags") && hasKey(prior.Map("template_tags"), key) {
-			tags[key] = value
-		}
+	// The template's attributes, to which the default tags give way, are only in state.
+	resource := call.Config
+	if !call.Prior.IsNull() {
+		resource = lifecycle.With(call.Prior, map[string]cty.Value{"tags": call.Config.GetAttr("tags")})
 	}
-	wanted := customAttributes(config, allTags(call.Config, tags))
+	wanted := customAttributes(config, allTags(resource, defaultTags(call.Provider.Block("opennebula"))))
 	names := editedNames(customAttributes(prior, appliedTags(prior)), wanted)
 	for _, name := range names {
 		if slices.Contains(reserved, name) && len(wanted.Named(name)) > 0 {

@@ -79,8 +79,8 @@ func checkCapacity(config cty.Value) error {
 		return nil
 	}
 	for _, name := range []string{"cpu", "memory"} {
-		if value := config.GetAttr(name); value.IsNull() || value.RawEquals(cty.Zero) {
-			return cty.GetAttrPath(name).NewErrorf("%s must be set, and above 0, for a VM without a template_id", name)
+		if config.GetAttr(name).IsNull() {
+			return cty.GetAttrPath(name).NewErrorf("%s must be set for a VM without a template_id", name)
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 func vmSchema() attributes {
 	cpu := orComputed(optional(schema.TypeFloat, "The share of physical CPUs, where 1 is one CPU. Changing it stops the VM for a while."))
-	cpu.ValidateFunc = validation.FloatAtLeast(0)
+	cpu.ValidateFunc = validation.FloatAtLeast(0.001)
 	onDiskChange := withDefault("swap", optional(schema.TypeString,
 		"What a disk edit that cannot be made in place does: `SWAP` exchanges the disk, under `on_discard`, and `RECREATE` replaces the VM."))
 	onDiskChange.ValidateFunc = validation.StringInSlice([]string{"SWAP", "RECREATE"}, true)

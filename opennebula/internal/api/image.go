@@ -30,7 +30,9 @@ func (s ImageState) String() string {
 func (s ImageState) Unfinished() bool { return s == 0 || strings.HasPrefix(s.String(), "LOCKED") }
 
 // ImageTypes lists the types of image in the order of their numbers.
-func ImageTypes() []string { return []string{"OS", "CDROM", "DATABLOCK", "KERNEL", "RAMDISK", "CONTEXT"} }
+func ImageTypes() []string {
+	return []string{"OS", "CDROM", "DATABLOCK", "KERNEL", "RAMDISK", "CONTEXT"}
+}
 
 // Image is an image in a datastore.
 type Image struct {
