@@ -76,7 +76,8 @@ func (s *stack) servers() []servers.Server {
 	list, err := servers.ExtractServers(pages)
 	s.e.Must(err)
 	slices.Reverse(list)
-	return list
+	// Nova lists a deleted server for a moment.
+	return slices.DeleteFunc(list, func(server servers.Server) bool { return server.Status == "DELETED" })
 }
 
 func (s *stack) VMs() (vms []sim.VM) {
