@@ -5,9 +5,11 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/adopt"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
 
@@ -20,7 +22,14 @@ var (
 func main() {
 	debug := flag.Bool("debug", false, "serve until interrupted, for a debugger, and print the TF_REATTACH_PROVIDERS setting")
 	printVersion := flag.Bool("version", false, "print the version and exit")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, "Usage: terraform-provider-multidisk [flags]\n       terraform-provider-multidisk adopt [flags] [DIR]\n\n")
+		flag.PrintDefaults()
+	}
 	flag.Parse()
+	if flag.Arg(0) == "adopt" {
+		os.Exit(adopt.Main(flag.Args()[1:], address, os.Stdout, os.Stderr))
+	}
 	if *printVersion {
 		fmt.Println("terraform-provider-multidisk", version)
 		return
