@@ -16,8 +16,8 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 )
 
-// ErrPublished means that the mirror holds other bytes for a version and platform.
-var ErrPublished = errors.New("a published version never changes, because lock files hold its hashes; choose a new VERSION")
+// errPublished means that the mirror holds other bytes for a version and platform.
+var errPublished = errors.New("a published version never changes, because lock files hold its hashes; choose a new VERSION")
 
 // index and listing are the two documents of the network mirror protocol.
 type (
@@ -101,7 +101,7 @@ func stageArchives(tx *transaction, r Release, archives map[string]string, list 
 				return nil, err
 			}
 			if differs || present != nil && !bytes.Equal(present, data) {
-				return nil, fmt.Errorf("%s already has version %s for %s, with other contents: %w", tx.folder, r.Version, platform, ErrPublished)
+				return nil, fmt.Errorf("%s already has version %s for %s, with other contents: %w", tx.folder, r.Version, platform, errPublished)
 			}
 			if err := tx.stage(name, data); err != nil {
 				return nil, err
