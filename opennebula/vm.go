@@ -109,6 +109,12 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			// The guest gets most of these at its next start, so they come before a resize.
 			func() error { return m.updateSections(ctx, after, edited) },
 			func() error { return m.resize(ctx, capacity(d, d.HasChange)) },
+			func() error {
+				if !owesRestart(vm) {
+					return nil
+				}
+				return m.restart(ctx)
+			},
 			func() error { return m.release(ctx) },
 			func() error { return m.updateAccess(ctx, vm.Object) },
 		)

@@ -20,7 +20,7 @@ const remakeVM = "Undo the edit, or make a new VM with `terraform taint`"
 var (
 	capacityArguments = []string{"cpu", "vcpu", "memory"}
 	// reservedInVM are the names that other arguments, or oned, give their meaning.
-	reservedInVM = []string{"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP", "TEMPLATE_ID", "VMID", "ERROR", markerKey}
+	reservedInVM = []string{"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP", "TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey}
 	// fixedInVM are the names that oned takes from a tag or a section only when it makes the VM.
 	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST NIC_DEFAULT TOPOLOGY PCI`)
 	// contextNames are variables that every VM has.
@@ -69,6 +69,7 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	}
 	return inTurn(
 		func() error { return checkSections(d) },
+		func() error { return planRestart(ctx, d, connect) },
 		func() error { return checkContext(ctx, d, connect) },
 		func() error { return r.checkAdditions(ctx, disks, connect) },
 	)
@@ -86,20 +87,25 @@ func checkCapacity(config cty.Value) error {
 	return nil
 }
 
+// plannedVM reads the VM, for the few decisions that its state cannot settle.
+func plannedVM(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) (*api.VM, error) {
+	c, err := connect()
+	if err != nil {
+		return nil, err
+	}
+	id, err := parseID(d.Id())
+	if err != nil {
+		return nil, err
+	}
+	return c.findVM(ctx, id)
+}
+
 // checkContext refuses a first context for a VM that has none, not even its template's.
 func checkContext(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
 	if before, after := d.GetChange("context"); len(textsOf(before)) > 0 || len(textsOf(after)) == 0 {
 		return nil
 	}
-	c, err := connect()
-	if err != nil {
-		return err
-	}
-	id, err := parseID(d.Id())
-	if err != nil {
-		return err
-	}
-	vm, err := c.findVM(ctx, id)
+	vm, err := plannedVM(ctx, d, connect)
 	if err == nil && vm.Template.Vector("CONTEXT") == nil {
 		return cty.GetAttrPath("context").NewErrorf("OpenNebula cannot add a context to a VM that was made without one. %s", remakeVM)
 	}

@@ -59,21 +59,54 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; plan again")
 	}
 	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+		if err := m.noteStopped(ctx, "YES"); err != nil {
+			return err
+		}
 		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
 			return fmt.Errorf("stopping the VM: %w", err)
 		}
 		return m.perform(ctx, op)
-	}, func(ctx context.Context) error {
-		m.last = nil
-		vm, err := m.settle(ctx)
-		if err == nil && vm.State() == api.Poweroff {
-			err = m.act(ctx, "resume", api.Running)
-		}
-		if err != nil {
-			return fmt.Errorf("starting the VM again: %w", err)
-		}
-		return nil
+	}, m.restart)
+}
+
+// stoppedKey is YES in a VM's user template from before this provider stops it
+// until it runs again. No argument asks for a running VM, so nothing else would
+// tell the next apply that one was cut short in between.
+const stoppedKey = "MULTIDISK_STOPPED"
+
+func (m *machine) noteStopped(ctx context.Context, answer string) error {
+	m.last = nil
+	return m.write(ctx, "setting "+stoppedKey, func() error {
+		return m.handle.Update(ctx, api.Template{{Name: stoppedKey, Value: answer}}, true)
 	})
+}
+
+// restart starts a VM that this provider has stopped.
+func (m *machine) restart(ctx context.Context) error {
+	m.last = nil
+	vm, err := m.settle(ctx)
+	if err == nil && vm.State() == api.Poweroff {
+		err = m.act(ctx, "resume", api.Running)
+	}
+	if err != nil {
+		return fmt.Errorf("starting the VM again, which the next apply also tries: %w", err)
+	}
+	return m.noteStopped(ctx, "NO")
+}
+
+func owesRestart(vm *api.VM) bool { return vm.UserTemplate.Get(stoppedKey) == "YES" }
+
+// planRestart plans an update for a VM that an earlier apply left stopped.
+func planRestart(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
+	if state := priorState(lifecycle.CallOf(ctx)); state.Lasting() && state != api.Poweroff {
+		return nil
+	}
+	vm, err := plannedVM(ctx, d, connect)
+	if err != nil || !owesRestart(vm) {
+		return err
+	}
+	lifecycle.Warn(ctx, "The VM will be started", "An earlier apply stopped it to change its CPU or memory, and did not start it again.")
+	return errors.Join(d.SetNewComputed("state"), d.SetNewComputed("lcmstate"))
 }
 
 // release deploys a VM on hold once pending is turned off.

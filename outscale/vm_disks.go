@@ -2,6 +2,7 @@ package outscale
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -176,7 +177,9 @@ func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
 }
 
 func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Step) (string, error) {
-	if err := m.client.Unlink(ctx, disk.ID, m.id, false); err != nil {
+	if err := m.client.Unlink(ctx, disk.ID, m.id, false); errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
+		return "", nil // an earlier apply's deletion has finished
+	} else if err != nil {
 		return "", err
 	}
 	if step.Action == diskdiff.Detach {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
@@ -21,7 +22,12 @@ type Attachment struct {
 
 func (a Attachment) identity() string { return a.VolumeID }
 
-const attachments = "os-volume_attachments"
+const (
+	attachments = "os-volume_attachments"
+	// recordLag is how long Nova's record may outlast Cinder's in a detach that an
+	// earlier apply began. One that stays longer is stranded.
+	recordLag = 5 * time.Second
+)
 
 // Attachment reads one attachment. It is [ErrNotFound] too if the server is gone.
 func (c *Client) Attachment(ctx context.Context, serverID, volumeID string) (Attachment, error) {
@@ -142,6 +148,7 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 	}
 
 	var requestID string
+	start := time.Now()
 	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID)}
 	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
@@ -152,8 +159,11 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 			exists, now, err := look(ctx)
 			return !exists || now.Status != volume.Status || len(now.Attachments) < len(volume.Attachments), err
 		})
+		_, attached := volume.On(link.ServerID)
 		if passing(err) {
 			return false, err.Error(), nil
+		} else if volume.ID != "" && !attached && refusedWith(err, http.StatusBadRequest, "") && time.Since(start) < recordLag {
+			return false, "Cinder has released it, and Nova still has its record", nil
 		} else if errors.Is(err, ErrNotFound) && volume.ID != "" {
 			err = nil // someone else was faster
 		}

@@ -215,13 +215,20 @@ func (c *Client) DescribeVolume(ctx context.Context, id, name, description strin
 
 // DeleteVolume deletes a volume that is not attached. One that is gone already is no error.
 func (c *Client) DeleteVolume(ctx context.Context, id string) error {
-	requestID, err := c.write(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id)}, func(ctx context.Context) (bool, error) {
+	underWay := func(ctx context.Context) (bool, error) {
 		volume, err := c.Volume(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			return true, nil
 		}
 		return volume.Status == "deleting", err
-	})
+	}
+	requestID, err := c.write(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id)}, underWay)
+	// Cinder refuses a volume whose deletion an earlier apply began.
+	if refusedWith(err, http.StatusBadRequest, "") {
+		if begun, _ := underWay(ctx); begun { // if it cannot be read, the refusal stands
+			err = nil
+		}
+	}
 	var volume Volume
 	if err == nil {
 		volume, err = c.IdleVolume(ctx, id)
