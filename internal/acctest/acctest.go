@@ -95,6 +95,9 @@ func New(t *testing.T, cloud *Cloud) *Env {
 	if os.Getenv(RealVariable) != cloud.Name {
 		return Simulated(t, cloud, cloud.NewSim())
 	}
+	if cloud.Real == nil {
+		t.Fatalf("the tests cannot judge a real %s", cloud.Name)
+	}
 	e := newEnv(t, cloud)
 	e.VMName = "multidisk-" + uuid.NewString()[:8]
 	for _, entry := range os.Environ() {

@@ -85,7 +85,7 @@ func (w *world) tell(format string, args ...any) {
 }
 
 func (w *world) online(ctx context.Context) context.Context {
-	return httpclient.WithNetwork(ctx, minitf.Network{Handler: w.sim})
+	return httpclient.WithNetwork(ctx, sim.Network{Handler: w.sim})
 }
 
 func (w *world) apply(ctx context.Context, config string) minitf.Result {

@@ -15,7 +15,6 @@ import (
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim/apicheck"
@@ -35,7 +34,7 @@ func simulate(t *testing.T, options oscsim.Options, test func(w *world)) {
 		w := &world{T: t, cloud: oscsim.New(options)}
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
-		w.ctx = httpclient.WithNetwork(ctx, minitf.Network{Handler: apicheck.Wrap(t, w.cloud)})
+		w.ctx = httpclient.WithNetwork(ctx, sim.Network{Handler: apicheck.Wrap(t, w.cloud)})
 		w.connect(oscsim.AccessKey, oscsim.SecretKey)
 		test(w)
 	})

@@ -1,4 +1,4 @@
-package minitf
+package sim
 
 import (
 	"bytes"
@@ -20,7 +20,9 @@ func (n Network) RoundTrip(request *http.Request) (reply *http.Response, err err
 	var body []byte
 	if request.Body != nil {
 		defer request.Body.Close()
-		body = must(io.ReadAll(request.Body))
+		if body, err = io.ReadAll(request.Body); err != nil {
+			return nil, err
+		}
 	}
 	served := httptest.NewRequestWithContext(ctx, request.Method, request.URL.RequestURI(), bytes.NewReader(body))
 	served.Header, served.Host = request.Header.Clone(), request.URL.Host

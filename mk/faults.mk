@@ -1,0 +1,19 @@
+FUZZTIME ?= 10s
+
+.PHONY: soak fuzz test-race
+
+soak: ## Run the whole fault sweep and 10,000 steps of random lives
+	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/faults
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@for package in $$($(GO) list ./...); do \
+		for target in $$($(GO) test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$target in $$package"; \
+			$(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit; \
+		done; \
+	done
+
+# The detector makes everything several times slower, so this takes the tests in which goroutines meet.
+test-race: ## Run the concurrent code under the race detector
+	$(GO) test -race ./shared/diskapply ./internal/fleet ./internal/httpclient
+	$(GO) test -race -run 'TestConcurrentResources' ./internal/faults
