@@ -4,44 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"sync"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
-// memo keeps the answers of lookups that do not change during a run. It keeps no errors.
-type memo[K comparable, V any] struct {
-	mu    sync.Mutex
-	known map[K]func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, look func() (V, error)) (V, error) {
-	m.mu.Lock()
-	once, shared := m.known[key]
-	if !shared {
-		if once = sync.OnceValues(look); m.known == nil {
-			m.known = map[K]func() (V, error){}
-		}
-		m.known[key] = once
-	}
-	m.mu.Unlock()
-
-	value, err := once()
-	if err == nil {
-		return value, nil
-	}
-	m.mu.Lock()
-	delete(m.known, key)
-	m.mu.Unlock()
-	if shared {
-		return look() // the error may have been another resource's timeout
-	}
-	return value, err
-}
-
 func (c *connection) groupID(ctx context.Context, name string) (int, error) {
-	return c.groups.get(name, func() (int, error) {
+	return c.groups.Get(ctx, name, func() (int, error) {
 		groups, err := c.Groups(ctx)
 		if err != nil {
 			return 0, err
@@ -57,7 +26,7 @@ func (c *connection) groupID(ctx context.Context, name string) (int, error) {
 
 // mayBeOS reports whether an image has the type OS, or cannot be seen to have another.
 func (c *connection) mayBeOS(ctx context.Context, id int) (bool, error) {
-	return c.osImages.get(id, func() (bool, error) {
+	return c.osImages.Get(ctx, id, func() (bool, error) {
 		image, err := c.Image(ctx, id)
 		if api.OutOfSight(err) {
 			return true, nil

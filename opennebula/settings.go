@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -43,8 +44,8 @@ func settingsSchema() *schema.Resource {
 type connection struct {
 	*api.Client
 	defaultTags map[string]string
-	groups      memo[string, int]
-	osImages    memo[int, bool]
+	groups      memo.Map[string, int]
+	osImages    memo.Map[int, bool]
 }
 
 func connect(settings lifecycle.Settings) (*connection, error) {

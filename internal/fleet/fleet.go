@@ -6,8 +6,9 @@
 // proportion to the reads so far, so a small configuration in a large account
 // never pays for the account.
 //
-// A list only ever says that an object exists. Whatever it lacks, and whenever
-// it fails, the caller asks the cloud directly.
+// A list only ever confirms state. Clouds answer lists on a best effort: Nova
+// leaves out a server's volumes if their cell is slow. So whatever a list lacks,
+// whenever it fails, and whenever it shows any change, the cloud is asked directly.
 package fleet
 
 import (
@@ -32,25 +33,36 @@ const (
 // any write. The zero value is ready to use.
 type Refresh struct {
 	resources atomic.Int64
-	lists     sync.Map // a *list[T] for each key
+	lists     sync.Map // a *list[T] for each kind
 }
 
-type refreshKey struct{}
+// visit is one resource's part in a refresh.
+type visit struct {
+	*Refresh
+	usedList atomic.Bool
+	asked    sync.Map
+}
 
-// Join returns the context in which to refresh one more resource.
-func (r *Refresh) Join(ctx context.Context) context.Context {
-	if r.resources.Add(1) <= fewResources {
-		return ctx
+type visitKey struct{}
+
+// Read refreshes one more resource, once or twice. read returns a check of whether
+// it found the resource as state has it. A nil Refresh lists nothing.
+func (r *Refresh) Read(ctx context.Context, read func(context.Context) (unchanged func() bool)) {
+	if r != nil && r.resources.Add(1) > fewResources {
+		v := &visit{Refresh: r}
+		if unchanged := read(context.WithValue(ctx, visitKey{}, v)); !v.usedList.Load() || unchanged() {
+			return
+		}
 	}
-	return context.WithValue(ctx, refreshKey{}, r)
+	read(ctx)
 }
 
-// Alone returns a context whose reads are never answered from a list.
-func Alone(ctx context.Context) context.Context { return context.WithValue(ctx, refreshKey{}, nil) }
+// Page lists about limit objects from a cursor that is empty at first. It
+// returns an empty cursor after the last page.
+type Page[T any] func(ctx context.Context, cursor string, limit int) (objects []T, next string, err error)
 
-// Page lists about limit objects, by id, from a cursor that is empty at first.
-// It returns an empty cursor after the last page.
-type Page[T any] func(ctx context.Context, cursor string, limit int) (objects map[string]T, next string, err error)
+// kind tells one type of object on one connection from all others.
+type kind[T any] struct{ connection any }
 
 type list[T any] struct {
 	asked   atomic.Int64
@@ -63,21 +75,22 @@ type list[T any] struct {
 }
 
 // Find returns an object from the lists of the refresh that ctx belongs to, if
-// there is one and they have it. key tells one kind of object on one connection
-// from all others. The object is shared, and must not be changed.
-func Find[T any](ctx context.Context, key any, id string, page Page[T]) (object T, found bool) {
-	refresh, ok := ctx.Value(refreshKey{}).(*Refresh)
+// there is one and they have it. The object is shared, and must not be changed.
+func Find[T any](ctx context.Context, connection any, id string, idOf func(T) string, page Page[T]) (object T, found bool) {
+	v, ok := ctx.Value(visitKey{}).(*visit)
 	if !ok {
 		return object, false
 	}
-	stored, ok := refresh.lists.Load(key)
-	if !ok {
-		stored, _ = refresh.lists.LoadOrStore(key, &list[T]{turn: semaphore.NewWeighted(1)})
+	// Whoever asks twice is waiting for a change, which no list will show.
+	if _, again := v.asked.LoadOrStore([2]any{kind[T]{connection}, id}, true); again {
+		return object, false
 	}
+	stored, _ := v.lists.LoadOrStore(kind[T]{connection}, &list[T]{turn: semaphore.NewWeighted(1)})
 	l := stored.(*list[T])
 	l.asked.Add(1)
-	for more := true; ; more = l.extend(ctx, id, page) {
+	for more := true; ; more = l.extend(ctx, id, idOf, page) {
 		if listed, ok := l.objects.Load(id); ok {
+			v.usedList.Store(true)
 			return listed.(T), true
 		}
 		if !more {
@@ -87,7 +100,7 @@ func Find[T any](ctx context.Context, key any, id string, page Page[T]) (object 
 }
 
 // extend reads one more page, unless id has turned up meanwhile or no more are due.
-func (l *list[T]) extend(ctx context.Context, id string, page Page[T]) (more bool) {
+func (l *list[T]) extend(ctx context.Context, id string, idOf func(T) string, page Page[T]) (more bool) {
 	if l.turn.Acquire(ctx, 1) != nil {
 		return false
 	}
@@ -97,12 +110,12 @@ func (l *list[T]) extend(ctx context.Context, id string, page Page[T]) (more boo
 		return false
 	}
 	limit := min(max(due, minPage), maxPage)
-	objects, next, err := page(Alone(ctx), l.cursor, limit)
+	objects, next, err := page(ctx, l.cursor, limit)
 	l.listed += max(len(objects), 1)
 	l.cursor, l.ended = next, err != nil || next == "" || len(objects) == 0
 	if err == nil {
-		for id, object := range objects {
-			l.objects.Store(id, object)
+		for _, object := range objects {
+			l.objects.Store(idOf(object), object)
 		}
 	}
 	return true

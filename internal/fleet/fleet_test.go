@@ -13,15 +13,16 @@ import (
 type account struct {
 	size                   int
 	err                    error
+	changed                bool
 	pages, listed, singles int
 }
 
-func (a *account) page(_ context.Context, cursor string, limit int) (map[string]int, string, error) {
+func (a *account) page(_ context.Context, cursor string, limit int) ([]int, string, error) {
 	a.pages++
 	from, _ := strconv.Atoi(cursor)
-	objects := map[string]int{}
+	var objects []int
 	for id := from; id < min(from+limit, a.size); id++ {
-		objects[strconv.Itoa(id)] = id
+		objects = append(objects, id)
 	}
 	if a.listed += len(objects); from+limit >= a.size {
 		return objects, "", a.err
@@ -33,11 +34,14 @@ func (a *account) page(_ context.Context, cursor string, limit int) (map[string]
 func (a *account) refresh(t *testing.T, n int) {
 	var refresh fleet.Refresh
 	for id := a.size - 1; id >= a.size-n; id-- {
-		if object, found := fleet.Find(refresh.Join(t.Context()), a, strconv.Itoa(id), a.page); !found {
-			a.singles++
-		} else if object != id {
-			t.Fatalf("asked for %d and got %d", id, object)
-		}
+		refresh.Read(t.Context(), func(ctx context.Context) func() bool {
+			if object, found := fleet.Find(ctx, a, strconv.Itoa(id), strconv.Itoa, a.page); !found {
+				a.singles++
+			} else if object != id {
+				t.Fatalf("asked for %d and got %d", id, object)
+			}
+			return func() bool { return !a.changed }
+		})
 	}
 }
 
@@ -63,13 +67,34 @@ func TestFailedListAnswersNothingAndIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestAChangeInAListIsReadDirectly(t *testing.T) {
+	a := &account{size: 50, changed: true}
+	if a.refresh(t, 50); a.singles != 50 {
+		t.Errorf("got %+v", a)
+	}
+}
+
 func TestNothingIsListedOutsideARefresh(t *testing.T) {
-	a, refresh := &account{size: 50}, &fleet.Refresh{}
+	a, ended := &account{size: 50}, (*fleet.Refresh)(nil)
 	for range 50 {
-		for _, ctx := range []context.Context{t.Context(), fleet.Alone(refresh.Join(t.Context()))} {
-			if _, found := fleet.Find(ctx, a, "1", a.page); found || a.pages > 0 {
+		ended.Read(t.Context(), func(ctx context.Context) func() bool {
+			if _, found := fleet.Find(ctx, a, "1", strconv.Itoa, a.page); found || a.pages > 0 {
 				t.Fatalf("got %+v", a)
 			}
-		}
+			return nil
+		})
+	}
+}
+
+func TestAPollIsNotAnsweredFromAList(t *testing.T) {
+	a, refresh := &account{size: 50}, &fleet.Refresh{}
+	for range 10 {
+		refresh.Read(t.Context(), func(ctx context.Context) func() bool {
+			fleet.Find(ctx, a, "1", strconv.Itoa, a.page)
+			if _, found := fleet.Find(ctx, a, "1", strconv.Itoa, a.page); found {
+				t.Fatal("a second read of one object got the listed one")
+			}
+			return func() bool { return true }
+		})
 	}
 }

@@ -58,7 +58,7 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 		}
 		state = s.lastRead(ctx, call, state, private)
 	}
-	resp.NewState = t.settle(call, state)
+	resp.NewState = t.encode(call, t.settle(call, state))
 	resp.Private = withMemory(call, resp.Private, call.Memory)
 	resp.Diagnostics = call.diagnostics
 	return resp, nil

@@ -96,38 +96,12 @@ func (s *Server) begin(ctx context.Context, typeName string, prior *tfprotov5.Dy
 }
 
 // settle completes a state that the SDK made.
-func (t resourceType) settle(call *Call, state cty.Value) *tfprotov5.DynamicValue {
+func (t resourceType) settle(call *Call, state cty.Value) cty.Value {
 	if !state.IsNull() {
 		state = With(state, map[string]cty.Value{originAttribute: call.originValue()})
 		if t.keeper != nil {
 			state = t.keeper.Settle(call, state)
 		}
 	}
-	return t.encode(call, state)
-}
-
-// ReadResource refreshes a resource.
-func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (*tfprotov5.ReadResourceResponse, error) {
-	inner := *req
-	ctx, call, private := s.begin(ctx, req.TypeName, req.CurrentState, req.Private)
-	if call.Failed() {
-		return &tfprotov5.ReadResourceResponse{Diagnostics: call.diagnostics}, nil
-	}
-	t := s.types[req.TypeName]
-	if refresh := s.run.Load().refresh.Load(); refresh != nil {
-		ctx = refresh.Join(ctx)
-	}
-	inner.CurrentState, inner.Private = t.forSDK(call, call.Prior), private
-	resp, err := s.GRPCProviderServer.ReadResource(ctx, &inner)
-	if err != nil {
-		return nil, err
-	}
-	if call.add(resp.Diagnostics...); !call.Failed() {
-		resp.NewState = t.settle(call, t.decode(call, resp.NewState))
-		resp.Private = withMemory(call, resp.Private, call.Memory)
-	}
-	if resp.Diagnostics = call.diagnostics; call.Failed() {
-		resp.NewState, resp.Private = req.CurrentState, req.Private
-	}
-	return resp, nil
+	return state
 }

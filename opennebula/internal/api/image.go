@@ -60,7 +60,9 @@ func (i *Image) Type() string {
 
 // Image reads an image.
 func (c *Client) Image(ctx context.Context, id int) (*Image, error) {
-	image, err := read[Image](ctx, c, "one.image.info", id, false)
+	image, err := readAmongMany(ctx, c, "one.image.info", id, func(ctx context.Context, offset, size int) ([]Image, error) {
+		return c.imagePool(ctx, Anyone, offset, -size)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,11 @@ type imagePool struct {
 
 // Images lists images.
 func (c *Client) Images(ctx context.Context, owners Owners) ([]Image, error) {
-	pool, err := read[imagePool](ctx, c, "one.imagepool.info", int(owners), -1, -1)
+	return c.imagePool(ctx, owners, -1, -1)
+}
+
+func (c *Client) imagePool(ctx context.Context, owners Owners, start, end int) ([]Image, error) {
+	pool, err := read[imagePool](ctx, c, "one.imagepool.info", int(owners), start, end)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
+	"strconv"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
 )
 
 // Object is what VMs and images have in common.
@@ -117,6 +120,31 @@ const (
 	Anyone Owners = -2
 	Mine   Owners = -3
 )
+
+// maxPage keeps a page within the limit on a reply: a VM with its history can take 100 KiB.
+const maxPage = 250
+
+type identified interface{ identity() string }
+
+func (o Object) identity() string { return strconv.Itoa(o.ID) }
+
+// readAmongMany reads an object of a kind that a refresh may list ahead. A pool
+// takes an offset and a negated page size in place of a range of ids.
+func readAmongMany[T identified](ctx context.Context, c *Client, method string, id int, pool func(ctx context.Context, offset, size int) ([]T, error)) (*T, error) {
+	listed, found := fleet.Find(ctx, c, strconv.Itoa(id), T.identity, func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
+		offset, _ := strconv.Atoi(cursor) // it is empty at first
+		size := min(limit, maxPage)
+		objects, err := pool(ctx, offset, size)
+		if len(objects) < size {
+			return objects, "", err
+		}
+		return objects, strconv.Itoa(offset + size), err
+	})
+	if found {
+		return &listed, nil
+	}
+	return read[T](ctx, c, method, id, false)
+}
 
 func wrongObject(kind string, asked, got int) error {
 	return fmt.Errorf("oned was asked for %s %d and did not answer with it (the answer has id %d)", kind, asked, got)

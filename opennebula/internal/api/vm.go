@@ -52,7 +52,9 @@ func (d Disk) MiB() int {
 
 // VM reads a VM.
 func (c *Client) VM(ctx context.Context, id int) (*VM, error) {
-	vm, err := read[VM](ctx, c, "one.vm.info", id, false)
+	vm, err := readAmongMany(ctx, c, "one.vm.info", id, func(ctx context.Context, offset, size int) ([]VM, error) {
+		return c.vmPool(ctx, "one.vmpool.infoextended", int(Anyone), offset, -size, -1)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func passing(err error) bool {
 // accepted as soon as Nova has a record of the attachment.
 func (c *Client) Attach(ctx context.Context, link Link, asked Attachment, accepted func()) error {
 	// A multiattach volume has one status for all its servers, so they take turns.
-	unlock, err := c.locks.lock(ctx, link.VolumeID)
+	unlock, err := c.locks.Lock(ctx, link.VolumeID)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (c *Client) lateOutcome(ctx context.Context, serverID, requestID string) (a
 // Detach detaches a volume. It is done only when Nova has dropped its record:
 // with that left behind, deleting the server could still delete the volume.
 func (c *Client) Detach(ctx context.Context, link Link) error {
-	unlock, err := c.locks.lock(ctx, link.VolumeID)
+	unlock, err := c.locks.Lock(ctx, link.VolumeID)
 	if err != nil {
 		return err
 	}

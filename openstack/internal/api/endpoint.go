@@ -43,7 +43,7 @@ type endpoint struct {
 var versionedURL = regexp.MustCompile(`^(https?://[^/]+(?:/.*?)??)/(v\d+(?:\.\d+)?)(/[^/]+)?$`)
 
 func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, error) {
-	return c.endpoints.get(ctx, service, func() (endpoint, error) {
+	return c.endpoints.Get(ctx, service, func() (endpoint, error) {
 		current, err := c.session.login(ctx)
 		if err != nil {
 			return endpoint{}, err

@@ -27,7 +27,7 @@ func (f FloatingIP) identity() string { return f.ID }
 
 // FloatingIP reads a floating IP.
 func (c *Client) FloatingIP(ctx context.Context, id string) (FloatingIP, error) {
-	return get[FloatingIP](ctx, c, Neutron, 0, "floatingip", "floatingips", id)
+	return getAmongMany[FloatingIP](ctx, c, Neutron, 0, "floatingip", id, "floatingips")
 }
 
 func (c *Client) floatingIPs(ctx context.Context, attribute, value string) ([]FloatingIP, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 )
 
 // Flavor is a server's size. Its disks count in GiB.
@@ -19,7 +21,7 @@ func (f Flavor) identity() string { return f.ID }
 
 // Flavor reads a flavor, once a run.
 func (c *Client) Flavor(ctx context.Context, id string) (Flavor, error) {
-	return c.flavors.get(ctx, id, func() (Flavor, error) { return get[Flavor](ctx, c, Nova, 0, "flavor", "flavors", id) })
+	return c.flavors.Get(ctx, id, func() (Flavor, error) { return get[Flavor](ctx, c, Nova, 0, "flavor", "flavors", id) })
 }
 
 // FlavorNamed finds a flavor by its name.
@@ -31,16 +33,16 @@ func (c *Client) FlavorNamed(ctx context.Context, name string) (Flavor, error) {
 }
 
 // pick searches a list that is read once a run, and again for an item that may have been made since.
-func pick[T any](ctx context.Context, cache *memo[struct{}, []T], what string, matches func(T) bool, fetch func() ([]T, error)) (item T, err error) {
+func pick[T any](ctx context.Context, cache *memo.Map[struct{}, []T], what string, matches func(T) bool, fetch func() ([]T, error)) (item T, err error) {
 	for again := true; ; again = false {
-		all, err := cache.get(ctx, struct{}{}, fetch)
+		all, err := cache.Get(ctx, struct{}{}, fetch)
 		if err != nil {
 			return item, err
 		}
 		if item, err = only(all, what, matches); !again || !errors.Is(err, ErrNoMatch) {
 			return item, err
 		}
-		cache.forget(struct{}{}, func([]T) bool { return true })
+		cache.Forget(struct{}{}, func([]T) bool { return true })
 	}
 }
 
@@ -51,7 +53,7 @@ func (c *Client) FlavorOf(ctx context.Context, server Server) (Flavor, error) {
 	if !errors.Is(err, ErrNotFound) {
 		return flavor, err
 	}
-	return c.flavors.get(ctx, server.Flavor.ID, func() (Flavor, error) {
+	return c.flavors.Get(ctx, server.Flavor.ID, func() (Flavor, error) {
 		shown, err := get[Server](ctx, c, Nova, embeddedFlavor.minor, "server", "servers", server.ID)
 		return Flavor{server.Flavor.ID, shown.Flavor.OriginalName, shown.Flavor.Disk, shown.Flavor.Ephemeral}, err
 	})
@@ -64,12 +66,12 @@ func (i Image) identity() string { return i.ID }
 
 // Image reads an image, once a run.
 func (c *Client) Image(ctx context.Context, id string) (Image, error) {
-	return c.images.get(ctx, id, func() (Image, error) { return get[Image](ctx, c, glance, 0, "", "images", id) })
+	return c.images.Get(ctx, id, func() (Image, error) { return get[Image](ctx, c, glance, 0, "", "images", id) })
 }
 
 // ImageNamed returns the id of the one image with a name.
 func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
-	return c.imageIDs.get(ctx, name, func() (string, error) {
+	return c.imageIDs.Get(ctx, name, func() (string, error) {
 		images, err := list[Image](ctx, c, glance, "images", request{path: path("images"), query: url.Values{"name": {name}}})
 		if err != nil {
 			return "", err
@@ -114,7 +116,7 @@ func (n Network) identity() string { return n.ID }
 
 // Network reads a network, once a run.
 func (c *Client) Network(ctx context.Context, id string) (Network, error) {
-	return c.networks.get(ctx, [2]string{"id", id}, func() (Network, error) {
+	return c.networks.Get(ctx, [2]string{"id", id}, func() (Network, error) {
 		network, err := get[Network](ctx, c, Neutron, 0, "network", "networks", id)
 		return network, vanished(err, "network "+id)
 	})
@@ -122,7 +124,7 @@ func (c *Client) Network(ctx context.Context, id string) (Network, error) {
 
 // NetworkNamed finds the one network with a name, once a run.
 func (c *Client) NetworkNamed(ctx context.Context, name string) (Network, error) {
-	return c.networks.get(ctx, [2]string{"name", name}, func() (Network, error) {
+	return c.networks.Get(ctx, [2]string{"name", name}, func() (Network, error) {
 		networks, err := list[Network](ctx, c, Neutron, "networks", request{path: path("networks"), query: url.Values{"name": {name}}})
 		if err != nil {
 			return Network{}, err
@@ -148,7 +150,7 @@ func (c *Client) Port(ctx context.Context, id string) (Port, error) {
 
 // VolumeZone returns the name of Nova's zone if Cinder has a zone of that name too, and else "".
 func (c *Client) VolumeZone(ctx context.Context, serverZone string) (string, error) {
-	return c.zones.get(ctx, serverZone, func() (string, error) {
+	return c.zones.Get(ctx, serverZone, func() (string, error) {
 		zones, err := list[struct{ ZoneName string }](ctx, c, Cinder, "availabilityZoneInfo", request{path: path("os-availability-zone")})
 		for _, zone := range zones {
 			if zone.ZoneName == serverZone {

@@ -132,7 +132,7 @@ const serverView = 46
 
 // Server reads a server. A deleted one that Nova still shows is [ErrNotFound].
 func (c *Client) Server(ctx context.Context, id string) (Server, error) {
-	server, err := get[Server](ctx, c, Nova, serverView, "server", "servers", id)
+	server, err := getAmongMany[Server](ctx, c, Nova, serverView, "server", id, "servers", "detail")
 	switch {
 	case err != nil:
 		return server, err

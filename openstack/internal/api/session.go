@@ -20,6 +20,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 )
 
 // Config says which cloud to use, and as whom.
@@ -44,8 +45,8 @@ type Config struct {
 type Session struct {
 	config  Config
 	http    *http.Client
-	logins  memo[struct{}, *login]
-	clients memo[string, *Client]
+	logins  memo.Map[struct{}, *login]
+	clients memo.Map[string, *Client]
 }
 
 // login is a token and what came with it, or Keystone's refusal. A refusal is
@@ -70,7 +71,7 @@ func wellFormed(reply *http.Response, body []byte) bool {
 }
 
 func (s *Session) login(ctx context.Context) (*login, error) {
-	current, err := s.logins.get(ctx, struct{}{}, func() (*login, error) {
+	current, err := s.logins.Get(ctx, struct{}{}, func() (*login, error) {
 		fresh, err := s.authenticate(ctx)
 		if err == nil {
 			return fresh, nil
@@ -132,7 +133,7 @@ func (s *Session) send(ctx context.Context, method, url string, options *gopherc
 		if !again || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
 			return reply, err
 		}
-		s.logins.forget(struct{}{}, func(held *login) bool { return held == current })
+		s.logins.Forget(struct{}{}, func(held *login) bool { return held == current })
 	}
 }
 
@@ -142,15 +143,15 @@ type Client struct {
 	// Region is empty if neither the resource nor the settings name one.
 	Region string
 
-	endpoints memo[*Service, endpoint]
-	flavors   memo[string, Flavor]
-	allFlavor memo[struct{}, []Flavor]
-	images    memo[string, Image]
-	imageIDs  memo[string, string]
-	types     memo[struct{}, []VolumeType]
-	networks  memo[[2]string, Network]
-	zones     memo[string, string]
-	locks     locks
+	endpoints memo.Map[*Service, endpoint]
+	flavors   memo.Map[string, Flavor]
+	allFlavor memo.Map[struct{}, []Flavor]
+	images    memo.Map[string, Image]
+	imageIDs  memo.Map[string, string]
+	types     memo.Map[struct{}, []VolumeType]
+	networks  memo.Map[[2]string, Network]
+	zones     memo.Map[string, string]
+	locks     memo.Locks
 }
 
 // In returns the client for a region, or for the configured one if that is empty.
@@ -158,7 +159,7 @@ func (s *Session) In(region string) *Client {
 	if region == "" {
 		region = s.config.Region
 	}
-	client, _ := s.clients.get(context.Background(), region, func() (*Client, error) { return &Client{session: s, Region: region}, nil })
+	client, _ := s.clients.Get(context.Background(), region, func() (*Client, error) { return &Client{session: s, Region: region}, nil })
 	return client
 }
 

@@ -82,7 +82,7 @@ func (v Volume) Progress() string {
 
 // Volume reads a volume.
 func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
-	volume, err := get[Volume](ctx, c, Cinder, 0, "volume", "volumes", id)
+	volume, err := getAmongMany[Volume](ctx, c, Cinder, 0, "volume", id, "volumes", "detail")
 	if err == nil && (volume.Status == "" || volume.GiB <= 0) {
 		err = fmt.Errorf("the reply for volume %s lacks its status or its size", id)
 	}

@@ -87,7 +87,7 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 		}
 	}
 	// Nova's record of a growth does not name the volume, so a server's volumes grow one at a time.
-	unlock, err := c.locks.lock(ctx, guests...)
+	unlock, err := c.locks.Lock(ctx, guests...)
 	if err != nil {
 		return err
 	}

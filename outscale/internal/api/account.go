@@ -8,32 +8,14 @@ import (
 	"net/http"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 )
 
-// memo holds the first answer that is not an error.
-type memo[T comparable] struct {
-	lock  *semaphore.Weighted
-	value T
-}
-
-func (m *memo[T]) get(ctx context.Context, ask func(context.Context) (T, error)) (value T, err error) {
-	if err := m.lock.Acquire(ctx, 1); err != nil {
-		return value, err
-	}
-	defer m.lock.Release(1)
-	if m.value == value {
-		m.value, err = ask(ctx)
-	}
-	return m.value, err
-}
-
 // Scope names the account and the region. For keys that may not ask which
 // account is theirs, a fingerprint of the access key stands in.
 func (c *Client) Scope(ctx context.Context) (string, error) {
-	account, err := c.account.get(httpclient.Repeatable(ctx), c.readAccount)
+	account, err := c.account.Get(ctx, struct{}{}, func() (string, error) { return c.readAccount(httpclient.Repeatable(ctx)) })
 	return account + " in " + c.region, err
 }
 
@@ -57,10 +39,11 @@ type groupKey struct{ net, name string }
 // SecurityGroupID finds a security group of a Net by name. netID is empty for
 // the groups outside any Net.
 func (c *Client) SecurityGroupID(ctx context.Context, netID, name string) (string, error) {
-	if id, known := c.groups.Load(groupKey{netID, name}); known {
-		return id.(string), nil
-	}
-	groups, err := pages(ctx, func(ctx context.Context, page *string) ([]osc.SecurityGroup, *string, error) {
+	return c.groups.Get(ctx, groupKey{netID, name}, func() (string, error) { return c.findSecurityGroup(ctx, netID, name) })
+}
+
+func (c *Client) findSecurityGroup(ctx context.Context, netID, name string) (string, error) {
+	groups, err := pages(ctx, func(ctx context.Context, page *string, _ *int32) ([]osc.SecurityGroup, *string, error) {
 		request := osc.ReadSecurityGroupsRequest{Filters: &osc.FiltersSecurityGroup{SecurityGroupNames: &[]string{name}}, NextPageToken: page}
 		reply, err := call(ctx, c, "ReadSecurityGroups", c.sdk.SecurityGroupApi.ReadSecurityGroups(ctx).ReadSecurityGroupsRequest(request).Execute)
 		return reply.GetSecurityGroups(), reply.NextPageToken, err
@@ -70,7 +53,6 @@ func (c *Client) SecurityGroupID(ctx context.Context, netID, name string) (strin
 	}
 	for _, group := range groups {
 		if group.GetNetId() == netID && group.GetSecurityGroupName() == name {
-			c.groups.Store(groupKey{netID, name}, group.GetSecurityGroupId())
 			return group.GetSecurityGroupId(), nil
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 )
 
 // Client is a connection to one account in one region. It is safe for concurrent use.
@@ -30,8 +31,8 @@ type Client struct {
 	accessKey string
 	keys      keyGate
 
-	account memo[string]
-	groups  sync.Map // a security group's id, by groupKey
+	account memo.Map[struct{}, string]
+	groups  memo.Map[groupKey, string]
 	created sync.Map // the time at which this client made an object, by id, until it is listed
 }
 
@@ -55,7 +56,7 @@ func New(profile Profile) (*Client, error) {
 	})
 	return &Client{
 		sdk: osc.NewAPIClient(config), endpoint: endpoint, region: profile.Region, accessKey: profile.AccessKey,
-		keys: keyGate{first: semaphore.NewWeighted(1)}, account: memo[string]{lock: semaphore.NewWeighted(1)},
+		keys: keyGate{first: semaphore.NewWeighted(1)},
 	}, nil
 }
 

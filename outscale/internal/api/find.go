@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
@@ -20,11 +22,14 @@ const (
 	maxPages  = 1000
 )
 
+// pager reads one page of a list. A nil size leaves that to the cloud.
+type pager[T any] func(ctx context.Context, page *string, size *int32) (items []T, next *string, err error)
+
 // pages joins the pages of a list.
-func pages[T any](ctx context.Context, read func(ctx context.Context, page *string) ([]T, *string, error)) (all []T, _ error) {
+func pages[T any](ctx context.Context, read pager[T]) (all []T, _ error) {
 	var page *string
 	for range maxPages {
-		items, next, err := read(httpclient.Repeatable(ctx), page)
+		items, next, err := read(httpclient.Repeatable(ctx), page, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -37,23 +42,35 @@ func pages[T any](ctx context.Context, read func(ctx context.Context, page *stri
 
 type object interface{ id() string }
 
+// listedAhead returns an object from the lists of a refresh, if they have it.
+func listedAhead[T object](ctx context.Context, c *Client, id string, all pager[T]) (T, bool) {
+	return fleet.Find(ctx, c, id, T.id, func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
+		items, next, err := all(httpclient.Repeatable(ctx), Optional(cursor), new(int32(limit)))
+		return items, *cmp.Or(next, new("")), err
+	})
+}
+
 // lookup is how to find one object. A missing id reads as an empty list, which
 // proves nothing, so probe makes a call that names the object and changes
 // nothing. Only its refusal with the code absent says that there is none.
 type lookup[T object] struct {
-	kind   Kind
-	list   func(context.Context) ([]T, error)
-	probe  func(context.Context) error
-	absent string
+	kind Kind
+	// all lists the account, and one only the object.
+	all, one pager[T]
+	probe    func(context.Context) error
+	absent   string
 }
 
 func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err error) {
 	if err := l.kind.Check(id); err != nil {
 		return found, err
 	}
+	if listed, ok := listedAhead(ctx, c, id, l.all); ok {
+		return listed, nil
+	}
 	misses := 0
 	err = wait.Until(ctx, id+" to be listed", func(ctx context.Context) (bool, string, error) {
-		items, err := l.list(ctx)
+		items, err := pages(ctx, l.one)
 		if err != nil {
 			return false, "", err
 		}

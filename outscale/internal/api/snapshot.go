@@ -20,23 +20,25 @@ func (s Snapshot) id() string { return s.GetSnapshotId() }
 
 // Snapshots lists the snapshots that pass the filters.
 func (c *Client) Snapshots(ctx context.Context, filters osc.FiltersSnapshot) ([]Snapshot, error) {
-	return pages(ctx, func(ctx context.Context, page *string) (snapshots []Snapshot, _ *string, _ error) {
-		request := osc.ReadSnapshotsRequest{Filters: &filters, NextPageToken: page}
+	return pages(ctx, c.snapshots(filters))
+}
+
+func (c *Client) snapshots(filters osc.FiltersSnapshot) pager[Snapshot] {
+	return func(ctx context.Context, page *string, size *int32) (snapshots []Snapshot, _ *string, _ error) {
+		request := osc.ReadSnapshotsRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
 		reply, err := call(ctx, c, "ReadSnapshots", c.sdk.SnapshotApi.ReadSnapshots(ctx).ReadSnapshotsRequest(request).Execute)
 		for _, snapshot := range reply.GetSnapshots() {
 			snapshots = append(snapshots, Snapshot{snapshot, reply.ResponseContext.GetRequestId()})
 		}
 		return snapshots, reply.NextPageToken, err
-	})
+	}
 }
 
 // Snapshot reads a snapshot.
 func (c *Client) Snapshot(ctx context.Context, id string) (Snapshot, error) {
 	return lookup[Snapshot]{
 		kind: SnapshotKind, probe: c.probeByTag(id), absent: codeNoSnapshot,
-		list: func(ctx context.Context) ([]Snapshot, error) {
-			return c.Snapshots(ctx, osc.FiltersSnapshot{SnapshotIds: &[]string{id}})
-		},
+		all: c.snapshots(osc.FiltersSnapshot{}), one: c.snapshots(osc.FiltersSnapshot{SnapshotIds: &[]string{id}}),
 	}.find(ctx, c, id)
 }
 

@@ -40,21 +40,22 @@ func (v VM) HasAdminPassword() bool {
 	return !slices.ContainsFunc(v.GetProductCodes(), func(code string) bool { return code == "0001" || code == "0004" || code == "0006" })
 }
 
-func (c *Client) vms(ctx context.Context, filters osc.FiltersVm) ([]VM, error) {
-	return pages(ctx, func(ctx context.Context, page *string) (vms []VM, _ *string, _ error) {
-		reply, err := call(ctx, c, "ReadVms", c.sdk.VmApi.ReadVms(ctx).ReadVmsRequest(osc.ReadVmsRequest{Filters: &filters, NextPageToken: page}).Execute)
+func (c *Client) vms(filters osc.FiltersVm) pager[VM] {
+	return func(ctx context.Context, page *string, size *int32) (vms []VM, _ *string, _ error) {
+		request := osc.ReadVmsRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
+		reply, err := call(ctx, c, "ReadVms", c.sdk.VmApi.ReadVms(ctx).ReadVmsRequest(request).Execute)
 		for _, vm := range reply.GetVms() {
 			vms = append(vms, VM{vm, reply.ResponseContext.GetRequestId()})
 		}
 		return vms, reply.NextPageToken, err
-	})
+	}
 }
 
 // VM reads a VM. A terminated one gives [ErrNotFound].
 func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 	vm, err := lookup[VM]{
 		kind: VMKind, absent: codeNoVM,
-		list: func(ctx context.Context) ([]VM, error) { return c.vms(ctx, osc.FiltersVm{VmIds: &[]string{id}}) },
+		all: c.vms(osc.FiltersVm{}), one: c.vms(osc.FiltersVm{VmIds: &[]string{id}}),
 		probe: func(ctx context.Context) error {
 			_, err := c.AdminPassword(ctx, id)
 			return err
@@ -85,15 +86,8 @@ func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Mach
 		for _, mapping := range m.Mappings() {
 			linked = append(linked, mapping.Bsu.GetVolumeId())
 		}
-		m.Volumes = map[string]Volume{}
-		if ids := slices.Compact(slices.Sorted(slices.Values(slices.Concat(linked, also)))); len(ids) > 0 {
-			volumes, err := c.Volumes(ctx, osc.FiltersVolume{VolumeIds: &ids})
-			if err != nil {
-				return false, "", err
-			}
-			for _, volume := range volumes {
-				m.Volumes[volume.id()] = volume
-			}
+		if m.Volumes, err = c.volumesByID(ctx, slices.Concat(linked, also)); err != nil {
+			return false, "", err
 		}
 		missing := slices.DeleteFunc(linked, func(id string) bool { return m.Volumes[id].id() == id })
 		if misses++; len(missing) > 0 && misses >= maxMisses {
@@ -135,7 +129,7 @@ func (c *Client) CreateVM(ctx context.Context, request osc.CreateVmsRequest) (st
 		}
 		return vm, err
 	}, func(ctx context.Context) ([]VM, error) {
-		vms, err := c.vms(ctx, osc.FiltersVm{ClientTokens: &[]string{token}})
+		vms, err := pages(ctx, c.vms(osc.FiltersVm{ClientTokens: &[]string{token}}))
 		return slices.DeleteFunc(vms, func(vm VM) bool { return vm.GetClientToken() != token }), err
 	})
 	return vm.id(), err

@@ -49,23 +49,46 @@ func (v Volume) status() string {
 
 // Volumes lists the volumes that pass the filters.
 func (c *Client) Volumes(ctx context.Context, filters osc.FiltersVolume) ([]Volume, error) {
-	return pages(ctx, func(ctx context.Context, page *string) (volumes []Volume, _ *string, _ error) {
-		request := osc.ReadVolumesRequest{Filters: &filters, NextPageToken: page}
+	return pages(ctx, c.volumes(filters))
+}
+
+func (c *Client) volumes(filters osc.FiltersVolume) pager[Volume] {
+	return func(ctx context.Context, page *string, size *int32) (volumes []Volume, _ *string, _ error) {
+		request := osc.ReadVolumesRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
 		reply, err := call(ctx, c, "ReadVolumes", c.sdk.VolumeApi.ReadVolumes(ctx).ReadVolumesRequest(request).Execute)
 		for _, volume := range reply.GetVolumes() {
 			volumes = append(volumes, Volume{volume, reply.ResponseContext.GetRequestId()})
 		}
 		return volumes, reply.NextPageToken, err
-	})
+	}
+}
+
+// volumesByID returns those of the volumes that the cloud lists, in at most one request.
+func (c *Client) volumesByID(ctx context.Context, ids []string) (map[string]Volume, error) {
+	found := map[string]Volume{}
+	var rest []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		if volume, ok := listedAhead(ctx, c, id, c.volumes(osc.FiltersVolume{})); ok {
+			found[id] = volume
+		} else {
+			rest = append(rest, id)
+		}
+	}
+	if len(rest) == 0 {
+		return found, nil
+	}
+	volumes, err := c.Volumes(ctx, osc.FiltersVolume{VolumeIds: &rest})
+	for _, volume := range volumes {
+		found[volume.id()] = volume
+	}
+	return found, err
 }
 
 // Volume reads a volume.
 func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
 	return lookup[Volume]{
 		kind: VolumeKind, probe: c.probeByTag(id), absent: codeNoVolume,
-		list: func(ctx context.Context) ([]Volume, error) {
-			return c.Volumes(ctx, osc.FiltersVolume{VolumeIds: &[]string{id}})
-		},
+		all: c.volumes(osc.FiltersVolume{}), one: c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}),
 	}.find(ctx, c, id)
 }
 
