@@ -48,6 +48,7 @@ func (r *run) convert(m *module) {
 	}
 	if len(m.wants) > 0 {
 		r.require(m)
+		r.noteTestFiles(m)
 	}
 	if m.installed {
 		r.generate(m)
