@@ -18,7 +18,7 @@ import (
 const (
 	// raceLimit is how often a call is made that other clients keep beating to the VM.
 	raceLimit = 5
-	// actionPatience is how long a VM may show no sign of an action before it is asked
+	// actionPatience is how long a VM may show no sign of an action before it is first asked
 	// again: one that fails without a word can come and go between two polls.
 	actionPatience = 3 * time.Second
 )
@@ -145,9 +145,9 @@ func (m *machine) act(ctx context.Context, action string, goal api.State) error 
 		return err
 	}
 	var asked time.Time
-	moved, refusals := false, 0
+	moved, refusals, start := false, 0, time.Now()
 	return wait.Until(ctx, fmt.Sprintf("VM %d to be %s", m.id, goal), func(ctx context.Context) (bool, string, error) {
-		if !moved && time.Since(asked) > actionPatience {
+		if !moved && time.Since(asked) > max(actionPatience, asked.Sub(start)) {
 			// oned refuses or ignores an action that is under way, so it is harmless to repeat.
 			switch err := m.conn.Action(httpclient.Repeatable(ctx), m.id, action); {
 			case err == nil:

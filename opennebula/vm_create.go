@@ -1,8 +1,10 @@
 package opennebula
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -37,12 +39,28 @@ func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connectio
 		}
 	}
 	wanted := r.disks.Wanted(ctx)
-	t, err := expandVM(ctx, d, c, template, wanted[:min(len(wanted), maxNewDisks)])
+	first := wanted[:min(len(wanted), maxNewDisks)]
+	// An image's document lists every VM that uses it, so it is read only if oned
+	// refuses the VM: a persistent image cannot be given a size yet.
+	id, err := c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, nil), hold)
+	if _, refused := errors.AsType[*api.Error](err); refused {
+		persistent, lookupErr := c.persistentImages(ctx, first)
+		if err = cmp.Or(lookupErr, err); len(persistent) > 0 {
+			id, err = c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, persistent), hold)
+		}
+	}
 	if err != nil {
 		return err
 	}
+	d.SetId(strconv.Itoa(id))
+	if err := lifecycle.Set(d, flattenInherited(template)); err != nil {
+		return err
+	}
+	return finishVM(ctx, d, c, wanted)
+}
 
-	var id int
+// makeVM asks for one VM, from a template unless from is negative.
+func (c *connection) makeVM(ctx context.Context, from int, t api.Template, hold bool) (id int, err error) {
 	token := rand.Text()
 	t.Add(markerKey, token)
 	err = httpclient.Write(ctx, func(ctx context.Context) (err error) {
@@ -56,14 +74,24 @@ func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connectio
 		id, found, err = c.vmWithToken(ctx, t.Get("NAME"), token)
 		return found, err
 	})
-	if err != nil {
-		return err
+	return id, err
+}
+
+// persistentImages returns, by the disk's index, the persistent images of disks that have a size.
+func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted) (map[int]*api.Image, error) {
+	images := map[int]*api.Image{}
+	for i, disk := range disks {
+		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
+			image, err := c.Image(ctx, id)
+			if err != nil {
+				return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
+			}
+			if image.Persistent {
+				images[i] = image
+			}
+		}
 	}
-	d.SetId(strconv.Itoa(id))
-	if err := lifecycle.Set(d, flattenInherited(template)); err != nil {
-		return err
-	}
-	return finishVM(ctx, d, c, wanted)
+	return images, nil
 }
 
 // finishVM waits for a new VM, and gives it what oned does not take at creation.
@@ -90,7 +118,7 @@ func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks 
 }
 
 // expandVM returns the attributes of a new VM, which replace those of its template.
-func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.Wanted) (api.Template, error) {
+func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.Wanted, images map[int]*api.Image) api.Template {
 	resource := lifecycle.CallOf(ctx).Planned
 	planned := lifecycle.SettingsOf(resource)
 	defaults := maps.Clone(c.defaultTags)
@@ -114,18 +142,11 @@ func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, templa
 
 	disks := make([]api.Vector, len(wanted))
 	for i, disk := range wanted {
-		var image *api.Image
-		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
-			var err error
-			if image, err = c.Image(ctx, id); err != nil {
-				return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
-			}
-		}
-		disks[i] = expandDisk(disk, image)
+		disks[i] = expandDisk(disk, images[i])
 		t.AddVector("DISK", disks[i])
 	}
 	keepLimits(template.Vectors("DISK"), disks)
-	return t, nil
+	return t
 }
 
 func overlaid(base, top api.Vector) api.Vector {

@@ -13,7 +13,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/uuid"
@@ -100,11 +99,7 @@ func New(t *testing.T, cloud *Cloud) *Env {
 	}
 	e := newEnv(t, cloud)
 	e.VMName = "multidisk-" + uuid.NewString()[:8]
-	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, cloud.VariablePrefix) || name == "HOME" || name == "XDG_CONFIG_HOME" {
-			e.Env[name] = value
-		}
-	}
+	maps.Copy(e.Env, cloud.Variables())
 	e.Truth = cloud.Real(e)
 	t.Cleanup(e.destroyAll)
 	return e

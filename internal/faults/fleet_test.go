@@ -20,14 +20,6 @@ func volumes(cloud *acctest.Cloud, n int) string {
 	return config.String()
 }
 
-func vms(cloud *acctest.Cloud, n int, vm acctest.VM) string {
-	var config strings.Builder
-	for i := range n {
-		config.WriteString(strings.Replace(cloud.Config(fmt.Sprint("db", i), vm), `"vm"`, fmt.Sprintf(`"vm%d"`, i), 1))
-	}
-	return config.String()
-}
-
 func TestThrottledVolumesAreCreatedOnceEach(t *testing.T) {
 	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
 		synctest.Test(t, func(t *testing.T) {
@@ -87,7 +79,7 @@ func TestVolumeIsCreatedOnceWhateverFails(t *testing.T) {
 func TestNoAnswerButNotFoundRemovesAResource(t *testing.T) {
 	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
 		synctest.Test(t, func(t *testing.T) {
-			w, config := newWorld(t, cloud), volumes(cloud, 5)+vms(cloud, 5, start)
+			w, config := newWorld(t, cloud), volumes(cloud, 5)+cloud.Fleet(5, start)
 			w.converge(config)
 			for _, fault := range []sim.Fault{sim.Forbidden, sim.ServerError, sim.EmptyList, sim.Garble, sim.LostReply} {
 				for skip := range 6 {
@@ -108,8 +100,8 @@ func TestConcurrentResourcesShareAConnection(t *testing.T) {
 	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, cloud)
-			w.converge(volumes(cloud, 3) + vms(cloud, 5, start))
-			w.converge(vms(cloud, 5, acctest.VM{Policy: `on_discard = "keep"`, Disks: []acctest.Disk{{GiB: 6}, {GiB: 7}, {GiB: 5}, {GiB: 8}}}))
+			w.converge(volumes(cloud, 3) + cloud.Fleet(5, start))
+			w.converge(cloud.Fleet(5, acctest.VM{Policy: `on_discard = "keep"`, Disks: []acctest.Disk{{GiB: 6}, {GiB: 7}, {GiB: 5}, {GiB: 8}}}))
 			if got := len(w.sim.Disks()); got != 5*5 {
 				t.Errorf("the cloud has %d disks, want five for each of five VMs", got)
 			}

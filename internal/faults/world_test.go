@@ -2,13 +2,7 @@ package faults_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"log"
-	"maps"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strconv"
@@ -27,35 +21,11 @@ var (
 	seed = uint64(1)
 )
 
-// TestMain points the provider at an address that no request should reach,
-// since each test hands its requests to its own simulator.
 func TestMain(m *testing.M) {
 	if chosen, err := strconv.ParseUint(os.Getenv("MULTIDISK_SEED"), 10, 64); err == nil {
 		seed = chosen
 	}
-	trap := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		fmt.Println("a request left its own network:", r.Method, r.URL)
-		os.Exit(1)
-	}))
-	home, err := os.MkdirTemp("", "home")
-	variables := map[string]string{"HOME": home, "XDG_CONFIG_HOME": home}
-	for _, cloud := range acctest.Clouds {
-		for _, entry := range os.Environ() {
-			if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, cloud.VariablePrefix) {
-				variables[name] = ""
-			}
-		}
-		maps.Copy(variables, cloud.NewSim().Env(trap.URL))
-	}
-	for name, value := range variables {
-		err = errors.Join(err, os.Setenv(name, value))
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	log.SetOutput(io.Discard) // the SDK's own log
-	m.Run()
-	_ = os.RemoveAll(home)
+	acctest.InProcess(m)
 }
 
 // world is a simulator and a state. It lives in a synctest bubble.

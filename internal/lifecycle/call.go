@@ -62,6 +62,8 @@ type Keeper interface {
 	Planned(call *Call, planned cty.Value, replacing bool) (result cty.Value, replaceFor string)
 	// Settle completes the state after a refresh, a create or an update.
 	Settle(call *Call, state cty.Value) cty.Value
+	// Confirms reports whether a refresh found the cloud as the memory had it before.
+	Confirms(call *Call, before json.RawMessage) bool
 }
 
 type callKey struct{}

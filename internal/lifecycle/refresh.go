@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -17,7 +16,8 @@ func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 		var state cty.Value
 		resp, state, err = s.read(ctx, call, req, private)
 		return func() bool {
-			return err == nil && !call.Failed() && bytes.Equal(remembered, call.Memory) && sameState(call.Prior, state)
+			keeper := s.types[req.TypeName].keeper
+			return err == nil && !call.Failed() && sameState(call.Prior, state) && (keeper == nil || keeper.Confirms(call, remembered))
 		}
 	})
 	return resp, err

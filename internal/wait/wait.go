@@ -7,15 +7,16 @@ import (
 	"time"
 )
 
+// The pause between polls is a share of the time already waited, so the delay in
+// noticing a result stays in proportion to the work's duration. The share starts
+// large, which saves polls while seconds are at stake, and ends small.
 const (
-	// The pauses between polls grow with the time already waited, so that the
-	// delay in noticing a result stays in proportion to the work's duration.
-	// Until slowAfter they grow fast, which saves polls for long work.
-	firstPause = 10 * time.Millisecond
-	fastGrowth = 0.5
-	slowAfter  = 20 * time.Second
-	slowGrowth = 0.09
-	maxPause   = 15 * time.Second
+	firstPause = 30 * time.Millisecond
+	earlyShare = 0.3
+	// The pause holds still here, until that is lateShare of the time waited.
+	middlePause = 4500 * time.Millisecond
+	lateShare   = 0.09
+	maxPause    = 15 * time.Second
 )
 
 // Check polls once. It reports whether the result is there, or else what the
@@ -47,9 +48,6 @@ func Until(ctx context.Context, what string, check Check) error {
 }
 
 func pause(waited time.Duration) time.Duration {
-	share := func(part float64, of time.Duration) time.Duration { return time.Duration(part * float64(of)) }
-	if waited < slowAfter {
-		return min(max(firstPause, share(fastGrowth, waited)), share(slowGrowth, slowAfter))
-	}
-	return min(share(slowGrowth, waited), maxPause)
+	share := func(part float64) time.Duration { return time.Duration(part * float64(waited)) }
+	return max(firstPause, min(share(earlyShare), middlePause), min(share(lateShare), maxPause))
 }
