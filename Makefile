@@ -32,5 +32,6 @@ lint: ## Run go vet, golangci-lint, shellcheck, ruff and mypy
 clean: ## Remove what the other targets made
 	rm -rf bin dist .tools
 
+include mk/bench.mk
 include mk/faults.mk
 include mk/release.mk
