@@ -23,10 +23,22 @@ const (
 // cloud shows, such as "extending at 10 GiB". An error ends the wait.
 type Check func(ctx context.Context) (done bool, status string, err error)
 
+type beganKey struct{}
+
+// InStages is for one piece of work that takes several waits. Each wait made with
+// the returned context goes on at the interval at which the last one ended.
+func InStages(ctx context.Context) context.Context {
+	return context.WithValue(ctx, beganKey{}, time.Now())
+}
+
 // Until polls at once and then at growing intervals, until check is done or
 // fails or ctx ends. what completes "waiting for", as in "volume 1f3a to grow".
 func Until(ctx context.Context, what string, check Check) error {
 	start := time.Now()
+	began, staged := ctx.Value(beganKey{}).(time.Time)
+	if !staged {
+		began = start
+	}
 	last := "no answer yet"
 	for {
 		done, status, err := check(ctx)
@@ -42,7 +54,7 @@ func Until(ctx context.Context, what string, check Check) error {
 		case <-ctx.Done():
 			return fmt.Errorf("gave up waiting for %s after %s (last seen: %s): %w",
 				what, time.Since(start).Round(100*time.Millisecond), last, context.Cause(ctx))
-		case <-time.After(pause(time.Since(start))):
+		case <-time.After(pause(time.Since(began))):
 		}
 	}
 }

@@ -97,6 +97,7 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 		return err
 	}
 
+	ctx = wait.InStages(ctx)
 	requestID, err := c.write(ctx, Cinder, r, func(ctx context.Context) (bool, error) {
 		now, err := c.Volume(ctx, id)
 		return now.Status == "extending" || now.broken() || now.GiB >= gib, err
