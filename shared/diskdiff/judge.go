@@ -7,19 +7,14 @@ import (
 
 // judge turns the pairs into steps, under the cloud's rules and the policy.
 func (d *differ) judge() {
-	var marked []*disk
-	for _, k := range d.disks {
-		if k.Standing == Marked {
-			marked = append(marked, k)
-		}
-	}
+	marked := d.leftovers()
 	for _, b := range d.blocks {
 		if b.disk != nil {
 			d.judgePair(b.disk, b)
 		}
 	}
 	// A block that is not known yet may turn out to claim any marked disk.
-	contested := len(marked) > 0 && slices.ContainsFunc(d.blocks, func(b *block) bool { return b.disk == nil && (b.undecided || !b.known()) })
+	contested := len(marked.sources) > 0 && slices.ContainsFunc(d.blocks, func(b *block) bool { return b.disk == nil && (b.undecided || !b.known()) })
 	var added []*block
 	for _, b := range d.blocks {
 		if b.free() && contested {

@@ -68,18 +68,24 @@ type classes struct {
 }
 
 func (g *group) classify(like likeness) classes {
-	type key struct {
-		size     Size
-		settings string
+	isImported := func(k *disk) bool { return k.Standing == Imported }
+	var imported *catalog
+	if slices.ContainsFunc(g.disks, isImported) {
+		imported = newCatalog(g.disks)
 	}
-	keyOf := func(size Size, b Block) key {
+	onlyImported := imported != nil && !slices.ContainsFunc(g.disks, func(k *disk) bool { return !isImported(k) })
+	keyOf := func(size Size, b Block) look {
 		if like == sameSize {
-			return key{size: size}
+			return look{size: size}
 		}
-		return key{size, b.settingsKey()}
+		if onlyImported {
+			// What the cloud does not report tells no imported disk from another.
+			b.Settings = imported.reported(b.Settings)
+		}
+		return look{size, b.settingsKey()}
 	}
 	c := classes{ofBlock: newMatching(len(g.blocks)), ofDisk: make([][]int, len(g.disks))}
-	index, bySize := map[key]int{}, map[Size][]int{}
+	index := map[look]int{}
 	for j, b := range g.blocks {
 		// A device that is still unpaired here is one that none of these disks has.
 		if b.Device != "" || !b.known() || like == verbatim && b.Label != "" {
@@ -89,22 +95,16 @@ func (g *group) classify(like likeness) classes {
 		class, seen := index[id]
 		if !seen {
 			class = len(c.members)
-			index[id], bySize[b.Size] = class, append(bySize[b.Size], class)
+			index[id] = class
 			c.members = append(c.members, nil)
 		}
 		c.ofBlock[j], c.members[class] = class, append(c.members[class], j)
 	}
+	if imported != nil {
+		g.classifyImported(c, imported, like)
+	}
 	for i, k := range g.disks {
-		if k.Standing == Imported {
-			// An imported block is not the user's, who may leave any argument out.
-			for _, class := range slices.Concat(bySize[k.Size], bySize[0]) {
-				if like == sameSize || k.shows(g.blocks[c.members[class][0]].Settings) {
-					c.ofDisk[i] = append(c.ofDisk[i], class)
-				}
-			}
-			continue
-		}
-		if like == verbatim && (k.Block.Label != "" || k.Block.Device != "") {
+		if isImported(k) || like == verbatim && (k.Block.Label != "" || k.Block.Device != "") {
 			continue
 		}
 		id := keyOf(0, k.Block)
@@ -115,6 +115,29 @@ func (g *group) classify(like likeness) classes {
 		}
 	}
 	return c
+}
+
+// classifyImported goes by what the cloud shows: an imported block is not the
+// user's, who may leave any argument out. Blocks that give a size come first.
+func (g *group) classifyImported(c classes, disks *catalog, like likeness) {
+	for _, sized := range []bool{true, false} {
+		for class, members := range c.members {
+			b := g.blocks[members[0]].Block
+			if sized != (b.Size > 0) {
+				continue
+			}
+			if like == sameSize {
+				b.Settings = nil
+			}
+			for _, list := range disks.showing(b.Size, b.Settings) {
+				for _, i := range *list {
+					if g.disks[i].Standing == Imported {
+						c.ofDisk[i] = append(c.ofDisk[i], class)
+					}
+				}
+			}
+		}
+	}
 }
 
 // match pairs as many disks as possible with blocks that are like them. It
@@ -166,7 +189,7 @@ func (c classes) maximum() matching {
 			}
 			visited[class] = search
 			for seat, holder := range holders[class] {
-				if place(holder) {
+				if len(c.ofDisk[holder]) > 1 && place(holder) {
 					holders[class][seat] = disk
 					return true
 				}

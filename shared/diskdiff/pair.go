@@ -89,29 +89,41 @@ func (d *differ) pairAsGiven() {
 	}
 }
 
-// claim gives a block that needs a new disk the one that an interrupted apply
-// made for it, if there is one.
-func (d *differ) claim(b *block, marked []*disk) {
-	var best *disk
-	for _, k := range marked {
-		sameDevice := b.Device != "" && d.Rules.slot(b.Device) == d.Rules.slot(k.Device)
-		sameSize := b.Device == "" && (b.Size == 0 || b.Size == k.Size || b.Source.Kind == Volume)
-		if k.free() && k.hasSource(b.Source) && (sameDevice || sameSize) &&
-			(best == nil || !best.shows(b.Settings) && k.shows(b.Settings)) {
-			best = k
-		}
-	}
-	if best != nil {
-		join(best, b)
-	}
+// leftovers holds the disks that interrupted applies made.
+type leftovers struct {
+	slots   map[string]*disk
+	sources map[Source]*catalog
 }
 
-// shows reports whether the cloud contradicts none of the settings.
-func (k *disk) shows(settings map[string]string) bool {
-	for name, wanted := range settings {
-		if has, reported := k.Settings[name]; reported && wanted != "" && wanted != has {
-			return false
+func (d *differ) leftovers() leftovers {
+	l := leftovers{map[string]*disk{}, map[Source]*catalog{}}
+	bySource := map[Source][]*disk{}
+	for _, k := range d.disks {
+		if k.Standing == Marked {
+			l.slots[d.Rules.slot(k.Device)], bySource[k.Source] = k, append(bySource[k.Source], k)
 		}
 	}
-	return true
+	for source, disks := range bySource {
+		l.sources[source] = newCatalog(disks)
+	}
+	return l
+}
+
+// claim gives a block that needs a new disk the one that an interrupted apply
+// made for it, if there is one.
+func (d *differ) claim(b *block, marked leftovers) {
+	var k *disk
+	switch disks := marked.sources[b.Source]; {
+	case b.Device != "":
+		k = marked.slots[d.Rules.slot(b.Device)]
+	case b.Source.Kind == Volume:
+		k = d.byID[b.Source.ID]
+	case disks != nil:
+		if k = disks.firstFree(b.Size, b.Settings); k == nil {
+			k = disks.firstFree(b.Size, nil)
+		}
+	}
+	if k != nil && k.Standing == Marked && k.free() && k.hasSource(b.Source) {
+		join(k, b)
+	}
 }

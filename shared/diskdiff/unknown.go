@@ -62,10 +62,21 @@ func (d *differ) awaitAllIf(unknown func(*block) bool) bool {
 // awaitValues pairs or sets aside each group that an unknown size, setting,
 // label or source bears on.
 func (d *differ) awaitValues(groups []*group) {
-	var sourceless []*block
+	// A block with an unknown source bears on every group of its kind. So that not
+	// all are looked at each time, the first speaks for them, with the first of unknown size.
+	type role struct {
+		kind        SourceKind
+		unknownSize bool
+	}
+	var sourceless, speakers []*block
+	speaker := map[role]*block{}
+	roleOf := func(b *block) role { return role{b.Source.Kind, b.Size == UnknownSize} }
 	for _, b := range d.blocks {
-		if b.free() && !b.Source.known() {
-			sourceless = append(sourceless, b)
+		if !b.free() || b.Source.known() {
+			continue
+		}
+		if sourceless = append(sourceless, b); speaker[roleOf(b)] == nil {
+			speaker[roleOf(b)], speakers = b, append(speakers, b)
 		}
 	}
 	for _, g := range groups {
@@ -73,7 +84,7 @@ func (d *differ) awaitValues(groups []*group) {
 			continue
 		}
 		wide := &group{source: g.source, disks: g.disks, blocks: slices.Clone(g.blocks)}
-		for _, b := range sourceless {
+		for _, b := range speakers {
 			// A volume named by id can be any disk, but only one that lost its block.
 			if kind := b.Source.Kind; kind == Unknown || kind == g.source.Kind || kind == Volume && len(g.blocks) < len(g.disks) {
 				wide.blocks = append(wide.blocks, b)
@@ -89,6 +100,11 @@ func (d *differ) awaitValues(groups []*group) {
 		}
 		for i, k := range wide.disks {
 			join(k, wide.blocks[i])
+		}
+	}
+	for _, b := range sourceless {
+		if speaker[roleOf(b)].undecided {
+			b.aside, b.undecided = true, true
 		}
 	}
 }
