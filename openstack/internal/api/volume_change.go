@@ -18,6 +18,8 @@ var ErrGuestUnconfirmed = errors.New("the guest may not see the new size yet")
 const (
 	// noticeLimit is how long Nova may take to show that it has heard of a growth.
 	noticeLimit = 30 * time.Second
+	// messageLag is how long Cinder is watched for a failure to tell Nova.
+	messageLag = 5 * time.Second
 	// computeFailedExtend is Cinder's event for a growth that it could not tell Nova of.
 	computeFailedExtend = "VOLUME_VOLUME_007_009"
 )
@@ -185,12 +187,14 @@ func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID str
 			}
 			checkedGuest = true
 		}
-		if extendID != "" {
+		// Cinder tells Nova at once, so a failure of that shows soon, or when its call has timed out.
+		waited := time.Since(start)
+		if extendID != "" && (waited < messageLag || waited > noticeLimit) {
 			if m := c.lastMessage(ctx, volumeID, extendID); m.Event == computeFailedExtend {
 				return false, "", errors.New(m.Text)
 			}
 		}
-		if time.Since(start) > noticeLimit {
+		if waited > noticeLimit {
 			return false, "", unconfirmed("Nova shows no extend_volume action")
 		}
 		return false, "Nova has not heard of it", nil
