@@ -33,5 +33,6 @@ clean: ## Remove what the other targets made
 	rm -rf bin dist .tools
 
 include mk/bench.mk
+include mk/docs.mk
 include mk/faults.mk
 include mk/release.mk

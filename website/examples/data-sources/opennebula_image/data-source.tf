@@ -1,0 +1,4 @@
+data "opennebula_image" "data" {
+  provider = multidisk
+  name     = "db-data"
+}

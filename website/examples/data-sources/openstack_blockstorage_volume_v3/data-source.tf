@@ -1,0 +1,4 @@
+data "openstack_blockstorage_volume_v3" "archive" {
+  provider = multidisk
+  name     = "archive"
+}

@@ -1,0 +1,8 @@
+data "outscale_snapshot" "archive" {
+  provider = multidisk
+
+  filter {
+    name   = "descriptions"
+    values = ["before the upgrade"]
+  }
+}

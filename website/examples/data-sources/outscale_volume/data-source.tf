@@ -1,0 +1,8 @@
+data "outscale_volume" "archive" {
+  provider = multidisk
+
+  filter {
+    name   = "tags"
+    values = ["Name=archive"]
+  }
+}

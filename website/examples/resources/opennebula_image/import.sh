@@ -1,0 +1,2 @@
+# By the image's id.
+terraform import opennebula_image.data 7

@@ -1,0 +1,26 @@
+resource "openstack_compute_instance_v2" "db" {
+  provider    = multidisk
+  name        = "db"
+  flavor_name = "lab.small"
+
+  network {
+    name = "private"
+  }
+
+  block_device {
+    source_type           = "image"
+    uuid                  = "11111111-1111-4111-8111-111111111111"
+    destination_type      = "volume"
+    boot_index            = 0
+    volume_size           = 30
+    delete_on_termination = true
+  }
+
+  block_device {
+    label            = "data"
+    source_type      = "blank"
+    destination_type = "volume"
+    boot_index       = -1
+    volume_size      = 10
+  }
+}

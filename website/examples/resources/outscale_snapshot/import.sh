@@ -1,0 +1,2 @@
+# By the snapshot's id.
+terraform import outscale_snapshot.archive snap-12345678
