@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
 
@@ -34,5 +33,5 @@ func main() {
 		fmt.Println("terraform-provider-multidisk", version)
 		return
 	}
-	plugin.Serve(&plugin.ServeOpts{GRPCProviderFunc: provider.New, ProviderAddr: address, Debug: *debug})
+	lifecycle.Serve(provider.New, address, *debug)
 }

@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
@@ -35,7 +35,7 @@ var mainRan bool
 // the code under test is never stale, and the race detector watches it too.
 func Main(m *testing.M) {
 	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
-		plugin.Serve(&plugin.ServeOpts{GRPCProviderFunc: provider.New, ProviderAddr: tfcli.Address})
+		lifecycle.Serve(provider.New, tfcli.Address, false)
 		return
 	}
 	mainRan = true
