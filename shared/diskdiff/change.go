@@ -91,6 +91,7 @@ func (d *differ) swap(k *disk, b *block, v verdict) {
 
 func (d *differ) judgeSize(k *disk, b *block, v *verdict) {
 	switch {
+	case k.Ignored && b.Size == k.Block.Size:
 	case b.Source.Kind == Volume:
 		if b.Size != k.Block.Size && b.Size > 0 && b.Size != k.Size {
 			d.remark(k, "its size belongs to the volume's own resource and is not changed from here")
@@ -137,7 +138,7 @@ func (d *differ) judgeShrink(k *disk, b *block, v *verdict) {
 }
 
 func (d *differ) moves(k *disk, b *block) bool {
-	return b.Device != "" && d.Rules.slot(b.Device) != d.Rules.slot(k.Device)
+	return b.Device != "" && d.Rules.slot(b.Device) != d.Rules.slot(k.Device) && (!k.Ignored || b.Device != k.Block.Device)
 }
 
 func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
@@ -192,7 +193,7 @@ func (d *differ) differences(k *disk, b *block) (found []difference) {
 		if !reported {
 			has = applied
 		}
-		if wanted != "" && wanted != has {
+		if wanted != "" && wanted != has && (!k.Ignored || wanted != k.Block.Settings[name]) {
 			found = append(found, difference{Change{name, has, wanted}, k.ours() && wanted == applied, !reported && k.Standing != Managed})
 		}
 	}

@@ -142,6 +142,9 @@ type Disk struct {
 	// Block is the disk's block as last applied, and Position is its index.
 	Block    Block
 	Position int
+	// Ignored says that the user does not mind how the disk differs from that
+	// block, so drift is neither undone nor remarked on.
+	Ignored bool
 }
 
 // Name is what messages call the disk: its device, or else its id.

@@ -15,7 +15,7 @@
 //  1. A block that names a volume by id has that volume.
 //  2. Equal labels.
 //  3. The boot block has the boot disk, and equal devices pair unless their
-//     labels differ.
+//     labels differ: first a disk's real device, then the one its block had.
 //  4. Among the rest, within one source, the simplest reading: identical blocks
 //     and disks if that uses up either side, and otherwise their order, provided
 //     that no block was removed and no other pairing leaves more disks unchanged.

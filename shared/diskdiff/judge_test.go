@@ -36,6 +36,8 @@ func TestDecisions(t *testing.T) {
 		noStop    = under(Policy{OnDowntime: Refuse})
 		outlives  = lastDisk(func(d *Disk) { d.DiesWithVM = false })
 		drifted   = lastDisk(func(d *Disk) { d.Settings = map[string]string{"type": "drifted"} })
+		moved     = lastDisk(func(d *Disk) { d.Device = "vdc" })
+		ignored   = lastDisk(func(d *Disk) { d.Ignored = true })
 		neverSwap = option(func(in *Input) { in.Rules.NeverSwap = true })
 		byDevice  = option(func(in *Input) { in.Rules.ClaimByDevice = true })
 		persists  = lastDisk(func(d *Disk) { d.DiesWithVM, d.Reattaches = false, true })
@@ -107,6 +109,11 @@ func TestDecisions(t *testing.T) {
 		{"setting dropped", "3{a}", "3", nil, "", []string{"no longer set"}},
 		{"drift is undone", "3{a}", "3{a}", []option{drifted}, "modify 1", nil},
 		{"drift costs no data", "3{a}", "3{a}", []option{drifted, costs(Modify, Swap), deleting}, "", nil},
+		{"disk moved outside is moved back, and not swapped", "3@vdb", "3@vdb", []option{moved, outlives}, "modify 1", []string{`"vdc" -> "vdb"`}},
+		{"move outside is written down", "3@vdb", "3@vdc", []option{moved}, "", nil},
+		{"ignored drift stays", "3(8)@vdb{a}", "3@vdb{a}", []option{drifted, moved, ignored}, "", nil},
+		{"ignored size stays unreached", "9", "9", []option{lastDisk(func(d *Disk) { d.Size = 4 * GiB }), ignored}, "", nil},
+		{"ignoring drift hides no edit", "3{a}", "4{b}", []option{ignored}, "grow 1, modify 1", nil},
 		{"offline move", "a:3@vdb", "a:3@vdc", []option{costs(Modify, Offline)}, "modify 1 offline", []string{"OFFLINE"}},
 		{"offline move refused", "a:3@vdb", "a:3@vdc", []option{costs(Modify, Offline), noStop}, "no downtime", []string{"vdb", "on_downtime"}},
 		{"move to a held device", "a:3@vdb b:4@vdc", "a:3@vdc b:4@vdb", nil, "impossible, impossible", nil},

@@ -26,6 +26,11 @@ func (d *differ) pair() {
 	if d.awaitDevices() {
 		return
 	}
+	// A block that is as it was keeps its disk, though that has been moved.
+	d.pairByKey(
+		func(k *disk) string { return d.Rules.slot(k.Block.Device) },
+		func(b *block) string { return d.Rules.slot(b.Device) },
+		d.pairsByDevice)
 	groups := d.groups()
 	d.awaitValues(groups)
 	for _, g := range groups {
