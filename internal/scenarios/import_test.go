@@ -2,10 +2,12 @@ package scenarios_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
 
@@ -94,4 +96,31 @@ func TestStateWithoutOurAttributesPlansEmpty(t *testing.T) {
 		e.Expect(m, same(10, 4, 6))
 		calls.Exactly(map[sim.Kind]int{sim.GrowDisk: 2})
 	})
+}
+
+func TestImportBlockWithAnEditAndThenAMove(t *testing.T) {
+	e := on(t, acctest.OpenNebula)
+	m, address := e.Create(VM{Disks: sizes(3, 5)}), e.Cloud.Address()
+	e.Terraform("state", "rm", address)
+	config := e.Config(VM{Boot: Disk{GiB: 11}, Disks: []Disk{{GiBFrom: "sensitive(5)"}, {GiB: 3}}})
+	e.Converge(config + fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", address, m.ID))
+	e.Expect(m, want(0, 11, 2, 5, 1, 3))
+
+	e.Terraform("state", "mv", address, address+"_old")
+	e.Converge(e.Config(VM{Boot: Disk{GiB: 11}, Disks: sizes(6, 3)}) + fmt.Sprintf("moved {\nfrom = %s_old\nto = %[1]s\n}\n", address))
+	e.Expect(m, want(0, 11, 2, 6, 1, 3))
+}
+
+func TestBlocksWhoseDisksCannotBeToldStayInState(t *testing.T) {
+	e := on(t, acctest.OpenStack)
+	m := e.Create(VM{Disks: sizes(3, 5)})
+	forgetAdditions(e)
+	e.Must(e.Truth.GrowDisk(m.Disks[1].Identity, 4*1024))
+	e.Must(e.Truth.DetachDisk(m.Disks[2].Identity))
+	e.Write(e.Config(VM{Disks: sizes(3, 5), Policy: discardDelete}))
+	e.Fails([]string{"apply", "-refresh=false"}, "Cannot tell which disk is which")
+	if blocks := e.Blocks(); len(blocks) != 3 {
+		t.Fatalf("state has %d blocks, want all three", len(blocks))
+	}
+	e.Fails([]string{"plan"}, "Cannot tell which disk is which")
 }

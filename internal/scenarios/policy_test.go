@@ -119,7 +119,8 @@ func TestOnDestroy(t *testing.T) {
 
 		e.Log("a new policy holds in the plan that brings it")
 		e.Write(under(vm, `on_destroy = "warn"`))
-		expectLine(e, preview(e, e.Succeed("apply", "-replace="+e.Cloud.Address())), m.Disks[1], "DELETE", "3 GiB, data is lost")
+		// -replace shows only in the plan of the successor, of which Terraform keeps the errors and drops the warnings.
+		expectAction(e, e.Succeed("apply", "-replace="+e.Cloud.Address()), "replace")
 		e.ExpectGone(m.Disks...)
 		m = e.Machine()
 		expectLine(e, preview(e, e.Succeed("destroy")), m.Disks[1], "DELETE", "3 GiB, data is lost")
@@ -185,6 +186,7 @@ func TestRefusedEditCanBeDestroyedWithoutRefresh(t *testing.T) {
 		m := e.Create(VM{Disks: sizes(4)})
 		e.Write(e.Config(VM{Disks: sizes(3)}))
 		e.Fails([]string{"destroy"}, "on_shrink")
+		e.Fails([]string{"plan", "-replace=" + e.Cloud.Address()}, "on_shrink")
 		e.Expect(m, same(10, 4))
 		e.Succeed("destroy", "-refresh=false")
 		e.ExpectGone(m.Disks...)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
 
@@ -73,7 +74,7 @@ func TestDynamicBlocks(t *testing.T) {
 		e.Log("not even their number is known")
 		result := e.Plan(config(laterValue) + later("[4, 6, 7]"))
 		expectAction(e, result, "update")
-		e.Contains(preview(e, result), "decided at apply")
+		e.Contains(preview(e, result), "decided at apply", "need a new VM")
 		applySaved(e)
 		e.EmptyPlan()
 		e.Expect(m, want(0, 10, 1, 4, 2, 6, fresh, 7))
@@ -130,4 +131,21 @@ func TestConsumersOfComputedValuesAreNeverBehind(t *testing.T) {
 		e.Converge(e.Config(VM{Disks: []Disk{{GiB: 7, Slot: 'd'}, {GiB: 4, Slot: 'b'}, {GiB: 5, Slot: 'c'}}}) + consumers)
 		check(e.Expect(m, want(0, 10, fresh, 7, 1, 4, 2, 5)))
 	})
+}
+
+func TestIgnoredBlocksKeepTheirDrift(t *testing.T) {
+	e := on(t, acctest.OpenStack)
+	e.Create(VM{Disks: sizes(3)})
+	// Another state's apply grows the disk and makes it outlive the VM.
+	state := e.Terraform("state", "pull")
+	e.Apply(e.Config(VM{Disks: []Disk{{GiB: 4, Outlives: true}}}))
+	e.WriteFile("terraform.tfstate", state)
+
+	calls := e.Calls()
+	vm := VM{Disks: sizes(3), Extra: "lifecycle {\nignore_changes = [block_device]\n}"}
+	e.Write(e.Config(vm))
+	expectNoWarning(e, e.EmptyPlan())
+	vm.Policy = discardDelete
+	expectAction(e, e.Apply(e.Config(vm)), "update")
+	calls.None()
 }

@@ -38,6 +38,13 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 	}
 	policy := policyOf(call, call.Config)
 	work.memory.Edit = digest(blocksOf(wanted), known, policy)
+	// No user can write a disk's id. It is there if ignore_changes copied the block from state.
+	work.memory.Ignored = nil
+	for _, e := range wanted {
+		if id := l.id(e); id != "" {
+			work.memory.Ignored = append(work.memory.Ignored, id)
+		}
+	}
 	p := &planning{in: l.input(call, work.memory, work.memory.Disks)}
 	p.in.Blocks, p.in.BlocksUnknown, p.in.Paired = blocksOf(wanted), !known, work.memory.resumed().pairs(p.in.Disks)
 	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policy
@@ -107,7 +114,7 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 	name := l.namer(p.in.Disks, p.in.Blocks)
 	if !call.Prior.IsNull() {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", l.Size, size/l.Unit) }
-		preview{p.in.Disks, p.plan, p.in.Stops, name, argument}.warn(call)
+		preview{p.in, p.plan, name, argument}.warn(call)
 	}
 	if !call.Prior.IsNull() && work.memory.Epoch == "" {
 		planned = lifecycle.With(planned, map[string]cty.Value{l.Attribute: call.Prior.GetAttr(l.Attribute)})

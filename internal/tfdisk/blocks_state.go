@@ -42,25 +42,26 @@ func (l *Blocks) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
 
 	var owners []owner
 	var changes cty.Value
+	var err error
 	switch {
 	case work.applying != nil:
 		owners, changes = l.afterUpdate(call, work)
 	case work.observed == nil:
 		// The apply failed before any disk step, and the cloud cannot be read.
-		blocks := call.Prior
-		if call.Phase == lifecycle.Creating {
-			blocks = cty.UnknownAsNull(call.Planned)
-		}
-		return lifecycle.With(state, map[string]cty.Value{l.Attribute: blocks.GetAttr(l.Attribute), changesAttribute: cty.ListValEmpty(changeType)})
+		return l.unsettled(call, state)
 	case call.Importing:
 		owners = l.afterImport(state, work)
 	case call.Phase == lifecycle.Creating:
-		owners, changes = l.afterCreate(call, work)
+		owners, changes, err = l.afterCreate(call, work)
 	default:
-		owners, changes = l.findDisks(call, work, l.entriesOf(call.Prior)), lastChanges(call.Prior)
-		if call.Phase == lifecycle.Updating {
+		owners, err = l.findDisks(work, l.entriesOf(call.Prior))
+		if changes = lastChanges(call.Prior); call.Phase == lifecycle.Updating {
 			changes = cty.ListValEmpty(changeType)
 		}
+	}
+	if err != nil {
+		call.Fail("Cannot tell which disk is which on "+call.Title(), err.Error(), nil)
+		return l.unsettled(call, state)
 	}
 	if work.observed != nil {
 		memory.Disks = *work.observed
@@ -86,6 +87,15 @@ func (l *Blocks) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
 	return lifecycle.With(l.withList(state, blocks), map[string]cty.Value{changesAttribute: changes})
 }
 
+// unsettled keeps every block while their disks are not known, for a later refresh to find.
+func (l *Blocks) unsettled(call *lifecycle.Call, state cty.Value) cty.Value {
+	blocks := call.Prior
+	if call.Phase == lifecycle.Creating {
+		blocks = cty.UnknownAsNull(call.Planned)
+	}
+	return lifecycle.With(state, map[string]cty.Value{l.Attribute: blocks.GetAttr(l.Attribute), changesAttribute: cty.ListValEmpty(changeType)})
+}
+
 // recorded gives a block its disk's computed values. An argument keeps what the
 // user wrote, unless it is computed too.
 func (l *Blocks) recorded(block cty.Value, disk Found) cty.Value {
@@ -102,7 +112,7 @@ func (l *Blocks) recorded(block cty.Value, disk Found) cty.Value {
 
 // findDisks joins blocks to the disks observed: by id where the record vouches
 // for it, else by the marker given at creation, else as the cloud adopts them.
-func (l *Blocks) findDisks(call *lifecycle.Call, work *progress, entries []entry) []owner {
+func (l *Blocks) findDisks(work *progress, entries []entry) ([]owner, error) {
 	recorded, free := byID(work.memory.Disks), byID(*work.observed)
 	marked := map[string]string{}
 	for _, disk := range *work.observed {
@@ -129,7 +139,7 @@ func (l *Blocks) findDisks(call *lifecycle.Call, work *progress, entries []entry
 		delete(free, id)
 	}
 	if len(orphans) == 0 {
-		return owners
+		return owners, nil
 	}
 
 	blocks := make([]Arguments, len(orphans))
@@ -138,8 +148,7 @@ func (l *Blocks) findDisks(call *lifecycle.Call, work *progress, entries []entry
 	}
 	ids, err := l.Adopt(blocks, slices.DeleteFunc(slices.Clone(*work.observed), func(f Found) bool { return free[f.ID].ID == "" }))
 	if err != nil {
-		call.Fail("Cannot tell which disk is which on "+call.Title(), err.Error(), nil)
-		return owners
+		return nil, err
 	}
 	for j, i := range orphans {
 		if _, ok := free[ids[j]]; ok {
@@ -147,12 +156,16 @@ func (l *Blocks) findDisks(call *lifecycle.Call, work *progress, entries []entry
 			delete(free, ids[j])
 		}
 	}
-	return owners
+	return owners, nil
 }
 
-func (l *Blocks) afterCreate(call *lifecycle.Call, work *progress) ([]owner, cty.Value) {
+func (l *Blocks) afterCreate(call *lifecycle.Call, work *progress) ([]owner, cty.Value, error) {
 	entries := l.entriesOf(call.Planned)
-	owners, attached := l.findDisks(call, work, entries), byID(*work.observed)
+	owners, err := l.findDisks(work, entries)
+	if err != nil {
+		return nil, cty.NilVal, err
+	}
+	attached := byID(*work.observed)
 	plan, _ := diskdiff.Create(blocksOf(entries), diskdiff.Rules{}) // the plan has validated the blocks
 	name := l.namer(nil, blocksOf(entries))
 	failed := call.Failed()
@@ -167,7 +180,7 @@ func (l *Blocks) afterCreate(call *lifecycle.Call, work *progress) ([]owner, cty
 		}
 		return !ok
 	})
-	return owners, changesValue(finished, name)
+	return owners, changesValue(finished, name), nil
 }
 
 func notShown(call *lifecycle.Call, disk, what string) {

@@ -151,6 +151,7 @@ func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskd
 		delete(attached, f.ID)
 		disk := f.disk()
 		disk.Block, disk.Position, disk.Standing = e.block, position, diskdiff.Managed
+		disk.Ignored = slices.Contains(memory.Ignored, f.ID)
 		if slices.Contains(memory.Imported, f.ID) {
 			disk.Standing = diskdiff.Imported
 		} else if slices.Contains(memory.Unfinished, f.ID) {

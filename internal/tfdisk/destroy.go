@@ -2,6 +2,8 @@ package tfdisk
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -13,19 +15,34 @@ import (
 // handover passes from the plan of an existing resource to the plan of its
 // successor, which Terraform makes next if it replaces the resource, and from
 // there to Delete. Terraform tells a provider nothing else of -replace or
-// replace_triggered_by.
+// replace_triggered_by. Of the successor's plan, Terraform 1.11 shows only the errors.
 type handover struct {
 	Title string `json:"title,omitempty"`
 	// Unannounced holds the disks of a resource whose end has had no preview.
 	Unannounced []Found `json:"unannounced,omitempty"`
-	// Protected is on_destroy as the configuration has it, which state may not yet.
-	Protected bool `json:"protected"`
+	// Unread says that there has been no preview and that the disks are not known.
+	Unread bool `json:"unread,omitempty"`
+	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
+	OnDestroy string `json:"on_destroy,omitempty"`
 }
 
-// announceEnd previews, or refuses, the end of a resource with these disks.
-func announceEnd(call *lifecycle.Call, title, how string, reasons []string, disks []diskdiff.Disk, policy diskdiff.Policy) {
+// A provider is not told that an object is deposed, and no configuration reaches one.
+const deposedWayOut = " An object that create_before_destroy has already replaced keeps the policy that it had: " +
+	"delete it in the cloud, and the next plan forgets it."
+
+// announceEnd previews, or refuses, the end of a resource.
+func announceEnd(call *lifecycle.Call, end handover, how string, reasons []string, policy diskdiff.Policy) {
+	title, disks := end.Title, unowned(end.Unannounced)
+	if end.Unread {
+		announceUnread(call, title, how, policy)
+		return
+	}
 	steps, err := diskdiff.Destroy(disks, policy)
 	if err != nil {
+		var refusals diskdiff.Refusals
+		if errors.As(err, &refusals) && call.Config.IsNull() && ownPolicy(call.Prior, onDestroy) != "" {
+			refusals[0].Message += deposedWayOut
+		}
 		refuse(call, title, err, nil)
 		return
 	}
@@ -47,41 +64,59 @@ func announceEnd(call *lifecycle.Call, title, how string, reasons []string, disk
 	call.Warn("Disk plan for "+title, text+"\n\n"+rows.String())
 }
 
+func announceUnread(call *lifecycle.Call, title, how string, policy diskdiff.Policy) {
+	const unread = "its disks have not been read by this provider yet, so the plan cannot say which of them die; plan without -refresh=false."
+	if policy.OnDestroy == diskdiff.Refuse {
+		call.Fail(fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, title), `on_destroy is "error", and `+unread, nil)
+	} else if previewWanted(call) {
+		call.Warn("Disk plan for "+title, "The resource is "+how+", and "+unread)
+	}
+}
+
 // planEnd sees to everything in a plan that concerns the end of the resource or
 // of its predecessor. It reports whether the resource ends.
 func planEnd(call *lifecycle.Call, memory *record, found []Found, planned cty.Value, replacing bool, reasons []string) bool {
 	last := memory.Handover
+	end := handover{Title: call.Title(), Unannounced: found, Unread: len(found) == 0 && memory.Epoch == ""}
 	if planned.IsNull() {
 		memory.Handover = nil
-		announceEnd(call, call.Title(), "destroyed", nil, unowned(found), policyOf(call, call.Prior))
+		announceEnd(call, end, "destroyed", nil, policyOf(call, call.Prior))
 		return true
 	}
 	policy := policyOf(call, call.Config)
-	memory.Handover = &handover{Protected: policy.OnDestroy == diskdiff.Refuse}
+	end.OnDestroy = ownPolicy(call.Config, onDestroy)
+	memory.Handover = &handover{OnDestroy: end.OnDestroy}
 	switch {
 	case call.Prior.IsNull():
 		if last != nil {
-			announceEnd(call, last.Title, "replaced", nil, unowned(last.Unannounced), policy)
+			announceEnd(call, *last, "replaced", nil, policy)
 		}
 	case replacing || len(reasons) > 0:
-		announceEnd(call, call.Title(), "replaced", reasons, unowned(found), policy)
+		announceEnd(call, end, "replaced", reasons, policy)
 		return true
 	default:
-		memory.Handover.Title, memory.Handover.Unannounced = call.Title(), found
+		memory.Handover = &end
 	}
 	return false
 }
 
 // AllowDestroy is for Delete to call, with the disks that the cloud shows, before
-// its first write. A taint never reaches a plan, so on_destroy is enforced here too.
+// its first write. A taint never reaches a plan, so on_destroy is enforced here
+// too. Nor may a disk die that the plan did not know to die.
 func AllowDestroy(ctx context.Context, found []Found) error {
 	call := lifecycle.CallOf(ctx)
-	policy := policyOf(call, call.Prior)
-	if last := recall(call).Handover; last != nil {
-		if policy.OnDestroy = diskdiff.Warn; last.Protected {
-			policy.OnDestroy = diskdiff.Refuse
+	memory, policy := recall(call), policyOf(call, call.Prior)
+	if last := memory.Handover; last != nil {
+		policy.OnDestroy = overProvider(call, func(string) string { return last.OnDestroy }).OnDestroy
+	}
+	if _, err := diskdiff.Destroy(unowned(found), policy); err != nil || memory.Epoch == "" {
+		return err
+	}
+	previewed := byID(memory.Disks)
+	for _, now := range found {
+		if then := previewed[now.ID]; now.DiesWithVM && (!then.is(now) || !then.DiesWithVM) {
+			return fmt.Errorf("%w, with a refresh: the data of %s (%s) would now be lost too", errStale, now.disk().Name(), now.Size)
 		}
 	}
-	_, err := diskdiff.Destroy(unowned(found), policy)
-	return err
+	return nil
 }

@@ -3,6 +3,7 @@ package tfdisk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -14,10 +15,9 @@ import (
 
 // preview is what a plan does to one resource's disks, ready to be told.
 type preview struct {
-	disks []diskdiff.Disk // those with blocks first, in their blocks' order
-	plan  diskdiff.Plan
-	stops []string
-	name  namer
+	in   diskdiff.Input // its disks with blocks come first, in their blocks' order
+	plan diskdiff.Plan
+	name namer
 	// argument gives the line that writes a size down, such as "size = 20480".
 	argument func(diskdiff.Size) string
 }
@@ -47,13 +47,13 @@ func actionWord(step diskdiff.Step) string {
 // warn gives the resource its one warning, if there is anything to say.
 func (p preview) warn(call *lifecycle.Call) {
 	var outgrown table
-	eventful := len(p.plan.Steps) > 0 || !p.plan.Decided() || len(p.stops) > 0
+	eventful := len(p.plan.Steps) > 0 || !p.plan.Decided() || len(p.in.Stops) > 0
 	steps, remarks := map[string][]diskdiff.Step{}, map[string]string{}
 	for _, step := range p.plan.Steps {
 		steps[step.Disk] = append(steps[step.Disk], step)
 	}
 	disks := map[string]diskdiff.Disk{}
-	for _, disk := range p.disks {
+	for _, disk := range p.in.Disks {
 		disks[disk.ID] = disk
 	}
 	for _, remark := range p.plan.Remarks {
@@ -85,7 +85,7 @@ func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]str
 	}
 
 	var own, others table
-	for _, disk := range p.disks {
+	for _, disk := range p.in.Disks {
 		name, remark := disk.Name(), remarks[disk.ID]
 		if label := disk.Block.Label; label != "" {
 			name += fmt.Sprintf(" %q", label)
@@ -113,11 +113,17 @@ func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]str
 	if !p.plan.Decided() {
 		paragraphs = append(paragraphs, "Some values are not known yet, so those disks are decided at apply, under the same policy.")
 	}
-	for _, stop := range p.stops {
+	if p.in.BlocksUnknown && !p.plan.Decided() {
+		paragraphs = append(paragraphs, `If the blocks turn out to need a new VM, Terraform stops with "inconsistent final plan" `+
+			"before it changes this one, and the next plan shows the replacement.")
+	}
+	for _, stop := range p.in.Stops {
 		paragraphs = append(paragraphs, "  DOWNTIME: "+stop+"; every disk is kept.")
 	}
 	return strings.TrimLeft(strings.Join(paragraphs, "\n\n"), "\n")
 }
+
+var causesOfPolicy = []diskdiff.Cause{diskdiff.CauseShrink, diskdiff.CauseDiscard, diskdiff.CauseDowntime, diskdiff.CauseDestroy}
 
 // refuse turns diskdiff's refusals into errors that point at their blocks.
 func refuse(call *lifecycle.Call, title string, err error, path func(block int) *tftypes.AttributePath) {
@@ -129,6 +135,9 @@ func refuse(call *lifecycle.Call, title string, err error, path func(block int) 
 		var at *tftypes.AttributePath
 		if refusal.Block != diskdiff.NoBlock {
 			at = path(refusal.Block)
+		}
+		if slices.Contains(causesOfPolicy, refusal.Cause) && !call.Config.IsNull() && !call.Config.GetAttr(policyAttribute).IsWhollyKnown() {
+			refusal.Message += "\n\nA value in disk_policy that is not known until apply counts as \"error\"."
 		}
 		call.Fail(fmt.Sprintf("%s: %s", refusal.Cause, title), refusal.Message, at)
 	}

@@ -90,6 +90,8 @@ type record struct {
 	// The rest only passes from a plan to its apply.
 	Edit     string    `json:"edit,omitempty"`
 	Handover *handover `json:"handover,omitempty"`
+	// Ignored lists the disks whose blocks are under ignore_changes.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 type resume struct {
@@ -138,7 +140,7 @@ func recall(call *lifecycle.Call) record {
 
 func (r record) store(call *lifecycle.Call) {
 	if call.Phase != lifecycle.Planning {
-		r.Edit, r.Handover = "", nil
+		r.Edit, r.Handover, r.Ignored = "", nil, nil
 	}
 	call.Memory, _ = json.Marshal(r) // it holds only strings, numbers and lists
 }

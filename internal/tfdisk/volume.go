@@ -154,7 +154,7 @@ func (v *Volume) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 		configured = planned.GetAttr(v.Size)
 	} else {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", v.Size, size/v.Unit) }
-		preview{p.in.Disks, p.plan, nil, volumeName, argument}.warn(call)
+		preview{p.in, p.plan, volumeName, argument}.warn(call)
 		if configured.IsNull() || call.Foreign() && configured.RawEquals(call.Prior.GetAttr(v.Size)) {
 			configured = call.Prior.GetAttr(configuredSizeAttribute)
 		}
