@@ -140,5 +140,5 @@ func TestAdoptionOfAnImageWhoseSizeWasNeverTrue(t *testing.T) {
 		"provider": "provider[\"opennebula/opennebula\"]", "instances": [{"schema_version": 0, "attributes":
 		{"id": "%d", "name": "a", "datastore_id": 1, "path": "/a", "size": 4096, "format": "raw", "persistent": false, "timeout": 20}}]}]}`, id))
 	e.adopt(image("name = \"a\"\npath = \"/a\"\nsize = 4096\nformat = \"raw\""))
-	e.EmptyPlan()
+	e.Contains(tfcli.Text(e.EmptyPlan().Warnings), "It has 1024 MiB, and size = 4096 has no effect")
 }

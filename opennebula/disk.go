@@ -128,7 +128,8 @@ func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []
 }
 
 // bootDisk returns the id of the first disk in the boot order, or else of the
-// first that has an OS image, or else of the VM's very first disk, or -1.
+// first that has an OS image, or else of the first, or -1 if the VM's very first
+// disk has no image or is gone. A disk with the letter a comes before the others.
 func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
 	disks := slices.DeleteFunc(vm.Disks(), isCDROM)
 	for device := range strings.SplitSeq(strings.ToLower(vm.Template.Vector("OS")["BOOT"]), ",") {
@@ -143,9 +144,12 @@ func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
 	if len(disks) == 0 {
 		return -1, nil
 	}
+	hasVeryFirst := disks[0].ID() == 0
+	first := func(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TARGET"], "da") }
+	later := slices.DeleteFunc(slices.Clone(disks), first)
+	disks = append(slices.DeleteFunc(disks, func(disk api.Disk) bool { return !first(disk) }), later...)
 	// A disk does not show its image's type. But oned gives the first OS image the
 	// letter a, so no lookup is needed where only the first disk has that.
-	first := func(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TARGET"], "da") }
 	if disks[0].ID() != 0 || !first(disks[0]) || slices.ContainsFunc(disks[1:], first) {
 		for _, disk := range disks {
 			if isOS, err := c.mayBeOS(ctx, disk.Image()); isOS || err != nil {
@@ -153,8 +157,8 @@ func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
 			}
 		}
 	}
-	if disks[0].ID() == 0 {
-		return 0, nil
+	if hasVeryFirst {
+		return disks[0].ID(), nil
 	}
 	return -1, nil
 }

@@ -2,6 +2,9 @@ package opennebula_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -209,6 +212,14 @@ func TestATemplatesDisksAreRecordedOnce(t *testing.T) {
 	now := e.Truth.Disks()
 	equal(t, "disks", len(now), 3)
 	equal(t, "the grown disk", [2]int64{int64(now[1].Identity), now[1].MiB}, [2]int64{int64(original[1].Identity), 3072})
+
+	// Before v1.5.0 upstream recorded no NIC's name.
+	state, err := os.ReadFile(filepath.Join(e.Dir, "terraform.tfstate"))
+	e.Must(err)
+	e.WriteFile("terraform.tfstate", regexp.MustCompile(`"computed_name": *"\w+",`).ReplaceAllString(string(state), ""))
+	e.EmptyPlan()
+	e.Succeed("apply", "-refresh-only")
+	e.state(vmAddress, map[string]string{"template_nic.0.computed_name": "NIC0", "nic.0.computed_name": "NIC1"})
 }
 
 func TestBlocksTakeThePlaceOfATemplatesDisks(t *testing.T) {
@@ -247,4 +258,18 @@ func TestWorkThatOutlastsItsTimeoutLeavesTrueState(t *testing.T) {
 	e.Converge(config)
 	calls.None()
 	e.Expect(m, wants(0, 2, acctest.Fresh, 1))
+}
+
+// OS is an image's default type, so many data disks have it.
+func TestTheBootDiskIsTheOneWithTheFirstLetter(t *testing.T) {
+	for name, c := range map[string]struct{ data, boot string }{"two OS images": {"OS", "OS"}, "no OS image": {"DATABLOCK", "DATABLOCK"}} {
+		t.Run(name, func(t *testing.T) {
+			inProcess(t, func(w *world) {
+				data, boot := w.addImage("a", c.data, "NO")+`; target = "vdb"`, w.addImage("b", c.boot, "NO")+`; target = "vda"`
+				w.converge(vm(disks(data, boot)))
+				without := func(rest string) string { return w.plan(vm(disks(rest), discard)).Actions[vmAddress] }
+				equal(w, "without the data disk, and without the boot disk", without(boot)+" "+without(data), "update replace")
+			})
+		})
+	}
 }

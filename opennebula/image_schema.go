@@ -3,6 +3,7 @@ package opennebula
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -78,7 +79,7 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*
 		return nil
 	}
 	plan := r.volume.Plan(ctx, imageRules(call))
-	if _, err := planCustomAttributes(call, reservedInImage); err != nil {
+	if _, err := planCustomAttributes(call, d, reservedInImage, imageArguments); err != nil {
 		return err
 	}
 	given := func(name string) bool {
@@ -94,8 +95,13 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*
 		}
 		return nil
 	}
+	prior, size := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config).Int("size")
+	if prior.String("path") != "" && size > prior.Int("size") && size == prior.Int("configured_size") {
+		lifecycle.Warn(ctx, "The image has the size of its file", fmt.Sprintf(
+			"It has %d MiB, and size = %d has no effect. Leave size out: the upstream provider would now replace the image for it.", prior.Int("size"), size))
+	}
 	replaced := len(plan.Replace) > 0 || d.HasChanges("datastore_id", "path") ||
-		d.HasChange("clone_from_image") && lifecycle.SettingsOf(call.Prior).String("clone_from_image") != ""
+		d.HasChange("clone_from_image") && prior.String("clone_from_image") != ""
 	if d.HasChange("format") && d.NewValueKnown("format") && !replaced {
 		return cty.GetAttrPath("format").NewErrorf("format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
 	}

@@ -105,8 +105,10 @@ func (n nic) id() int { return n.shown.Int("NIC_ID") }
 
 // is reports whether has is the NIC that the block showed. oned reuses ids, and a
 // state that upstream left after a failure shows id 0 for a NIC that never was.
+// One from before v1.5.0 has no name, and a NIC that waits for a network no MAC.
 func (n nic) is(has api.Vector) bool {
-	return n.id() == has.Int("NIC_ID") && n.shown["NAME"] == has["NAME"] && (n.shown["MAC"] == "" || n.shown["MAC"] == has["MAC"])
+	name, mac := n.shown["NAME"], n.shown["MAC"]
+	return n.id() == has.Int("NIC_ID") && (name == has["NAME"] || name == "" && mac != "") && (mac == "" || mac == has["MAC"])
 }
 
 // fits reports whether a NIC has all that the block asks for.

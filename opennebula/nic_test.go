@@ -1,6 +1,8 @@
 package opennebula_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
@@ -45,6 +47,33 @@ func TestNICsChangeOnlyWhereTheirBlocksDo(t *testing.T) {
 	e.Converge(vm("keep_nic_order = true", block("nic", "network_id = 1"), first))
 	e.stored(map[string]string{"NIC.0/NETWORK": "net1", "NIC.1/NAME": "a", "NIC.2/NIC_ID": "", "NIC_ALIAS/NIC_ID": ""})
 	e.state(vmAddress, map[string]string{"ip": "10.0.1.10"})
+}
+
+func TestEveryArgumentOfAnAliasIsSentAndReadBack(t *testing.T) {
+	inProcess(t, func(w *world) {
+		arguments := `parent = "a"; network_id = 0`
+		values := map[string]string{
+			"mac": "02:00:c0:00:02:20", "gateway": "192.0.2.7", "dns": "192.0.2.8", "ip6": "::1", "ip6_ula": "::2", "ip6_global": "::3", "ip6_link": "::4",
+		}
+		for name, value := range values {
+			arguments += fmt.Sprintf("; %s = %q", name, value)
+		}
+		w.converge(vm(block("nic", `network_id = 0; name = "a"`), block("nic_alias", arguments)))
+		for name, value := range values {
+			equal(w, name, [2]string{w.cloudVM().Template.Vector("NIC_ALIAS")[strings.ToUpper(name)], w.get("nic_alias.0.computed_" + name)}, [2]string{value, value})
+		}
+	})
+}
+
+func TestATemplatesAliasIsRecorded(t *testing.T) {
+	inProcess(t, func(w *world) {
+		id, err := w.one.AddTemplate("aliased", `CPU="1" MEMORY="64" NIC=[NETWORK_ID="0",NAME="a"] NIC_ALIAS=[NETWORK_ID="0",PARENT="a"]`)
+		w.must(err)
+		w.converge(bareVM(fmt.Sprint("template_id = ", id)))
+		for path, want := range map[string]string{"parent": "a", "network": "net0", "computed_ip": "192.0.2.11", "nic_id": "1"} {
+			equal(w, path, w.get("template_nic_alias.0."+path), want)
+		}
+	})
 }
 
 func TestANICWithAValueKnownOnlyAtApplyLeavesTheOthersAlone(t *testing.T) {

@@ -186,9 +186,14 @@ func textsOf(value any) map[string]string {
 // flattenTags reads back the tags and the sections that the resource manages.
 func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[string]string, t api.Template) map[string]any {
 	// A key of the last apply stays in tags_all for as long as oned has it, so that a plan removes it.
+	// After an update that succeeded, what is left of such a key belongs to an argument.
 	tags := textsOf(d.Get("tags"))
 	all := maps.Clone(tags)
-	for _, more := range []map[string]string{defaults, appliedTags(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior))} {
+	var applied map[string]string
+	if call := lifecycle.CallOf(ctx); call.Phase == lifecycle.Refreshing || call.Failed() {
+		applied = appliedTags(lifecycle.SettingsOf(call.Prior))
+	}
+	for _, more := range []map[string]string{defaults, applied} {
 		for key, value := range more {
 			if _, stored := t.Lookup(strings.ToUpper(key)); !hasKey(all, key) && (stored || hasKey(defaults, key)) {
 				all[key] = value
@@ -208,7 +213,7 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 		at := max(slices.IndexFunc(candidates, func(v api.Vector) bool { return holds(v, upperKeys(written)) }), 0)
 		if len(candidates) > 0 {
 			sections = append(sections, map[string]any{"name": section["name"], "elements": readBack(candidates[at], written)})
-		} else if len(written) == 0 {
+		} else if holds(nil, written) { // nothing is sent for a section without a value
 			sections = append(sections, section)
 		}
 	}
@@ -217,9 +222,15 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 }
 
 // planCustomAttributes returns the tags and sections that a plan writes or removes,
-// and refuses those that would stand in for one of the reserved names.
-func planCustomAttributes(call *lifecycle.Call, reserved []string) ([]string, error) {
+// and refuses those that would stand in for one of the reserved names, or give way to one of the arguments.
+func planCustomAttributes(call *lifecycle.Call, d *schema.ResourceDiff, reserved, arguments []string) ([]string, error) {
 	prior, config := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config)
+	tags := upperKeys(config.Map("tags"))
+	for _, name := range arguments {
+		if tag, has := tags[strings.ToUpper(name)]; has && d.Get(name) != "" && d.Get(name) != tag && (config.IsSet(name) || !d.HasChange(name)) {
+			return nil, fmt.Errorf("the tag %s and the argument of that name are one attribute to OpenNebula, and differ. Remove the tag, and set the argument", name)
+		}
+	}
 	// The template's attributes, to which the default tags give way, are only in state.
 	resource := call.Config
 	if !call.Prior.IsNull() {

@@ -99,7 +99,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 	after := customAttributes(m.planned, allTags(call.Planned, c.defaultTags), userArguments...)
 	edited := editedNames(before, after)
 
-	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+	change := func(ctx context.Context) error {
 		return inTurn(
 			func() error { return r.disks.Apply(ctx, r.rules(ctx), m, diskapply.Options{}) },
 			// A context's variables can name any of these, so they come before it.
@@ -109,11 +109,15 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			// The guest gets most of these at its next start, so they come before a resize.
 			func() error { return m.updateSections(ctx, after, edited) },
 			func() error { return m.resize(ctx, capacity(d, d.HasChange)) },
+		)
+	}
+	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+		return inTurn(
 			func() error {
-				if !owesRestart(vm) {
-					return nil
+				if owesRestart(vm) {
+					return diskapply.Restoring(ctx, change, m.restart)
 				}
-				return m.restart(ctx)
+				return change(ctx)
 			},
 			func() error { return m.release(ctx) },
 			func() error { return m.updateAccess(ctx, vm.Object) },
@@ -203,5 +207,5 @@ func flattenInherited(template api.Template) map[string]any {
 			sections[a.Name] = ""
 		}
 	}
-	return map[string]any{"template_tags": template.Values(), "template_section_names": sections}
+	return map[string]any{"template_tags": template.Without(markerKey, stoppedKey).Values(), "template_section_names": sections}
 }

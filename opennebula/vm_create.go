@@ -1,7 +1,6 @@
 package opennebula
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 const (
@@ -43,9 +43,10 @@ func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connectio
 	// An image's document lists every VM that uses it, so it is read only if oned
 	// refuses the VM: a persistent image cannot be given a size yet.
 	id, err := c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, nil), hold)
-	if _, refused := errors.AsType[*api.Error](err); refused {
-		persistent, lookupErr := c.persistentImages(ctx, first)
-		if err = cmp.Or(lookupErr, err); len(persistent) > 0 {
+	// The lookup after a lost reply can be refused too, and then the VM may exist.
+	if _, refused := errors.AsType[*api.Error](err); refused && !errors.Is(err, httpclient.ErrOutcomeUnknown) {
+		persistent, lookupErr := c.persistentImages(ctx, first, hold)
+		if err = errors.Join(err, lookupErr); len(persistent) > 0 {
 			id, err = c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, persistent), hold)
 		}
 	}
@@ -78,7 +79,8 @@ func (c *connection) makeVM(ctx context.Context, from int, t api.Template, hold 
 }
 
 // persistentImages returns, by the disk's index, the persistent images of disks that have a size.
-func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted) (map[int]*api.Image, error) {
+// It refuses one that would have to grow on a VM on hold.
+func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted, hold bool) (map[int]*api.Image, error) {
 	images := map[int]*api.Image{}
 	for i, disk := range disks {
 		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
@@ -86,8 +88,11 @@ func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted
 			if err != nil {
 				return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
 			}
-			if image.Persistent {
-				images[i] = image
+			if !image.Persistent {
+				continue
+			}
+			if images[i] = image; hold && disk.Size > diskdiff.Size(image.MiB)*diskdiff.MiB {
+				return nil, fmt.Errorf("disk[%d], size: persistent image %d cannot grow on a pending VM. Leave size out until the VM runs", i, id)
 			}
 		}
 	}

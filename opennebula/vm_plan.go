@@ -49,7 +49,7 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	}
 	disks := r.disks.Plan(ctx, r.rules(ctx), stops...)
 
-	edited, err := planCustomAttributes(call, reservedInVM)
+	edited, err := planCustomAttributes(call, d, reservedInVM, userArguments)
 	if err = cmp.Or(err, checkNICs(call.Config)); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 		}
 	}
 	return inTurn(
-		func() error { return checkSections(d) },
+		func() error { return checkSections(ctx, d, connect) },
 		func() error { return planRestart(ctx, d, connect) },
 		func() error { return checkContext(ctx, d, connect) },
 		func() error { return r.checkAdditions(ctx, disks, connect) },

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,15 +57,25 @@ func (s section) expand(resource lifecycle.Settings) api.Vector {
 	return v
 }
 
-func (s section) flatten(has api.Vector, written map[string]any) []any {
+// flatten reads a block back. An argument that the block leaves out stays out if its
+// value is the template's, or one that no apply could remove. written is nil in an import.
+func (s section) flatten(has api.Vector, written map[string]any, inherited bool) []any {
 	if has[strings.ToUpper(s.texts[0])] == "" {
 		return nil
+	}
+	leftOut := func(name string) bool {
+		if name == "uuid" || name == "port" { // computed
+			return false
+		}
+		return (written[name] == "" || written[name] == false) && (inherited || slices.Contains(s.fixed, name))
 	}
 	block := map[string]any{}
 	for _, name := range s.texts {
 		key := strings.ToUpper(name)
 		was, _ := written[name].(string) // an import has written none
 		switch {
+		case leftOut(name):
+			block[name] = ""
 		case has[key+"_DS"] != "", name == "passwd" && has.Yes("RANDOM_PASSWD"), name == "port" && has[key] == "":
 			// oned fills these in, or clears them, by itself.
 			block[name] = was
@@ -73,7 +84,7 @@ func (s section) flatten(has api.Vector, written map[string]any) []any {
 		}
 	}
 	if s.flag != "" {
-		block[s.flag] = has.Yes(strings.ToUpper(s.flag))
+		block[s.flag] = has.Yes(strings.ToUpper(s.flag)) && !leftOut(s.flag)
 	}
 	return []any{block}
 }
@@ -86,24 +97,44 @@ func flattenSections(ctx context.Context, d *schema.ResourceData, vm *api.VM) ma
 		_, inherited := textsOf(d.Get("template_section_names"))[s.name]
 		if written := d.Get(s.block).([]any); len(written) > 0 {
 			fields, _ := written[0].(map[string]any) // a block of empty texts is nil
-			values[s.block] = s.flatten(vm.Template.Vector(s.name), fields)
+			values[s.block] = s.flatten(vm.Template.Vector(s.name), fields, inherited)
 		} else if lifecycle.CallOf(ctx).Importing && !inherited {
-			values[s.block] = s.flatten(vm.Template.Vector(s.name), nil)
+			values[s.block] = s.flatten(vm.Template.Vector(s.name), nil, false)
 		}
 	}
 	if group := vm.Template.Vector("VMGROUP"); group != nil {
 		values["vmgroup"] = []any{map[string]any{"vmgroup_id": group.Int("VMGROUP_ID"), "role": group["ROLE"]}}
 	}
 	if written := textsOf(d.Get("context")); len(written) > 0 {
-		variables := readBack(vm.Template.Vector("CONTEXT"), written)
-		for key := range variables {
-			if rewritten(key, written[key]) {
-				variables[key] = written[key]
-			}
-		}
-		values["context"] = variables
+		values["context"] = flattenContext(ctx, vm.Template.Vector("CONTEXT"), written)
 	}
 	return values
+}
+
+// flattenContext leaves as written the values that no apply could make oned show.
+func flattenContext(ctx context.Context, has api.Vector, written map[string]string) map[string]string {
+	variables := readBack(has, written)
+	var overridden []string
+	for key, value := range variables {
+		switch {
+		case rewritten(key, written[key]):
+			variables[key] = written[key]
+		case generated(has, key) && value != written[key]:
+			variables[key], overridden = written[key], append(overridden, key)
+		}
+	}
+	if slices.Sort(overridden); len(overridden) > 0 && lifecycle.CallOf(ctx).Phase != lifecycle.Refreshing {
+		lifecycle.Warn(ctx, "OpenNebula overrides a part of the context", `With NETWORK = "YES" it takes `+strings.Join(overridden, ", ")+
+			" from the NIC and its network, and the guest does not get the configured value. Set it there instead.")
+	}
+	return variables
+}
+
+var networkKey = regexp.MustCompile(`(?i)^ETH\d+_`)
+
+// generated reports whether oned may fill in a key of this context from a NIC.
+func generated(context api.Vector, key string) bool {
+	return context.Yes("NETWORK") && networkKey.MatchString(key)
 }
 
 // rewritten reports whether oned shows a context's value expanded or encrypted.
@@ -111,21 +142,34 @@ func rewritten(key, value string) bool {
 	return strings.EqualFold(key, "PASSWORD") || len(api.ContextVariables(value)) > 0
 }
 
-func checkSections(d *schema.ResourceDiff) error {
+// checkSections refuses an edit of a fixed argument, unless the VM has that value already.
+func checkSections(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
 	for _, s := range sections {
-		before, after := d.GetChange(s.block)
-		// Every VM has an OS section. Any other that is new is taken whole.
-		if len(after.([]any)) == 0 || len(before.([]any)) == 0 && s.name != "OS" {
-			continue
-		}
+		wanted := s.expand(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config))
 		for _, name := range s.fixed {
-			if key := s.block + ".0." + name; d.HasChange(key) && d.NewValueKnown(key) {
+			if path := s.block + ".0." + name; len(d.Get(s.block).([]any)) == 0 || !d.HasChange(path) || !d.NewValueKnown(path) {
+				continue
+			}
+			vm, err := plannedVM(ctx, d, connect)
+			if err != nil {
+				return err
+			}
+			// A section that is new to the VM is taken whole.
+			if has, key := vm.Template.Vector(s.name), strings.ToUpper(name); has != nil && !meets(has, key, wanted[key]) {
 				return cty.GetAttrPath(s.block).IndexInt(0).GetAttr(name).NewErrorf(
 					"%s.%s: OpenNebula takes it only when it makes a VM. %s", s.block, name, remakeVM)
 			}
 		}
 	}
 	return nil
+}
+
+// meets reports whether a vector has a value, however it spells a flag.
+func meets(has api.Vector, key, value string) bool {
+	if slices.ContainsFunc(sections, func(s section) bool { return s.flag != "" && strings.EqualFold(s.flag, key) }) {
+		return has.Yes(key) == api.Vector{key: value}.Yes(key)
+	}
+	return api.SameText(has[key], value)
 }
 
 // vectorEdit is the keys of a vector that change, with "" for those that go.
@@ -165,7 +209,9 @@ func (e vectorEdit) unshown(vm *api.VM) (keys []string) {
 	has := vm.Template.Vector(e.name)
 	for _, key := range slices.Sorted(maps.Keys(e.changes)) {
 		value := e.changes[key]
-		if hidden := e.name == "CONTEXT" && value != "" && rewritten(key, value); !hidden && !api.SameText(has[key], value) {
+		// Every context has a TARGET, asked for or not.
+		hidden := e.name == "CONTEXT" && (value != "" && rewritten(key, value) || value == "" && key == "TARGET" || generated(has, key))
+		if !hidden && !meets(has, key, value) {
 			keys = append(keys, e.name+"/"+key)
 		}
 	}
@@ -174,22 +220,28 @@ func (e vectorEdit) unshown(vm *api.VM) (keys []string) {
 
 // sectionEdits lists what the plan changes in blocks, the context and template_section.
 func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []vectorEdit) {
-	for _, s := range sections {
-		edit := editOf(s.name, s.expand(m.prior), s.expand(m.planned))
+	for _, name := range configurable {
+		// A vector can move between its block and a template_section, which is one edit.
+		var before, after api.Vector
+		if slices.Contains(edited, name) {
+			before, after = customAttributes(m.prior, nil).Vector(name), custom.Vector(name)
+		}
+		var staying []string
+		if at := slices.IndexFunc(sections, func(s section) bool { return s.name == name }); at >= 0 {
+			s := sections[at]
+			before, after = overlaid(before, s.expand(m.prior)), overlaid(after, s.expand(m.planned))
+			staying = append([]string{"uuid"}, s.fixed...)
+		}
+		edit := editOf(name, before, after)
 		// These stay with the VM when their block goes.
-		for _, name := range append([]string{"uuid"}, s.fixed...) {
-			if key := strings.ToUpper(name); edit.wanted[key] == "" {
+		for _, argument := range staying {
+			if key := strings.ToUpper(argument); after[key] == "" {
 				delete(edit.changes, key)
 			}
 		}
 		edits = append(edits, edit)
 	}
 	edits = append(edits, editOf("CONTEXT", upperKeys(m.prior.Map("context")), upperKeys(m.planned.Map("context"))))
-	for _, name := range edited {
-		if slices.Contains(configurable, name) {
-			edits = append(edits, editOf(name, customAttributes(m.prior, nil).Vector(name), custom.Vector(name)))
-		}
-	}
 	return slices.DeleteFunc(edits, func(e vectorEdit) bool { return len(e.changes) == 0 })
 }
 

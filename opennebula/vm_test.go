@@ -266,6 +266,17 @@ func TestImportOfAVMFromATemplateChangesNothing(t *testing.T) {
 	e.state(vmAddress, map[string]string{"nic.0.computed_ip": "192.0.2.10", "template_id": "0"})
 }
 
+func TestAnImportWithoutItsTemplateTakesNoMarkerForATag(t *testing.T) {
+	e := start(t, onesim.Options{})
+	_, err := e.admin.Instantiate(e.Context(), 0, api.Template{{Name: "MULTIDISK_KEY", Value: "k"}, {Name: "MULTIDISK_STOPPED", Value: "NO"}}, false)
+	e.Must(err)
+	e.Sim.Core().Settle()
+	e.Sim.Core().Inject(sim.Rule{Fault: sim.Forbidden, Match: func(r sim.Request) bool { return r.Call == "one.template.info" }})
+	e.Write(bareVM("template_id = 0"))
+	e.Terraform("import", vmAddress, "0")
+	e.state(vmAddress, map[string]string{"template_tags.ROLE": "web", "template_tags.MULTIDISK_KEY": "", "template_tags.MULTIDISK_STOPPED": ""})
+}
+
 func TestHardShutdownCutsThePower(t *testing.T) {
 	var hard atomic.Int32
 	e := start(t, onesim.Options{}, func(next http.Handler) http.Handler {
