@@ -151,8 +151,9 @@ func (r *run) convertCall(m *module, c *call) {
 			key, from := ref{child.self, childAlias}, map[string]string{}
 			alias, present := aliasOf(key)
 			for _, cloud := range sortedKeys(child.passed[childAlias].from) {
-				upstream, found := ref{child.upstreamName(cloud), child.passed[childAlias].from[cloud]}, false
-				if from[cloud], found = aliasOf(upstream); !found && present {
+				upstream := ref{child.upstreamName(cloud), child.passed[childAlias].from[cloud]}
+				passed, found := aliasOf(upstream)
+				if from[cloud] = passed; !found && present {
 					from[cloud] = alias
 				} else if !found && upstream.alias != "" {
 					r.refuse(at, "module %q uses %s, which this call does not pass", c.name, upstream)
