@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
 
 // Token returns a new token of User's, scoped to Project.
@@ -102,6 +104,7 @@ func (c *Cloud) SeedVMs(count int) (ids []string) {
 				v.bootable = m == root
 				c.attachAtOnce(m, v)
 			}
+			c.finish(c.begin(s, s.owner, job{kind: sim.CreateVM, requestID: newRequestID()}, "create", "compute__do_build_and_run_instance"), "")
 			c.servers[s.id], ids = s, append(ids, s.id)
 		}
 	})
