@@ -1,11 +1,15 @@
 package openstack_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
@@ -127,5 +131,62 @@ func TestRaisingCountOnlyAdds(t *testing.T) {
 	}
 	expect(e, call(e, "network", "GET", "v2.0/floatingips/"+id(e, ipType+".ip[2]"), nil), map[string]string{
 		"floatingip.port_id": ports[2], "floatingip.description": "", "floatingip.fixed_ip_address": e.State(vm + "[2]").Get("access_ip_v4").String(),
+	})
+
+	last := id(e, ipType+".ip[2]")
+	e.Terraform("state", "rm", ipType+".ip[2]", associateType+".ip[2]")
+	imports := func(kind string) string {
+		return block("import", "to = "+kind+".ip[2]", `id = "`+last+`"`) + "\n"
+	}
+	calls = e.Calls()
+	e.Converge(config(3) + imports(ipType) + imports(associateType))
+	calls.None()
+}
+
+func TestSlowDetachThatAnEarlierApplyBeganIsSeenThrough(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		rest := small("metadata = {lab_slow_detach = 10}") + hcl(data, "size = 1")
+		w.converge(rest)
+		w.converge(rest + w.link())
+		w.cloud.Core().SetPace(4*time.Second, sim.DetachDisk)
+		impatient, cancel := context.WithTimeout(w.Context(), time.Second)
+		defer cancel()
+		w.fails(func(_ context.Context, state minitf.State, settings, config string) minitf.Result {
+			return minitf.Apply(httpclient.WithNetwork(impatient, sim.Network{Handler: w.cloud}), state, settings, config)
+		}, rest, "gave up waiting")
+		w.converge(rest)
+	})
+}
+
+// The clock is simulated, so this measures the waiter and not the machine.
+func TestAttachmentTakesAboutAsLongAsTheCloud(t *testing.T) {
+	for _, seconds := range []time.Duration{0, 2, 90} {
+		inProcess(t, stacksim.Options{}, func(w *world) {
+			rest := small(fmt.Sprintf("metadata = {lab_slow_attach = %d}", seconds)) + hcl(data, "size = 1")
+			w.converge(rest)
+			start, work := time.Now(), seconds*time.Second
+			w.converge(rest + w.link())
+			if took := time.Since(start); took < work || took > work*3/2+time.Second || w.get(link, "device") != "/dev/vdb" {
+				w.Errorf("work of %s took %s, and the cloud has %+v", work, took, w.cloud.Disks())
+			}
+		})
+	}
+}
+
+func TestIgnoredConfirmationAsksNothingOfCinder(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.converge(small() + hcl(data, "size = 1"))
+		config := w.link(block("vendor_options", "ignore_volume_confirmation = true"))
+		at := slices.IndexFunc(w.cloud.Disks(), func(d sim.Disk) bool { return d.ID != "" })
+		w.state = nil
+		for _, step := range []struct{ config, wantDevice string }{{config, "/dev/vdb"}, {"", ""}} {
+			before := len(w.cloud.Core().Requests())
+			w.converge(step.config)
+			w.cloud.Core().Settle()
+			asked := slices.ContainsFunc(w.cloud.Core().Requests()[before:], func(r sim.Request) bool { return strings.Contains(r.Call, "/volume/") })
+			if now := w.cloud.Disks()[at]; asked || now.Device != step.wantDevice {
+				w.Errorf("the volume is %+v after %+v", now, w.cloud.Core().Requests()[before:])
+			}
+		}
 	})
 }

@@ -20,7 +20,7 @@ const (
 
 	// certainly marks a volume that Nova or this provider made for the server.
 	certainly = "certainly"
-	// probably marks one that was made and attached while the server was built, and has another name now.
+	// probably marks one that was made while the server was built, seems to have come with it, and has another name now.
 	probably = "probably"
 )
 
@@ -37,7 +37,8 @@ func provenance(server api.Server, v held) string {
 		return ""
 	case v.Name != nil && *v.Name == "" && sourceOf(v.Volume).Kind != diskdiff.Blank:
 		return certainly
-	case time.Time(attachment.Attached).Before(launched):
+	case v.dies, time.Time(attachment.Attached).Before(launched):
+		// A migration attaches it anew, and no attachment resource's volume dies with its server.
 		return probably
 	}
 	return ""

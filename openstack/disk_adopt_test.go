@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -38,6 +40,18 @@ func TestAdoptionTakesOnlyWhatTheEvidenceAllows(t *testing.T) {
 		}
 		if ids, err := adopt(blocks, disks); err == nil && strings.Join(ids, ",") != c.want || err != nil && (len(c.want) < 6 || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %q, %v; want %s", c.name, ids, err, c.want)
+		}
+	}
+}
+
+// A migration attaches a server's volumes anew, and leaves the time of launch alone.
+func TestRenamedVolumeOfAMigratedServerIsKnownByItsFlag(t *testing.T) {
+	at := func(minute int) time.Time { return time.Date(2024, 1, 1, 0, minute, 0, 0, time.UTC) }
+	server, name := api.Server{ID: "s", Created: at(0), Launched: api.Stamp(at(2))}, "renamed"
+	volume := api.Volume{Name: &name, Created: api.Stamp(at(1)), Attachments: []api.VolumeAttachment{{ServerID: "s", Attached: api.Stamp(at(9))}}}
+	for dies, want := range map[bool]string{true: probably, false: ""} {
+		if got := provenance(server, held{Volume: volume, dies: dies}); got != want {
+			t.Errorf("with delete_on_termination = %t: got %q, want %q", dies, got, want)
 		}
 	}
 }

@@ -64,12 +64,14 @@ func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
 		return "", err
 	}
 	id, fresh := disk.Source.ID, false
+	var volume api.Volume
 	if disk.Source.Kind != diskdiff.Volume {
 		if id, fresh, err = m.makeVolume(ctx, server, disk); err == nil {
-			_, err = m.client.AwaitVolume(ctx, id)
+			volume, err = m.client.AwaitVolume(ctx, id)
 		}
 	}
-	if err == nil {
+	// What an earlier try attached to an offloaded server has no tag, so the plan could not claim it.
+	if _, attached := volume.On(m.id); err == nil && !attached {
 		err = m.attach(ctx, server, id, disk)
 	}
 	if err != nil && fresh {

@@ -57,7 +57,7 @@ func (m machine) Disks(ctx context.Context) (disks []tfdisk.Found, err error) {
 		if err != nil {
 			return false, "", err
 		}
-		if at := slices.IndexFunc(volumes, func(v held) bool { return v.Busy() && (v.declared || v.marker != "") }); at >= 0 {
+		if at := slices.IndexFunc(volumes, func(v held) bool { return v.BusyOn(server) && (v.declared || v.marker != "") }); at >= 0 {
 			return false, volumes[at].Progress(), nil
 		}
 		disks, err = m.describe(ctx, server, volumes)

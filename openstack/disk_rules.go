@@ -7,16 +7,34 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
+const (
+	unshelveFirst   = `set power_state = "active" in an apply of its own first`
+	needsUnshelving = "Cinder changes no volume while the server is shelved; " + unshelveFirst
+)
+
+// changer is a resource's old and new values, at plan or at apply.
+type changer interface{ GetChange(string) (any, any) }
+
 // diskRules says what each edit of a block_device takes.
-func diskRules(cloud abilities) diskdiff.Rules {
+func diskRules(cloud abilities, d changer) diskdiff.Rules {
+	was, _ := d.GetChange("power_state")
+	shelved := was == api.Offloaded
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
 		switch {
 		case edit.Disk.Settings["destination_type"] == "local":
 			return diskdiff.Cost{Method: diskdiff.Replace, Why: "a local disk belongs to the flavor, and cannot become a volume"}
+		case edit.Action == diskdiff.Grow && shelved:
+			return impossible(needsUnshelving)
 		case edit.Action == diskdiff.Grow:
 			return cloud.growthCost()
 		case edit.Action == diskdiff.Modify:
-			return cloud.settingCost(edit)
+			cost := cloud.settingCost(edit)
+			if shelved && edit.Change.Setting == "volume_type" && cost.Method == diskdiff.Online && edit.Change.To != diskdiff.Unknown {
+				return impossible(needsUnshelving)
+			}
+			return cost
+		case edit.Action == diskdiff.Detach && shelved && edit.Disk.DiesWithVM && !edit.Disk.Boot:
+			return cloud.onlineWith("without it Nova deletes a volume that it takes from a shelved server, so "+unshelveFirst, api.DeleteFlagUpdate)
 		case edit.Action == diskdiff.Add:
 			return cloud.additionCost(edit.Block)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
@@ -22,7 +23,7 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 		return invalid("block_device", err)
 	}
 	if lifecycle.CallOf(ctx).Prior.IsNull() {
-		i.blocks.Plan(ctx, diskRules(cloud))
+		warnOfUnlistedRoot(ctx, d, declared, i.blocks.Plan(ctx, diskRules(cloud, d)))
 		return checkNewServer(d, cloud, declared, known)
 	}
 	if d.Id() == "" {
@@ -38,12 +39,16 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 	if was == api.Active && d.HasChange("power_state") && d.NewValueKnown("power_state") && target != api.Active {
 		stops = append(stops, fmt.Sprintf("power_state = %q stops the VM", text(d, "power_state")))
 	}
-	plan := i.blocks.Plan(ctx, diskRules(cloud), stops...)
+	plan := i.blocks.Plan(ctx, diskRules(cloud, d), stops...)
 	replaced, err := planImage(d, cloud)
 	if err != nil || replaced || len(plan.Replace) > 0 {
 		return err
 	}
+	warnOfUnlistedRoot(ctx, d, declared, plan)
 	if resizes {
+		if asleep := func(state any) bool { return state == api.Paused || state == api.Offloaded }; asleep(was) && asleep(target) {
+			return invalid("power_state", fmt.Errorf("a server changes its flavor only while it is active or shutoff, and this one is %s", was))
+		}
 		if err := checkResize(d, cloud); err != nil {
 			return err
 		}
@@ -73,6 +78,17 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// warnOfUnlistedRoot guards the way back. Upstream takes a server whose blocks
+// have no local root for one without an image, and rebuilds it to give it image_id.
+func warnOfUnlistedRoot(ctx context.Context, d *schema.ResourceDiff, declared []tfdisk.Arguments, plan diskdiff.Plan) {
+	adds := slices.ContainsFunc(plan.Steps, func(step diskdiff.Step) bool { return step.Action == diskdiff.Add })
+	image, _ := d.GetChange("image_id")
+	if adds && configured(d, "image_id") && image != noImageID && !slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }) {
+		lifecycle.Warn(ctx, "The root disk has no block_device", "The upstream provider would rebuild this server, which wipes that disk, if it ever took the server over. "+
+			`To prevent that, add a block with source_type = "image", uuid set to the image's id, destination_type = "local" and delete_on_termination = true. Adding it changes nothing in the cloud.`)
+	}
 }
 
 // planImage replaces a server whose local root would get another image. Nova

@@ -95,7 +95,6 @@ func TestNoUpdateWipesALocalDisk(t *testing.T) {
 
 func TestSnapshotIsFoundRestoredAndGuardsItsVolume(t *testing.T) {
 	e, cloud := simulated(t, stacksim.Options{})
-	const dies = "delete_on_termination = true"
 	e.Apply(server(e, blank(2, dies)))
 	source := e.Machine().Disks[0]
 	var newest string
@@ -153,4 +152,54 @@ func TestBadInputFailsAtPlanAndNamesTheArgument(t *testing.T) {
 	e.Refused(server(e, device(blankVolume+"volume_size = 1"), device(blankVolume+"volume_size = 2")), "both have boot_index 0")
 	e.Refused(hcl(link, `instance_id = "../x"`, `volume_id = ""`)+volume(e, 0), "instance_id must be a UUID", "volume_id must be a UUID", "size")
 	e.Refused(volume(e, 1)+block("import", "provider = multidisk", "to = "+data, `id = "detail"`), "import id must be a UUID")
+}
+
+func TestVolumeBesideAnUnlistedRootWarnsOfTheWayBack(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		root := block("block_device", `source_type = "image"`, `uuid = "`+stacksim.ImageID+`"`, `destination_type = "local"`, dies)
+		config := func(blocks ...string) string {
+			return hcl(vm, append(blocks, `name = "db"`, `flavor_id = "1"`, `image_id = "`+stacksim.ImageID+`"`)...)
+		}
+		for i, step := range []struct {
+			config string
+			warns  bool
+		}{{config(), false}, {config(blank(2)), true}, {config(blank(2)), false}, {config(root, blank(2), blank(3)), false}} {
+			result := w.converge(step.config)
+			if strings.Contains(strings.Join(result.Warnings, "\n"), "would rebuild") != step.warns || result.Actions[vm] == "replace" {
+				w.Errorf("step %d: got %v with the warnings %q", i, result.Actions, result.Warnings)
+			}
+		}
+	})
+}
+
+func TestBlockArgumentsAndVariablesAreSent(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Setenv("OS_IMAGE_NAME", "lab-image")
+		w.Setenv("OS_FLAVOR_NAME", stacksim.EphemeralFlavor)
+		w.Setenv("OS_POOL_NAME", "public")
+		const ip = ipType + ".ip"
+		six := w.cloud.AddNetwork("six", "2001:db8::/64")
+		w.converge(hcl(ip, `subnet_id = "`+stacksim.PublicSubnetID+`"`) + hcl(vm, `name = "db"`, block("network", `uuid = "`+six+`"`, `fixed_ip_v6 = "2001:db8::9"`),
+			blank(2, `disk_bus = "scsi"`, `device_type = "disk"`, `volume_type = "fast"`, dies),
+			block("block_device", `source_type = "blank"`, `destination_type = "local"`, `guest_format = "ext4"`, "volume_size = 1", "boot_index = -1")))
+		for address, want := range map[string]map[string]string{
+			ip: {"floatingip.subnet_id": stacksim.PublicSubnetID},
+			vm: {
+				"server.imageRef": stacksim.ImageID, "server.networks.0.fixed_ip": "2001:db8::9",
+				"server.block_device_mapping_v2.0.disk_bus": "scsi", "server.block_device_mapping_v2.0.device_type": "disk",
+				"server.block_device_mapping_v2.0.volume_type": "fast", "server.block_device_mapping_v2.0.delete_on_termination": "true",
+				"server.block_device_mapping_v2.1.guest_format": "ext4", "server.block_device_mapping_v2.1.destination_type": "local",
+			},
+		} {
+			body := acctest.Value{Raw: w.cloud.CreateBody(w.get(address, "id"))}
+			for path, text := range want {
+				if got := body.Get(path).String(); got != text {
+					w.Errorf("%s is %s, want %s", path, got, text)
+				}
+			}
+		}
+		if got := w.get(vm, "access_ip_v6") + " " + w.get(vm, "flavor_name") + " " + w.get(ip, "pool"); got != "2001:db8::9 "+stacksim.EphemeralFlavor+" public" {
+			w.Errorf("state has %s", got)
+		}
+	})
 }

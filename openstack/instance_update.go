@@ -22,7 +22,7 @@ func powerTarget(d reader) string {
 }
 
 func (i instance) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	rules := diskRules(abilities{ctx, func() (*api.Client, error) { return client, nil }})
+	rules := diskRules(abilities{ctx, func() (*api.Client, error) { return client, nil }}, d)
 	if err := i.blocks.Apply(ctx, rules, i.machine(client, d.Id()), diskapply.Options{}); err != nil {
 		return err
 	}
@@ -32,17 +32,20 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
 	was, _ := d.GetChange("power_state")
 	wakes := was != api.Active && (target == api.Active || target == api.Stopped)
+	// A stopped server is resized before it starts, since the plan showed no restart.
+	resizes, resize := d.HasChanges("flavor_id", "flavor_name"), func() error { return updateFlavor(ctx, d, client) }
 	for _, step := range []struct {
 		needed bool
 		take   func() error
 	}{
+		{resizes && was == "shutoff", resize},
 		{d.HasChange("power_state") && wakes, setPower},
 		{d.HasChange("name"), func() error { return client.RenameServer(ctx, id, text(d, "name")) }},
 		{d.HasChange("metadata"), func() error { return updateMetadata(ctx, d, client) }},
 		{d.HasChange("tags"), func() error { return updateServerTags(ctx, d, client) }},
 		{d.HasChange("security_groups"), func() error { return updateGroups(ctx, d, client) }},
 		{d.HasChange("admin_pass") && text(d, "admin_pass") != "", func() error { return client.SetAdminPassword(ctx, id, text(d, "admin_pass")) }},
-		{d.HasChanges("flavor_id", "flavor_name"), func() error { return updateFlavor(ctx, d, client) }},
+		{resizes && was != "shutoff", resize},
 		{d.HasChange("power_state") && !wakes, setPower},
 	} {
 		if step.needed {

@@ -133,6 +133,16 @@ func (c *Cloud) detach(q *call, s *server) *answer {
 		return refusal
 	}
 	v := m.volume
+	if s.state == "shelved_offloaded" {
+		// With no host to ask, Nova cleans up as for a deleted server, and obeys delete_on_termination.
+		c.release(m)
+		c.forget(m)
+		if m.deleteOnTermination && v.deletable(false) {
+			c.removeVolume(v)
+		}
+		c.finish(c.begin(s, q.owner, q.job(sim.DetachDisk), "detach_volume", "api_detach_volume"), "")
+		return accepted(nil)
+	}
 	if !v.is("in-use") || m.link != attached {
 		return fromCinder("Invalid volume: ", "Unable to detach volume. Volume status must be 'in-use' and attach_status must be 'attached' to detach.")
 	}

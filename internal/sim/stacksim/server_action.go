@@ -13,7 +13,7 @@ var actionRoutes = []route{
 	simple("os-start", transition{sim.StartVM, "start", []string{"stopped"}, "powering-on", "active"}),
 	simple("pause", transition{sim.StopVM, "pause", []string{"active"}, "pausing", "paused"}),
 	simple("unpause", transition{sim.StartVM, "unpause", []string{"paused"}, "unpausing", "active"}),
-	simple("unshelve", transition{sim.StartVM, "unshelve", []string{"shelved", "shelved_offloaded"}, "unshelving", "active"}),
+	{"POST servers/*/action unshelve", sim.StartVM, 0, nil, onServer((*Cloud).unshelve)},
 	{"POST servers/*/action shelve", sim.StopVM, 0, nil, onServer((*Cloud).shelve)},
 	{"POST servers/*/action reboot", sim.StopVM, 0, wrapped("reboot", required("type", oneOf("HARD", "SOFT", "hard", "soft"))),
 		onServer(func(c *Cloud, q *call, s *server) *answer {
@@ -89,7 +89,7 @@ func (c *Cloud) run(q *call, s *server, t transition, done func()) *answer {
 }
 
 // shelve offloads at once, as Nova does by default. Of the local disks, only
-// the root is saved.
+// the root is saved. Its volumes go back to "reserved", and show no attachment.
 func (c *Cloud) shelve(q *call, s *server) *answer {
 	return c.run(q, s, transition{sim.StopVM, "shelve", []string{"active", "stopped", "paused"}, "shelving", "shelved"}, func() {
 		s.task = "shelving_offloading"
@@ -97,8 +97,24 @@ func (c *Cloud) shelve(q *call, s *server) *answer {
 			if !s.dying() {
 				c.setState(s, "shelved_offloaded", "")
 				c.renewLocalDisks(s, func(m *mapping) bool { return m.bootIndex != 0 })
+				for _, m := range s.volumeMappings() {
+					if m.link == attached {
+						m.link = reserved
+						c.setStatus(m.volume, m.volume.restingStatus())
+					}
+				}
 			}
 		})
+	})
+}
+
+func (c *Cloud) unshelve(q *call, s *server) *answer {
+	return c.run(q, s, transition{sim.StartVM, "unshelve", []string{"shelved", "shelved_offloaded"}, "unshelving", "active"}, func() {
+		for _, m := range s.volumeMappings() {
+			if m.link == reserved {
+				c.complete(m)
+			}
+		}
 	})
 }
 

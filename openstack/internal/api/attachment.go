@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
@@ -148,12 +150,22 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 	}
 
 	var requestID string
-	start := time.Now()
+	var released time.Time
 	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID)}
 	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
-		if err != nil || !exists || volume.Busy() {
-			return !exists, volume.Progress(), err
+		if err != nil || !exists {
+			return true, "", err
+		}
+		server, err := c.Server(ctx, link.ServerID)
+		if errors.Is(err, ErrNotFound) {
+			err = nil // Nova's answer to the detach tells the rest
+		}
+		if err != nil || volume.BusyOn(server) {
+			return false, volume.Progress(), err
+		}
+		if err := c.spare(ctx, server, link); err != nil {
+			return false, "", err
 		}
 		requestID, err = c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) {
 			exists, now, err := look(ctx)
@@ -162,8 +174,10 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		_, attached := volume.On(link.ServerID)
 		if passing(err) {
 			return false, err.Error(), nil
-		} else if volume.ID != "" && !attached && refusedWith(err, http.StatusBadRequest, "") && time.Since(start) < recordLag {
-			return false, "Cinder has released it, and Nova still has its record", nil
+		} else if volume.ID != "" && !attached && refusedWith(err, http.StatusBadRequest, "") {
+			if released = cmp.Or(released, time.Now()); time.Since(released) < recordLag {
+				return false, "Cinder has released it, and Nova still has its record", nil
+			}
 		} else if errors.Is(err, ErrNotFound) && volume.ID != "" {
 			err = nil // someone else was faster
 		}
@@ -189,6 +203,19 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		}
 		return !exists, "Nova still has its record", err
 	})
+}
+
+// spare keeps a detach from being a deletion: Nova deletes a volume that has
+// delete_on_termination when it takes it from an offloaded server.
+func (c *Client) spare(ctx context.Context, server Server, link Link) error {
+	// A shelved server can be offloaded at any moment.
+	if server.State != Offloaded && server.State != Shelved || !slices.Contains(server.Volumes, ServerVolume{link.VolumeID, true}) {
+		return nil
+	}
+	if err := c.SetDeleteOnTermination(ctx, link, false); err != nil {
+		return fmt.Errorf("detaching volume %s from a shelved server would delete it, so unshelve the server first; clearing delete_on_termination failed: %w", link.VolumeID, err)
+	}
+	return nil
 }
 
 // SetDeleteOnTermination changes whether an attached volume dies with its server.

@@ -87,6 +87,10 @@ func (c *Client) candidates(current *login, service *Service) (urls []string, er
 	config, types := c.session.config, service.types
 	for _, name := range service.types {
 		override := config.Overrides[name]
+		// An override for one of Cinder's old APIs is for other clients.
+		if parts := versionedURL.FindStringSubmatch(strings.TrimRight(override, "/")); (name == "volume" || name == "volumev2") && (parts == nil || parts[2] != service.path) {
+			continue
+		}
 		if strings.Contains(override, "://") {
 			return []string{strings.TrimRight(override, "/")}, nil
 		} else if override != "" {

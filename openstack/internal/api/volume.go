@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
@@ -73,6 +74,11 @@ func (v Volume) Busy() bool {
 	}, v.Status)
 }
 
+// BusyOn is Busy for one of a server's volumes. Those of an offloaded server rest in "reserved".
+func (v Volume) BusyOn(server Server) bool {
+	return v.Busy() && (v.Status != "reserved" || server.State != Offloaded)
+}
+
 func (v Volume) broken() bool { return strings.HasPrefix(v.Status, "error") }
 
 // Progress says what the volume is doing.
@@ -89,10 +95,18 @@ func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
 	return volume, err
 }
 
+// reservedLimit is how long an attach may keep a volume in "reserved". A shelved server does so without end.
+const reservedLimit = 3 * time.Minute
+
 // IdleVolume waits until no work is under way on a volume.
 func (c *Client) IdleVolume(ctx context.Context, id string) (volume Volume, err error) {
+	moved := time.Now()
 	err = wait.Until(ctx, "Cinder to finish its work on volume "+id, func(ctx context.Context) (bool, string, error) {
-		volume, err = c.Volume(ctx, id)
+		if volume, err = c.Volume(ctx, id); volume.Status != "reserved" {
+			moved = time.Now()
+		} else if time.Since(moved) > reservedLimit {
+			err = fmt.Errorf("volume %s stays reserved, as those of a shelved server do; unshelve its server first", id)
+		}
 		return !volume.Busy(), volume.Progress(), err
 	})
 	return volume, err

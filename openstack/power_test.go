@@ -1,0 +1,84 @@
+package openstack_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+)
+
+const shelved, dies = `power_state = "shelved_offloaded"`, "delete_on_termination = true"
+
+// Nova deletes a volume with delete_on_termination when it is detached from a shelved server.
+func TestShelvedServerGivesUpItsVolumesWhole(t *testing.T) {
+	e := anywhere(t)
+	keep := block("disk_policy", `on_discard = "keep"`)
+	e.Apply(server(e, shelved, blank(2, dies), blank(3, dies)))
+	var kept []string
+	for _, b := range e.Blocks() {
+		kept = append(kept, b.Get("volume_id").String())
+	}
+	e.Converge(server(e, shelved, keep, blank(3, dies)))
+	expect(e, call(e, "volumev3", "GET", "volumes/"+kept[0], nil), map[string]string{"volume.status": "available"})
+	expect(e, call(e, "volumev3", "GET", "volumes/"+kept[1], nil), map[string]string{"volume.status": "reserved"})
+	call(e, "volumev3", "DELETE", "volumes/"+kept[0], nil)
+}
+
+func TestEditsOfAShelvedServerWorkOrFailEarly(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		alone := hcl(data, "size = 1")
+		w.converge(small(blank(2)) + alone)
+		w.converge(small(blank(2)) + alone + w.link())
+		w.converge(small(shelved, blank(2)) + alone + w.link())
+		w.fails(minitf.Plan, small(shelved, blank(3))+alone+w.link(), "while the server is shelved")
+		w.fails(minitf.Plan, small(blank(2, `volume_type = "fast"`))+alone+w.link(), "while the server is shelved")
+		w.fails(minitf.Plan, strings.Replace(small(shelved, blank(2)), "lab.small", "lab.large", 1)+alone+w.link(), "only while it is active or shutoff")
+		w.fails(minitf.Apply, small(shelved, blank(2))+hcl(data, "size = 2")+w.link(), "shelved server")
+
+		w.converge(small(shelved, blank(2), blank(4, dies)) + alone)
+		added := w.get(vm, "block_device.1.volume_id")
+		w.converge(small(shelved, blank(2), block("disk_policy", `on_discard = "keep"`)) + alone)
+		w.converge(small(blank(2)) + alone)
+		for id, want := range map[string]string{w.get(data, "id"): "", added: "", w.get(vm, "block_device.0.volume_id"): w.get(vm, "id")} {
+			if !slices.ContainsFunc(w.cloud.Disks(), func(d sim.Disk) bool { return d.ID == id && d.VM == want }) {
+				w.Errorf("want volume %s on %q, and the cloud has %+v", id, want, w.cloud.Disks())
+			}
+		}
+	})
+}
+
+func TestOlderCloudCannotKeepAShelvedServersDyingVolume(t *testing.T) {
+	inProcess(t, stacksim.Options{MaxCompute: "2.79"}, func(w *world) {
+		w.converge(small(shelved, blank(2, dies)))
+		w.fails(minitf.Plan, small(shelved, block("disk_policy", `on_discard = "keep"`)), "2.85")
+	})
+}
+
+// A shelved server takes no tag, so only the volume's metadata shows whose it is.
+func TestAdditionToAShelvedServerIsResumed(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.converge(small(shelved))
+		before := w.state
+		w.converge(small(shelved, blank(2)))
+		made := w.get(vm, "block_device.0.volume_id")
+		w.state = before // the apply was killed
+		if w.converge(small(shelved, blank(2))); w.get(vm, "block_device.0.volume_id") != made {
+			w.Errorf("the first try made %s, and the cloud now has %+v", made, w.cloud.Disks())
+		}
+	})
+}
+
+func TestStoppedServerIsResizedBeforeItStarts(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		policy := block("disk_policy", `on_downtime = "error"`)
+		w.converge(small(policy, `power_state = "shutoff"`))
+		before := w.cloud.VMs()[0]
+		w.converge(strings.Replace(small(policy), "lab.small", "lab.large", 1))
+		if now := w.cloud.VMs()[0]; !now.Running || now.Type != "lab.large" || now.Stops != before.Stops {
+			w.Errorf("the server was %+v, and is %+v", before, now)
+		}
+	})
+}
