@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
@@ -17,6 +19,10 @@ import (
 
 // quotedValue is how the YAML parser repeats a value, which may be a secret.
 var quotedValue = regexp.MustCompile("`[^`]*`|anchor '[^']*'")
+
+// plainWords adds the usual causes to the parser's least helpful message.
+var plainWords = strings.NewReplacer("cannot start any token",
+	"cannot start any token; look for a tab in the indentation, a pasted code fence, or a value that needs quotes")
 
 // readCloud returns an entry of clouds.yaml, with secure.yaml laid over it and
 // its profile under it. clouds.Parse would also take OS_CERT and OS_KEY for
@@ -37,16 +43,20 @@ func readCloud(name string) (clouds.Cloud, error) {
 
 	var main, secure clouds.Clouds
 	var public clouds.PublicClouds
-	if err := errors.Join(readFirst(mainPaths, &main), readFirst(places("secure.yaml"), &secure)); err != nil {
-		return clouds.Cloud{}, err
-	}
+	mainPath, mainErr := readFirst(mainPaths, &main)
+	_, secureErr := readFirst(places("secure.yaml"), &secure)
 	entry, exists := main.Clouds[name]
-	if !exists {
-		return entry, fmt.Errorf("it is not in the first of these files that exists: %s", strings.Join(mainPaths, ", "))
+	switch err := errors.Join(mainErr, secureErr); {
+	case err != nil:
+		return entry, err
+	case mainPath == "":
+		return entry, fmt.Errorf("there is no file at %s", strings.Join(mainPaths, ", nor at "))
+	case !exists:
+		return entry, fmt.Errorf("%s does not have it, and its clouds are %q", mainPath, slices.Sorted(maps.Keys(main.Clouds)))
 	}
 	profile := cmp.Or(entry.Profile, entry.Cloud)
 	if profile != "" {
-		if err := readFirst(places("clouds-public.yaml"), &public); err != nil {
+		if _, err := readFirst(places("clouds-public.yaml"), &public); err != nil {
 			return entry, err
 		}
 	}
@@ -64,19 +74,19 @@ func readCloud(name string) (clouds.Cloud, error) {
 	return merged, nil
 }
 
-// readFirst decodes the first of the files that exists, if any does.
-func readFirst(paths []string, into any) error {
+// readFirst decodes the first of the files that exists, and returns its path, or "" if none does.
+func readFirst(paths []string, into any) (string, error) {
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return err
+			return path, err
 		}
 		if err := yaml.Unmarshal(text, into); err != nil {
-			return fmt.Errorf("%s: %s", path, quotedValue.ReplaceAllString(err.Error(), "(hidden)"))
+			return path, fmt.Errorf("%s: %s", path, plainWords.Replace(quotedValue.ReplaceAllString(err.Error(), "(hidden)")))
 		}
-		break
+		return path, nil
 	}
-	return nil
+	return "", nil
 }

@@ -67,6 +67,10 @@ func TestSettingsReachTheCloud(t *testing.T) {
 		"half a certificate":      {env: pairs{"OS_KEY": ""}, want: "needs both cert and key"},
 		"an openrc with CRLF":     {env: pairs{"OS_PASSWORD": secret + "\r"}, want: "OS_PASSWORD) ends in a carriage return"},
 		"a cloud without auth":    {env: fromFile, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    region_name: x\n"}, want: "no auth section"},
+		"a tab":                   {env: fromFile, files: pairs{"clouds.yaml": clouds, "secure.yaml": strings.ReplaceAll(secure, "      ", "\t")}, want: "line 4: found character that cannot start any token; look for a tab"},
+		"an empty clouds.yaml":    {env: fromFile, files: pairs{"clouds.yaml": ""}, want: "clouds.yaml does not have it, and its clouds are []"},
+		"another cloud's name":    {env: pairs{"OS_CLOUD": "Lab"}, files: pairs{"clouds.yaml": clouds}, want: `its clouds are ["lab"]`},
+		"no clouds.yaml":          {env: pairs{"OS_CLOUD": "lab", "OS_CLIENT_CONFIG_FILE": "nowhere.yaml"}, want: "there is no file at nowhere.yaml"},
 		"a secret where none fit": {env: fromFile, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    auth: " + secret + "\n"}, want: "line 3: cannot unmarshal !!str (hidden)"},
 	} {
 		t.Run(name, func(t *testing.T) {

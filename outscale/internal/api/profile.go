@@ -119,10 +119,13 @@ func readText(path string) ([]byte, error) {
 }
 
 func parseProfiles(text []byte) (profiles map[string]Profile, err error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("it is empty")
+	}
 	err = json.Unmarshal(text, &profiles)
 	// The decoder's own message quotes the text, which may be part of a key.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not valid JSON", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
+		return nil, fmt.Errorf("line %d is not valid JSON, which allows no comment and no trailing comma", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
 	}
 	return profiles, err
 }
@@ -141,7 +144,11 @@ func (p Profile) endpoint() (string, error) {
 		return "https://api." + p.Region + ".outscale.com/api/v1", nil
 	}
 	if !strings.Contains(endpoint, "://") {
-		endpoint = cmp.Or(p.Protocol, "https") + "://" + endpoint
+		protocol := strings.ToLower(cmp.Or(p.Protocol, "https"))
+		if protocol != "https" && protocol != "http" {
+			return "", fmt.Errorf("the profile's protocol (OSC_PROTOCOL) must be https or http, and is %q", p.Protocol)
+		}
+		endpoint = protocol + "://" + endpoint
 	}
 	// The endpoint goes into state and messages, so it may hold no secret.
 	parsed, err := url.Parse(endpoint)

@@ -69,7 +69,8 @@ func TestResolve(t *testing.T) {
 		"a missing OSC_CONFIG_FILE":   {file: two, env: map[string]string{"OSC_CONFIG_FILE": "nowhere.json"}, want: "nowhere.json"},
 		"two defaults":                {file: `{"a": {"default": true}, "b": {"default": true}}`, want: "choose one"},
 		"a key without its quotes":    {file: strings.Replace(two, `"prodS"`, "prodS", 1), env: keys, want: "line 3 is not valid JSON"},
-		"an empty file":               {file: " ", env: keys, want: "line 1 is not valid JSON"},
+		"an empty file":               {file: " ", env: keys, want: "it is empty"},
+		"a trailing comma":            {file: strings.Replace(two, "}\n}", "},\n}", 1), want: "line 4 is not valid JSON, which allows no comment and no trailing comma"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if home := isolate(t); c.file != "" {
@@ -94,6 +95,7 @@ func TestEndpoint(t *testing.T) {
 		{"eu-west-2", "", "http://127.0.0.1:8080/api/v1/", "http://127.0.0.1:8080/api/v1"},
 		{"eu-west-2", "", "osc.example.com/api/v1", "https://osc.example.com/api/v1"},
 		{"eu-west-2", "http", "osc.example.com/api/v1", "http://osc.example.com/api/v1"},
+		{"eu-west-2", "HTTPS", "osc.example.com/api/v1", "https://osc.example.com/api/v1"},
 		{"eu-west-2", "", "https://me:hunter2@osc.example.com", ""},
 		{"eu-west-2", "", "ftp://osc.example.com", ""},
 		{"example.com/", "", "", ""},
@@ -103,6 +105,14 @@ func TestEndpoint(t *testing.T) {
 		if got, err := p.endpoint(); got != c.want || (err != nil) != (c.want == "") || err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %q and %v", c, got, err)
 		}
+	}
+}
+
+func TestMistypedProtocolIsNamed(t *testing.T) {
+	p := Profile{Region: defaultRegion, Protocol: "https."}
+	p.Endpoints.API = "osc.example.com/api/v1"
+	if _, err := p.endpoint(); err == nil || !strings.Contains(err.Error(), `must be https or http, and is "https."`) {
+		t.Errorf("got %v", err)
 	}
 }
 
