@@ -157,6 +157,12 @@ func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
 		return diskdiff.Cost{Method: diskdiff.Impossible, Why: "the VM has no root volume, and a mapping makes one only with a new VM; link a bootable volume at " + api.RootDevice}
 	case change.Setting == diskdiff.DeviceSetting:
 		return diskdiff.Cost{Method: diskdiff.Offline, Why: "the volume is unlinked and linked again"}
+	case change.Setting == "iops" && change.To != diskdiff.Unknown && edit.Block.Size == 0:
+		// A mapping without a size could not be checked against one.
+		shape := api.Shape{GiB: int32(edit.Disk.Size / diskdiff.GiB), Type: api.IO1, IOPS: int32(tfdisk.Arguments(edit.Block.Settings).Int("iops"))}
+		if err := shape.CheckIOPS(); err != nil && shape.IOPS != 0 {
+			return diskdiff.Cost{Method: diskdiff.Impossible, Why: err.Error() + "; lower iops, or set a larger volume_size"}
+		}
 	case change.Setting == "tags" && change.To != diskdiff.Unknown:
 		// The volume may have had a tag before its mapping named it.
 		wanted, named := parseTags(change.To), parseTags(change.From)

@@ -220,3 +220,27 @@ func TestMappingsWithoutAVolumeAreSentAndReplaceTheVM(t *testing.T) {
 	e.has(e.sent("CreateVms")[0], "BlockDeviceMappings.1.VirtualDeviceName", "ephemeral0")
 	e.equal("action", e.Plan(config("ephemeral1")).Actions[vmAddress], "replace")
 }
+
+func TestSwapDeletesNothingForASnapshotThatCannotBeUsed(t *testing.T) {
+	inProcess(t, func(w *world) {
+		config := func(bsu string) string {
+			return vm(block("disk_policy", `on_discard = "delete"`), mapping("/dev/sdb", "delete_on_vm_deletion = true", bsu))
+		}
+		w.converge(config("volume_size = 3"))
+		before := fmt.Sprint(w.cloud.Disks())
+		for bsu, want := range map[string]string{
+			`snapshot_id = "snap-deadbeef"`:                                "snap-deadbeef",
+			`volume_size = 3; snapshot_id = "` + oscsim.DataSnapshot + `"`: "5 GiB",
+		} {
+			result := w.apply(config(bsu))
+			if after := fmt.Sprint(w.cloud.Disks()); after != before {
+				w.Fatalf("the disks are %s, want %s", after, before)
+			}
+			w.fails(result, want)
+		}
+		w.converge(config(`snapshot_id = "` + oscsim.DataSnapshot + `"`))
+		if disks := w.cloud.Disks(); len(disks) != 2 || disks[1].Contents != oscsim.DataSnapshotContents {
+			w.Errorf("the disks are %+v, want the root and the snapshot's", disks)
+		}
+	})
+}

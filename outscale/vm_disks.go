@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,34 @@ func (m machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
 		return nil, err
 	}
 	return disksOf(ctx, vm), nil
+}
+
+// checkSnapshots makes sure that the new volumes' snapshots can be used, in an
+// update that may delete a volume first to free its device.
+func (r vms) checkSnapshots(ctx context.Context, client *api.Client) error {
+	planned := lifecycle.CallOf(ctx).Planned
+	if !slices.ContainsFunc(lifecycle.SettingsOf(planned).Blocks("disk_changes"), func(step lifecycle.Settings) bool { return isTrue(step, "data_lost") }) {
+		return nil
+	}
+	mappings, _ := r.Declared(ctx) // a plan knows their number by now
+	for _, a := range mappings {
+		id := a["snapshot_id"]
+		if id == "" || a.Known("volume_id") {
+			continue
+		}
+		err := client.AwaitSnapshot(ctx, id)
+		if err == nil {
+			var snapshot api.Snapshot
+			snapshot, err = client.Snapshot(ctx, id)
+			if size := shapeOf(a).GiB; err == nil && size > 0 && size < snapshot.GetVolumeSize() {
+				err = fmt.Errorf("%s has %d GiB, which is more than volume_size = %d", id, snapshot.GetVolumeSize(), size)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("nothing was done, because the volume for %s cannot be made: %w", a["device_name"], err)
+		}
+	}
+	return nil
 }
 
 // shapeAfter returns what a change asks of the volume itself.

@@ -3,6 +3,7 @@ package outscale
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -67,7 +68,8 @@ func changesLinks(plan diskdiff.Plan) bool {
 	})
 }
 
-// planGroups sees the VM's groups as those given by id and by name together.
+// planGroups sees the VM's groups as those given by id and by name together. With
+// no id given, a group that was added outside stays until the names are edited.
 func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 	ids, names := call.Config.GetAttr("security_group_ids"), call.Config.GetAttr("security_group_names")
 	var has, wanted []string
@@ -79,10 +81,12 @@ func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 		}
 	}
 	wanted = append(wanted, stringsIn(ids)...)
-	if ids.IsWhollyKnown() && names.IsWhollyKnown() && found == len(stringsIn(names)) && (len(wanted) == 0 || sameSet(wanted, has)) {
+	noIDs := ids.IsWhollyKnown() && len(stringsIn(ids)) == 0
+	if ids.IsWhollyKnown() && names.IsWhollyKnown() && found == len(stringsIn(names)) &&
+		(len(wanted) == 0 || sameSet(wanted, has) || noIDs && !d.HasChange("security_group_names")) {
 		return d.Clear("security_group_ids")
 	}
-	if ids.IsNull() {
+	if noIDs {
 		return errors.Join(d.SetNewComputed("security_group_ids"), d.SetNewComputed("security_groups"))
 	}
 	return d.SetNewComputed("security_groups")
@@ -119,8 +123,18 @@ func checkVM(call *lifecycle.Call) error {
 	if id := config.String("vm_id"); id != "" && id != lifecycle.SettingsOf(call.Prior).String("id") {
 		return cty.GetAttrPath("vm_id").NewErrorf("vm_id: the cloud chooses a VM's id; to manage %s, import it", id)
 	}
-	if flag, performance := performanceFlag.FindStringSubmatch(config.String("vm_type")), config.String("performance"); flag != nil && performance != "" && performance != flagPerformances[flag[1]] {
-		return cty.GetAttrPath("performance").NewErrorf("performance: the vm_type %s means %q, which overrules %q; remove one of the two", flag[0], flagPerformances[flag[1]], performance)
+	vmType, prior := config.String("vm_type"), lifecycle.SettingsOf(call.Prior)
+	if call.Config.GetAttr("vm_type").IsNull() {
+		vmType = prior.String("vm_type")
+	}
+	if flag, performance := performanceFlag.FindStringSubmatch(vmType), config.String("performance"); flag != nil && performance != "" && performance != flagPerformances[flag[1]] {
+		return cty.GetAttrPath("performance").NewErrorf("performance: the vm_type %s means %q, which overrules %q; remove performance, or set a vm_type that agrees", flag[0], flagPerformances[flag[1]], performance)
+	}
+	// The cloud would say so only once the VM is stopped, or its predecessor gone.
+	if data := config.String("user_data"); data != prior.String("user_data") {
+		if _, err := base64.StdEncoding.DecodeString(data); err != nil {
+			return cty.GetAttrPath("user_data").NewErrorf("user_data: it must be in Base64; wrap it in base64encode()")
+		}
 	}
 	volumes := map[string]bool{api.RootDevice: true}
 	for _, mapping := range config.Blocks(mappingsAttribute) {
@@ -135,7 +149,7 @@ func checkVM(call *lifecycle.Call) error {
 		return cty.GetAttrPath(mappingsAttribute).NewErrorf("%s: a VM holds at most %d volumes with its root, and this one would have %d", mappingsAttribute, api.MaxVolumesPerVM, len(volumes))
 	}
 	if tenancy := call.Config.GetAttr("placement_tenancy"); isTrue(config, "nested_virtualization") && tenancy.IsKnown() &&
-		cmp.Or(config.String("placement_tenancy"), lifecycle.SettingsOf(call.Prior).String("placement_tenancy"), "default") == "default" {
+		cmp.Or(config.String("placement_tenancy"), prior.String("placement_tenancy"), "default") == "default" {
 		return cty.GetAttrPath("nested_virtualization").NewErrorf(`nested_virtualization needs placement_tenancy = "dedicated"`)
 	}
 	return checkTags(config)

@@ -2,6 +2,8 @@ package outscale
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -18,7 +20,25 @@ var coldArguments = []string{"vm_type", "performance", "user_data", "nested_virt
 // parallelUpdates is how many of a VM's volumes are changed at once.
 const parallelUpdates = 4
 
+var errStarted = errors.New("the VM has been started since the plan was made, and this edit would need a stop that the plan did not show; plan again")
+
+// plannedOnStopped reports whether the plan has edits that count on the VM being stopped already.
+func plannedOnStopped(d *schema.ResourceData) bool {
+	before, _ := d.GetChange("state")
+	return before == api.Stopped && d.HasChanges(coldArguments...)
+}
+
 func (r vms) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	if plannedOnStopped(d) {
+		if vm, err := client.SteadyVM(ctx, d.Id()); err != nil {
+			return err
+		} else if vm.GetState() != api.Stopped {
+			return errStarted
+		}
+	}
+	if err := r.checkSnapshots(ctx, client); err != nil {
+		return err
+	}
 	disks := machine{client, d.Id(), d.Get("placement_subregion_name").(string)}
 	if err := r.Apply(ctx, mappingRules, disks, diskapply.Options{Parallel: parallelUpdates}); err != nil {
 		return err
@@ -107,6 +127,9 @@ func updateCold(ctx context.Context, d *schema.ResourceData, client *api.Client,
 	if request == (osc.UpdateVmRequest{}) {
 		return nil
 	}
+	if plannedOnStopped(d) && vm.GetState() != api.Stopped {
+		return errStarted // while its disks were changed
+	}
 	request.VmId = d.Id()
 	return diskapply.Restoring(ctx, func(ctx context.Context) error {
 		if err := client.Stop(ctx, d.Id()); err != nil {
@@ -117,7 +140,10 @@ func updateCold(ctx context.Context, d *schema.ResourceData, client *api.Client,
 		if vm.GetState() == api.Stopped || d.HasChange("state") && d.Get("state") == api.Stopped {
 			return nil
 		}
-		return client.Start(ctx, d.Id())
+		if err := client.Start(ctx, d.Id()); err != nil {
+			return fmt.Errorf("the VM may be left stopped; apply again, or start it by hand: %w", err)
+		}
+		return nil
 	})
 }
 

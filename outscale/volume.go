@@ -168,7 +168,9 @@ func (r volumes) delete(ctx context.Context, d *schema.ResourceData, client *api
 	if link := volume.Link(); link != nil {
 		return fmt.Errorf("it is linked to %s at %s; unlink it first", link.GetVmId(), link.GetDeviceName())
 	}
-	if name := d.Get(lastSnapshotArgument).(string); name != "" {
+	if name := d.Get(lastSnapshotArgument).(string); name != "" && volume.Deleting() {
+		lifecycle.Warn(ctx, "No snapshot taken now", fmt.Sprintf("%s was already being deleted. If an earlier apply began that, its snapshot is named %q.", d.Id(), name))
+	} else if name != "" {
 		if err := takeLastSnapshot(ctx, client, d.Id(), name); err != nil {
 			return fmt.Errorf("the volume stays, because the snapshot for %s was not made: %w", lastSnapshotArgument, err)
 		}

@@ -137,9 +137,21 @@ func (c *Client) CreateVM(ctx context.Context, request osc.CreateVmsRequest) (st
 
 // UpdateVM changes the settings of a VM that is running or stopped.
 func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) error {
-	ctx = httpclient.Repeatable(ctx)
-	_, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(ctx).UpdateVmRequest(request).Execute)
-	return err
+	_, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request).Execute)
+	behavior := request.GetVmInitiatedShutdownBehavior()
+	if err != nil || behavior == "" {
+		return err
+	}
+	// This decides whether a stop terminates the VM, so [Client.Stop] must not read the old one.
+	work := newProgress()
+	return wait.Until(ctx, request.VmId+" to show its VmInitiatedShutdownBehavior", func(ctx context.Context) (bool, string, error) {
+		vm, err := c.VM(ctx, request.VmId)
+		shown := vm.GetVmInitiatedShutdownBehavior()
+		if err == nil && work.rolledBack(shown != behavior) {
+			err = fmt.Errorf("the cloud accepted VmInitiatedShutdownBehavior = %q for %s, but shows %q", behavior, request.VmId, shown)
+		}
+		return shown == behavior, shown, err
+	})
 }
 
 // DeleteVM terminates a VM.

@@ -27,7 +27,10 @@ type Volume struct {
 
 func (v Volume) id() string { return v.GetVolumeId() }
 
-func (v Volume) broken() bool { return v.GetState() == deleting || v.GetState() == inError }
+// Deleting reports whether the volume is on its way out.
+func (v Volume) Deleting() bool { return v.GetState() == deleting }
+
+func (v Volume) broken() bool { return v.Deleting() || v.GetState() == inError }
 
 func (v Volume) busy() bool {
 	return v.GetTaskId() != "" || v.GetState() == creating || v.GetState() == updating ||
