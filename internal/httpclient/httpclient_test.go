@@ -10,8 +10,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -78,6 +81,20 @@ func TestOnlyWhatIsSafeIsRepeated(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnAbsurdRetryAfterIsCapped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := httpclient.WithNetwork(t.Context(), sim.Network{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "9999999999")
+			w.WriteHeader(http.StatusTooManyRequests)
+		})})
+		start := time.Now()
+		_, err := send(ctx, httpclient.New(httpclient.Options{Retries: 1}), http.MethodGet, "http://127.0.0.1:1")
+		if waited := time.Since(start); err != nil || waited < 2*time.Minute || waited > 3*time.Minute {
+			t.Errorf("got %v after %s of virtual time", err, waited)
+		}
+	})
 }
 
 func TestRetriesEnd(t *testing.T) {

@@ -97,7 +97,10 @@ func neverSent(err error) bool {
 // backoff honours Retry-After, and otherwise doubles. Jitter keeps resources
 // that were throttled together from coming back together.
 func backoff(first, limit time.Duration, attempt int, reply *http.Response) time.Duration {
-	pause := min(retryablehttp.DefaultBackoff(first, limit, attempt, reply), maxRetryAfter)
+	pause := retryablehttp.DefaultBackoff(first, limit, attempt, reply)
+	if pause < 0 || pause > maxRetryAfter { // it is negative after an overflow
+		pause = maxRetryAfter
+	}
 	return pause + rand.N(pause/4+firstBackoff)
 }
 

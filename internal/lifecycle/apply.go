@@ -18,22 +18,20 @@ const (
 // ApplyResourceChange applies a change, and returns true state however it ends.
 func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
 	s.run.Load().refresh.Store(nil)
-	ctx, call, private := s.begin(ctx, req.TypeName, req.PriorState, req.PlannedPrivate)
+	ctx, call, private := s.begin(ctx, Updating, req.TypeName, req.PriorState, req.PlannedPrivate)
 	t := s.types[req.TypeName]
 	if !call.Failed() {
 		call.Planned = t.decode(call, req.PlannedState)
 	}
 	// A plan that failed to decode is null, and must not pass for a destroy.
 	if call.Failed() {
-		return &tfprotov5.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate, Diagnostics: call.diagnostics}, nil
+		return untouched(call), nil
 	}
 	switch {
 	case call.Planned.IsNull():
 		call.Phase = Deleting
 	case call.Prior.IsNull():
 		call.Phase = Creating
-	default:
-		call.Phase = Updating
 	}
 
 	inner := *req
@@ -45,7 +43,7 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	call.add(resp.Diagnostics...)
 	if call.Phase == Deleting {
 		if resp.Diagnostics = call.diagnostics; call.Failed() {
-			resp.NewState, resp.Private = req.PriorState, req.PlannedPrivate
+			return untouched(call), nil
 		}
 		return resp, nil
 	}
@@ -62,6 +60,12 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	resp.Private = withMemory(call, resp.Private, call.Memory)
 	resp.Diagnostics = call.diagnostics
 	return resp, nil
+}
+
+// untouched is an error without a state, for which Terraform keeps the object as it
+// was. The prior state would not do: a replacement's private data is its successor's.
+func untouched(call *Call) *tfprotov5.ApplyResourceChangeResponse {
+	return &tfprotov5.ApplyResourceChangeResponse{Diagnostics: call.diagnostics}
 }
 
 // lastRead returns what the cloud shows after a failure, or state if it cannot be read.

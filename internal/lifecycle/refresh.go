@@ -11,7 +11,7 @@ import (
 // ReadResource refreshes a resource.
 func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (resp *tfprotov5.ReadResourceResponse, err error) {
 	s.run.Load().refresh.Load().Read(ctx, func(ctx context.Context) (unchanged func() bool) {
-		ctx, call, private := s.begin(ctx, req.TypeName, req.CurrentState, req.Private)
+		ctx, call, private := s.begin(ctx, Refreshing, req.TypeName, req.CurrentState, req.Private)
 		remembered := call.Memory
 		var state cty.Value
 		resp, state, err = s.read(ctx, call, req, private)

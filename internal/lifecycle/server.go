@@ -76,9 +76,9 @@ func (s *Server) ConfigureProvider(ctx context.Context, req *tfprotov5.Configure
 	return s.GRPCProviderServer.ConfigureProvider(ctx, req)
 }
 
-// begin starts a call. It returns the SDK's share of the private data.
-func (s *Server) begin(ctx context.Context, typeName string, prior *tfprotov5.DynamicValue, private []byte) (context.Context, *Call, []byte) {
-	call := &Call{Type: typeName, Provider: s.run.Load().settings}
+// begin starts a call, which for any apply is Updating at first. It returns the SDK's share of the private data.
+func (s *Server) begin(ctx context.Context, phase Phase, typeName string, prior *tfprotov5.DynamicValue, private []byte) (context.Context, *Call, []byte) {
+	call := &Call{Type: typeName, Phase: phase, Provider: s.run.Load().settings}
 	t, known := s.types[typeName]
 	if !known {
 		call.Fail("Unknown resource type", "This provider has no resource type "+typeName+".", nil)
@@ -88,8 +88,8 @@ func (s *Server) begin(ctx context.Context, typeName string, prior *tfprotov5.Dy
 	call.loadOrigin()
 	keys, _ := splitPrivate(private) // withMemory reports the error
 	_, call.Importing = keys[terraform.ImportBeforeReadMetaKey]
-	// Another provider passes private data on without keeping it true.
-	if !call.Foreign() {
+	// Another provider passes private data on without keeping it true. An apply's comes from our own plan.
+	if !call.Foreign() || phase == Updating {
 		call.Memory = keys[memoryKey]
 	}
 	return context.WithValue(ctx, callKey{}, call), call, withMemory(call, private, nil)

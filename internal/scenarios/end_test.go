@@ -61,9 +61,24 @@ func TestOnDestroyHoldsBeforeTheFirstRefresh(t *testing.T) {
 	e.Contains(preview(e, e.Succeed("plan", "-refresh=false", "-destroy")), "destroyed", "cannot say which")
 	e.Write(e.Config(VM{Disks: sizes(3), Policy: destroyError}))
 	e.Fails([]string{"apply", "-refresh=false", "-replace=" + e.Cloud.Address()}, "on_destroy", "plan without -refresh=false")
+	e.Terraform("taint", e.Cloud.Address())
+	e.Fails([]string{"apply", "-refresh=false"}, "on_destroy")
 	if _, kept := e.Holder(m.Disks[1]); !kept {
 		t.Error("the disk is gone")
 	}
+}
+
+func TestARefusedDeleteLeavesTheRecordOfTheDisks(t *testing.T) {
+	e := on(t, acctest.OpenNebula)
+	m := e.Create(VM{Disks: sizes(3, 5)})
+	config := e.Config(VM{Disks: sizes(3), Policy: destroyError + "\n" + discardDelete})
+	reimport(e, m.ID, config)
+	e.Terraform("taint", e.Cloud.Address())
+	e.Fails([]string{"apply"}, "on_destroy")
+	e.Terraform("untaint", e.Cloud.Address())
+	e.Log("the imported disk that no block claims is still known as such")
+	e.Converge(config)
+	e.Expect(m, same(10, 3), m.Disks[2].Identity)
 }
 
 func TestCreateBeforeDestroy(t *testing.T) {
