@@ -15,6 +15,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -27,6 +28,9 @@ const (
 	minPage, maxPage = 100, 1000
 	// maxItems bounds the memory that one kind of object takes.
 	maxItems = 20_000
+	// pageLimit leaves a refresh the time to ask directly, in an account that is
+	// too large for its cloud to list.
+	pageLimit = 15 * time.Second
 )
 
 // Refresh holds what has been listed in one refresh. It must be dropped before
@@ -110,6 +114,8 @@ func (l *list[T]) extend(ctx context.Context, id string, idOf func(T) string, pa
 		return false
 	}
 	limit := min(max(due, minPage), maxPage)
+	ctx, cancel := context.WithTimeout(ctx, pageLimit)
+	defer cancel()
 	objects, next, err := page(ctx, l.cursor, limit)
 	l.listed += max(len(objects), 1)
 	l.cursor, l.ended = next, err != nil || next == "" || len(objects) == 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"testing"
+	"testing/synctest"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
 )
@@ -13,12 +14,15 @@ import (
 type account struct {
 	size                   int
 	err                    error
-	changed                bool
+	changed, hangs         bool
 	pages, listed, singles int
 }
 
-func (a *account) page(_ context.Context, cursor string, limit int) ([]int, string, error) {
-	a.pages++
+func (a *account) page(ctx context.Context, cursor string, limit int) ([]int, string, error) {
+	if a.pages++; a.hangs {
+		<-ctx.Done()
+		return nil, "", ctx.Err()
+	}
 	from, _ := strconv.Atoi(cursor)
 	var objects []int
 	for id := from; id < min(from+limit, a.size); id++ {
@@ -65,6 +69,15 @@ func TestFailedListAnswersNothingAndIsNotRepeated(t *testing.T) {
 	if a.refresh(t, 50); a.singles != 50 || a.pages != 1 {
 		t.Errorf("got %+v", a)
 	}
+}
+
+func TestAListThatHangsLeavesTimeToAskDirectly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{size: 50, hangs: true}
+		if a.refresh(t, 50); a.singles != 50 || a.pages != 1 {
+			t.Errorf("got %+v", a)
+		}
+	})
 }
 
 func TestAChangeInAListIsReadDirectly(t *testing.T) {

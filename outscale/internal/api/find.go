@@ -20,9 +20,6 @@ const (
 	// maxMisses is how often a list may lack an object that is known to exist.
 	maxMisses = 5
 	maxPages  = 1000
-	// listAheadLimit leaves a refresh the time to ask directly, in an account
-	// that is too large for the cloud to list.
-	listAheadLimit = 15 * time.Second
 )
 
 // pager reads one page of a list. A nil size leaves that to the cloud.
@@ -48,8 +45,6 @@ type object interface{ id() string }
 // listedAhead returns an object from the lists of a refresh, if they have it.
 func listedAhead[T object](ctx context.Context, c *Client, id string, all pager[T]) (T, bool) {
 	return fleet.Find(ctx, c, id, T.id, func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
-		ctx, cancel := context.WithTimeout(ctx, listAheadLimit)
-		defer cancel()
 		items, next, err := all(httpclient.Repeatable(ctx), Optional(cursor), new(int32(limit)))
 		return items, *cmp.Or(next, new("")), err
 	})
