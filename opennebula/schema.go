@@ -90,6 +90,14 @@ func atLeast(least int, description string) *schema.Schema {
 	return s
 }
 
+// countOrNone also takes the -1 that state has for an absent count, which -generate-config-out copies.
+func countOrNone(description string) *schema.Schema {
+	s := atLeast(1, description)
+	s.ValidateFunc = validation.Any(s.ValidateFunc, validation.IntInSlice([]int{-1}))
+	s.DiffSuppressFunc = func(_, _, written string, _ *schema.ResourceData) bool { return written == "-1" }
+	return s
+}
+
 // reference is an id that may be left out. 0 is a real id, so "none" is -1.
 func reference(description string) *schema.Schema { return withDefault(-1, atLeast(-1, description)) }
 

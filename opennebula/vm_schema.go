@@ -20,7 +20,7 @@ func vmSchema() attributes {
 		"name":        orComputed(checked("The VM's name. OpenNebula makes one up if it is left out.", api.CheckName)),
 		"template_id": template,
 		"cpu":         cpu,
-		"vcpu":        orComputed(atLeast(1, "The number of virtual CPUs, or -1 in state if it was never set. Changing it stops the VM for a while.")),
+		"vcpu":        orComputed(countOrNone("The number of virtual CPUs. Changing it stops the VM for a while. It is -1 if it was never set, and writing -1 changes nothing.")),
 		"memory":      orComputed(atLeast(1, "The memory in MiB. Changing it stops the VM for a while.")),
 		"pending": withDefault(false, optional(schema.TypeBool,
 			"Whether a new VM is left on hold instead of deployed. Turning it off releases a VM that is on hold.")),

@@ -69,6 +69,11 @@ func between(least, most int) trait {
 	return func(s *schema.Schema) { s.ValidateFunc = validation.IntBetween(least, most) }
 }
 
+// orZero lets a checked number be 0, which is how state and -generate-config-out write "not set".
+func orZero(s *schema.Schema) {
+	s.ValidateFunc = validation.Any(s.ValidateFunc, validation.IntInSlice([]int{0}))
+}
+
 func oneOf(allowed ...string) trait {
 	return func(s *schema.Schema) { s.ValidateFunc = validation.StringInSlice(allowed, false) }
 }

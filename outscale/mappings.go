@@ -29,7 +29,7 @@ func mappingsSchema() *schema.Schema {
 		"bsu": optional(list, "The volume.", single, of(attributes{
 			"volume_size": optional(number, "The size in GiB, by default that of the snapshot or the image.", between(1, api.MaxVolumeGiB)),
 			"volume_type": optional(text, "`standard`, `gp2` or `io1`.", checked(checkVolumeType)),
-			"iops":        optional(number, "The IOPS, which `io1` needs and no other type takes.", between(api.MinIOPS, api.MaxIOPS)),
+			"iops":        optional(number, "The IOPS, which `io1` needs and no other type takes. 0 means none.", between(api.MinIOPS, api.MaxIOPS), orZero),
 			"snapshot_id": optional(text, "The snapshot to make the volume from.", checked(api.SnapshotKind.Check)),
 			diesArgument:  chosen(boolean, "Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one."),
 			"tags":        tagsSchema("A tag of the volume; tags with other keys are left alone."),

@@ -124,3 +124,16 @@ func TestBlocksWhoseDisksCannotBeToldStayInState(t *testing.T) {
 	}
 	e.Fails([]string{"plan"}, "Cannot tell which disk is which")
 }
+
+func TestGeneratedConfigurationIsValidAndTouchesNoDisk(t *testing.T) {
+	each(t, func(e *Env) {
+		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
+		e.Terraform("state", "rm", e.Cloud.Address())
+		e.Write(fmt.Sprintf("import {\nprovider = multidisk\nto = %s\nid = %q\n}\n", e.Cloud.Address(), m.ID))
+		e.Succeed("plan", "-generate-config-out=generated.tf")
+		e.Succeed("apply")
+		e.EmptyPlan()
+		e.Expect(m, same(10, 3, 5))
+		calls.None()
+	})
+}
