@@ -134,7 +134,7 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 		auth.Password = proof.Password
 		identify()
 	default:
-		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), token (OS_TOKEN) or an application credential"))
+		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), token (OS_TOKEN) or an application credential; with cloud, they may be in clouds.yaml or secure.yaml"))
 	}
 	auth.Scope = s.scope(file, whole, fallback)
 	return auth
