@@ -50,7 +50,7 @@ func allocateImage(ctx context.Context, c *connection, planned lifecycle.Setting
 	if size := planned.Int("size"); size > 0 {
 		t.Add("SIZE", strconv.Itoa(size))
 	}
-	if persistent, _ := planned.Bool("persistent", false); persistent { // only a variable can be malformed
+	if planned.IsTrue("persistent") {
 		t.Add("PERSISTENT", "YES")
 	}
 	return c.makeImage(ctx, planned.String("name"),

@@ -45,7 +45,7 @@ const remakeImage = "make a new image with `terraform taint`"
 
 func imageRules(call *lifecycle.Call) diskdiff.Rules {
 	prior := lifecycle.SettingsOf(call.Prior)
-	persistent, _ := prior.Bool("persistent", false) // only a variable can be malformed
+	persistent := prior.IsTrue("persistent")
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
 		const cannot = "OpenNebula cannot resize an image"
 		switch {

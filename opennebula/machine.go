@@ -128,7 +128,7 @@ func (m *machine) shutdown(action string) string {
 	if !resource.IsSet("id") {
 		resource = m.prior
 	}
-	if hard, _ := resource.Bool("hard_shutdown", false); hard { // only a variable can be malformed
+	if resource.IsTrue("hard_shutdown") {
 		return action + "-hard"
 	}
 	return action

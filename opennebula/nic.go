@@ -68,7 +68,7 @@ func (k *nicKind) expand(value cty.Value) nic {
 		n.asked["NETWORK_ID"] = strconv.Itoa(id)
 	}
 	if k == plainNIC {
-		if auto, _ := block.Bool("network_mode_auto", false); auto { // only a variable can be malformed
+		if block.IsTrue("network_mode_auto") {
 			n.asked["NETWORK_MODE"] = "auto"
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // other has them unknown. Apply goes by that.
 func planNICs(call *lifecycle.Call, planned cty.Value) cty.Value {
 	prior, wanted := nicsOf(call.Prior), nicsOf(call.Config)
-	ordered, _ := lifecycle.SettingsOf(call.Config).Bool("keep_nic_order", false) // only a variable can be malformed
+	ordered := lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order")
 	kept := pairNICs(prior, wanted, ordered)
 
 	changed := map[*nicKind]bool{}

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
-	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
 
 const unlock = "UNLOCK"
@@ -58,7 +58,7 @@ func (o *object) writable(ctx context.Context) error {
 func (o *object) locking(ctx context.Context, now api.Object, work func(context.Context) error) error {
 	o.found = lockLevel(lockName(now.Lock))
 	level := o.found
-	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+	return wait.Restoring(ctx, func(ctx context.Context) error {
 		err := work(ctx)
 		if err == nil && o.ownsLock() {
 			level = lockLevel(o.planned.String("lock"))

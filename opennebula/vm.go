@@ -13,6 +13,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
@@ -115,7 +116,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 		return inTurn(
 			func() error {
 				if owesRestart(vm) {
-					return diskapply.Restoring(ctx, change, m.restart)
+					return wait.Restoring(ctx, change, m.restart)
 				}
 				return change(ctx)
 			},

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
-	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
 
 // resizableStates are those in which the guest does not run and oned changes its capacity.
@@ -58,7 +58,7 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 	case slices.Contains(resizableStates, priorState(lifecycle.CallOf(ctx))):
 		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; plan again")
 	}
-	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := m.noteStopped(ctx, "YES"); err != nil {
 			return err
 		}
@@ -111,8 +111,7 @@ func planRestart(ctx context.Context, d *schema.ResourceDiff, connect func() (*c
 
 // release deploys a VM on hold once pending is turned off.
 func (m *machine) release(ctx context.Context) error {
-	was, _ := m.prior.Bool("pending", false) // only a variable can be malformed
-	if is, _ := m.planned.Bool("pending", false); is || !was {
+	if m.planned.IsTrue("pending") || !m.prior.IsTrue("pending") {
 		return nil
 	}
 	vm, err := m.settle(ctx)

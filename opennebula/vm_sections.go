@@ -50,7 +50,7 @@ func (s section) expand(resource lifecycle.Settings) api.Vector {
 		}
 	}
 	if s.flag != "" {
-		if on, _ := block.Bool(s.flag, false); on { // only a variable can be malformed
+		if block.IsTrue(s.flag) {
 			v[strings.ToUpper(s.flag)] = s.yes
 		}
 	}

@@ -42,7 +42,7 @@ func profileOf(settings lifecycle.Settings) (api.Profile, error) {
 	profile := api.Profile{
 		AccessKey: settings.String("access_key_id"), SecretKey: settings.String("secret_key_id"), Region: either("region"),
 		CertPath: either("x509_cert_path"), KeyPath: either("x509_key_path"),
-		Insecure: isTrue(inner, "insecure") || isTrue(settings, "insecure"),
+		Insecure: inner.IsTrue("insecure") || settings.IsTrue("insecure"),
 	}
 	profile.Endpoints.API = inner.String("endpoint")
 	for _, endpoints := range settings.Blocks("endpoints") {
@@ -57,9 +57,4 @@ func connect(settings lifecycle.Settings) (*api.Client, error) {
 		return nil, err
 	}
 	return api.New(profile)
-}
-
-func isTrue(block lifecycle.Settings, name string) bool {
-	value, _ := block.Bool(name, false) // only a variable can fail to parse
-	return value
 }

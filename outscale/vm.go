@@ -60,7 +60,7 @@ func (r vms) create(ctx context.Context, d *schema.ResourceData, client *api.Cli
 		}
 	}
 	config := lifecycle.SettingsOf(d.GetRawConfig())
-	if check := isTrue(config, "is_source_dest_checked"); config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
+	if check := config.IsTrue("is_source_dest_checked"); config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
 		if err := client.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, IsSourceDestChecked: &check}); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func expandVM(d *schema.ResourceData, wanted []tfdisk.Wanted) osc.CreateVmsReque
 	}
 	// Left out, it is the image's choice.
 	if config.IsSet("tpm_enabled") {
-		request.TpmEnabled = new(isTrue(config, "tpm_enabled"))
+		request.TpmEnabled = new(config.IsTrue("tpm_enabled"))
 	}
 	var mappings []osc.BlockDeviceMappingVmCreation
 	for _, disk := range wanted {

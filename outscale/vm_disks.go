@@ -13,6 +13,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -102,7 +103,7 @@ func (m machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
 // update that may delete a volume first to free its device.
 func (r vms) checkSnapshots(ctx context.Context, client *api.Client) error {
 	planned := lifecycle.CallOf(ctx).Planned
-	if !slices.ContainsFunc(lifecycle.SettingsOf(planned).Blocks("disk_changes"), func(step lifecycle.Settings) bool { return isTrue(step, "data_lost") }) {
+	if !slices.ContainsFunc(lifecycle.SettingsOf(planned).Blocks("disk_changes"), func(step lifecycle.Settings) bool { return step.IsTrue("data_lost") }) {
 		return nil
 	}
 	mappings, _ := r.Declared(ctx) // a plan knows their number by now
@@ -166,7 +167,7 @@ func (m machine) Change(ctx context.Context, disk tfdisk.Found, change diskapply
 // move links a volume at another device, or else back where it was.
 func (m machine) move(ctx context.Context, disk tfdisk.Found, device string, dies bool) error {
 	moving := api.Tags{movingTag: m.id}
-	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := m.client.Retag(ctx, disk.ID, nil, moving); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
 		block := lifecycle.SettingsOf(element)
 		var ips []osc.PrivateIpLight
 		for _, ip := range block.Blocks("private_ips") {
-			ips = append(ips, osc.PrivateIpLight{PrivateIp: api.Optional(ip.String("private_ip")), IsPrimary: new(isTrue(ip, "is_primary"))})
+			ips = append(ips, osc.PrivateIpLight{PrivateIp: api.Optional(ip.String("private_ip")), IsPrimary: new(ip.IsTrue("is_primary"))})
 		}
 		nic := osc.NicForVmCreation{
 			DeviceNumber: new(int32(block.Int("device_number"))), NicId: api.Optional(block.String("nic_id")),
@@ -84,7 +84,7 @@ func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
 			SecurityGroupIds: unlessEmpty(stringsIn(element.GetAttr("security_group_ids"))),
 		}
 		if block.IsSet(diesArgument) {
-			nic.DeleteOnVmDeletion = new(isTrue(block, diesArgument))
+			nic.DeleteOnVmDeletion = new(block.IsTrue(diesArgument))
 		}
 		nics = append(nics, nic)
 	}

@@ -148,7 +148,7 @@ func checkVM(call *lifecycle.Call) error {
 	if len(volumes) > api.MaxVolumesPerVM {
 		return cty.GetAttrPath(mappingsAttribute).NewErrorf("%s: a VM holds at most %d volumes with its root, and this one would have %d", mappingsAttribute, api.MaxVolumesPerVM, len(volumes))
 	}
-	if tenancy := call.Config.GetAttr("placement_tenancy"); isTrue(config, "nested_virtualization") && tenancy.IsKnown() &&
+	if tenancy := call.Config.GetAttr("placement_tenancy"); config.IsTrue("nested_virtualization") && tenancy.IsKnown() &&
 		cmp.Or(config.String("placement_tenancy"), prior.String("placement_tenancy"), "default") == "default" {
 		return cty.GetAttrPath("nested_virtualization").NewErrorf(`nested_virtualization needs placement_tenancy = "dedicated"`)
 	}

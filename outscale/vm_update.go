@@ -10,6 +10,7 @@ import (
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
@@ -131,7 +132,7 @@ func updateCold(ctx context.Context, d *schema.ResourceData, client *api.Client,
 		return errStarted // while its disks were changed
 	}
 	request.VmId = d.Id()
-	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := client.Stop(ctx, d.Id()); err != nil {
 			return err
 		}

@@ -16,6 +16,9 @@ import (
 // MaxReply is the size of the largest reply that is read, in bytes.
 const MaxReply = 32 << 20
 
+// attemptLimit bounds one attempt, the reply's body included.
+const attemptLimit = time.Minute
+
 var (
 	errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReply>>20)
 	errGarbled  = errors.New("the reply is cut short or garbled")
@@ -43,12 +46,7 @@ func (a *attempt) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer a.slots.Release(1)
-	if a.Limiter != nil {
-		if err := a.Limiter.Wait(ctx); err != nil {
-			return nil, err
-		}
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Timeout, fmt.Errorf("no reply within %s", a.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, attemptLimit, fmt.Errorf("no reply within %s", attemptLimit))
 	defer cancel()
 	request = request.Clone(ctx)
 	if a.Sign != nil {

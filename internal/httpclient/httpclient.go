@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/hashicorp/go-cleanhttp"
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 )
 
 // Options describes one cloud's API. Zero values are sound defaults.
@@ -20,12 +18,8 @@ type Options struct {
 	TLS *tls.Config
 	// Concurrency bounds the requests in flight; the default is 16.
 	Concurrency int
-	// Limiter, if set, paces the requests.
-	Limiter *rate.Limiter
 	// Retries is how often a request is repeated; the default is 8, and a negative number is none.
 	Retries int
-	// Timeout bounds one attempt, the reply's body included; the default is a minute.
-	Timeout time.Duration
 	// Sign, if set, finishes each attempt just before it is sent.
 	Sign func(*http.Request) error
 	// WellFormed, if set, says whether a successful reply's body is whole. One
@@ -40,9 +34,6 @@ func New(options Options) *http.Client {
 	}
 	if options.Retries == 0 {
 		options.Retries = 8
-	}
-	if options.Timeout == 0 {
-		options.Timeout = time.Minute
 	}
 	base := cleanhttp.DefaultPooledTransport()
 	base.TLSClientConfig = options.TLS

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
-const (
-	writeAttempts = 4
-	// lookupGrace is how long a lookup goes on after the caller's context has
-	// ended, so that an object made by an interrupted call is not forgotten.
-	lookupGrace = 5 * time.Second
-)
+const writeAttempts = 4
 
 // Write makes a call that is not safe to repeat blindly. Whenever its outcome is
 // unknown, happened looks in the cloud for its effect, and the call is sent
@@ -43,10 +40,9 @@ func Write(ctx context.Context, send func(context.Context) error, happened func(
 	}
 }
 
+// lookUp outlives ctx, so that an object made by an interrupted call is not forgotten.
 func lookUp(ctx context.Context, happened func(context.Context) (bool, error)) (bool, error) {
-	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lookupGrace, cancel) })
-	defer stop()
+	detached, release := wait.Outlive(ctx)
+	defer release()
 	return happened(detached)
 }

@@ -6,19 +6,17 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
-const (
-	// lastReadLimit bounds the read that follows a failure, and lastReadGrace
-	// does so once the user has interrupted the apply.
-	lastReadLimit = 30 * time.Second
-	lastReadGrace = 3 * time.Second
-)
+// lastReadLimit bounds the read that follows a failure.
+const lastReadLimit = 30 * time.Second
 
 // ApplyResourceChange applies a change, and returns true state however it ends.
 func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
 	s.run.Load().refresh.Store(nil)
-	ctx, call, private := s.begin(ctx, Updating, req.TypeName, req.PriorState, req.PlannedPrivate)
+	ctx, call, private := s.begin(wait.Interruptible(ctx), Updating, req.TypeName, req.PriorState, req.PlannedPrivate)
 	t := s.types[req.TypeName]
 	if !call.Failed() {
 		call.Planned = t.decode(call, req.PlannedState)
@@ -73,10 +71,10 @@ func (s *Server) lastRead(ctx context.Context, call *Call, state cty.Value, priv
 	if state.IsNull() {
 		return state
 	}
-	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReadLimit)
+	detached, release := wait.Outlive(ctx)
+	defer release()
+	detached, cancel := context.WithTimeout(detached, lastReadLimit)
 	defer cancel()
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastReadGrace, cancel) })
-	defer stop()
 
 	t := s.types[call.Type]
 	resp, err := s.GRPCProviderServer.ReadResource(detached, &tfprotov5.ReadResourceRequest{

@@ -43,6 +43,12 @@ func (s Settings) String(name string, variables ...string) string {
 	return ""
 }
 
+// IsTrue reports whether the block sets the argument to true.
+func (s Settings) IsTrue(name string) bool {
+	value, set := s.get(name)
+	return set && value.True()
+}
+
 // Bool returns the argument, or else the first of the variables that is not empty, or else fallback.
 func (s Settings) Bool(name string, fallback bool, variables ...string) (bool, error) {
 	if value, set := s.get(name); set {

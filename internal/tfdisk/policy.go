@@ -77,6 +77,5 @@ func overProvider(call *lifecycle.Call, own func(name string) string) diskdiff.P
 }
 
 func previewWanted(call *lifecycle.Call) bool {
-	wanted, _ := call.Provider.Bool(previewAttribute, true) // only a variable can be malformed
-	return wanted
+	return !call.Provider.IsSet(previewAttribute) || call.Provider.IsTrue(previewAttribute)
 }

@@ -1,4 +1,5 @@
-// Package wait is the one waiter for all clouds.
+// Package wait is the one waiter for all clouds. It also says how long work goes
+// on after a timeout or an interrupt.
 package wait
 
 import (

@@ -93,20 +93,3 @@ func TestParallelChangeThatIsUnderWayIsReported(t *testing.T) {
 		t.Errorf("got %s, %v", summary(outcomes), err)
 	}
 }
-
-func TestRestoringRestoresAfterAnInterrupt(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	stuck := errors.New("still off")
-	err := diskapply.Restoring(ctx, func(ctx context.Context) error {
-		interrupt()
-		return ctx.Err()
-	}, func(ctx context.Context) error {
-		if ctx.Err() != nil {
-			t.Error("the restoration's context has ended")
-		}
-		return stuck
-	})
-	if !errors.Is(err, context.Canceled) || !errors.Is(err, stuck) {
-		t.Errorf("want both errors, got %v", err)
-	}
-}

@@ -13,17 +13,16 @@ const active State = 100
 
 // The states that have a part in the provider's decisions.
 const (
-	Pending        State = 1
-	Hold           State = 2
-	Stopped        State = 4
-	Suspended      State = 5
-	Done           State = 6
-	Poweroff       State = 8
-	Undeployed     State = 9
-	Cloning        State = 10
-	CloningFailure State = 11
-	Running              = active + 3
-	Unknown              = active + 16
+	Pending    State = 1
+	Hold       State = 2
+	Stopped    State = 4
+	Suspended  State = 5
+	Done       State = 6
+	Poweroff   State = 8
+	Undeployed State = 9
+	Cloning    State = 10
+	Running          = active + 3
+	Unknown          = active + 16
 )
 
 // StateOf joins a STATE and an LCM_STATE.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
-	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
 
 func (v VM) steady() bool { return v.GetState() == Running || v.GetState() == Stopped }
@@ -61,7 +60,7 @@ func (c *Client) Stop(ctx context.Context, id string) error {
 		return stop(ctx)
 	}
 	// With any other behavior, a stop restarts the VM or terminates it.
-	return diskapply.Restoring(ctx, func(ctx context.Context) error {
+	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, VmInitiatedShutdownBehavior: new("stop")}); err != nil {
 			return err
 		}
