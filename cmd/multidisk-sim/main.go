@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -25,10 +26,25 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	serve(ctx, os.Stdout, *pace, *latency)
+	if err := serve(ctx, os.Stdout, *pace, *latency); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 }
 
-func serve(ctx context.Context, out io.Writer, pace, latency time.Duration) {
+func serve(ctx context.Context, out io.Writer, pace, latency time.Duration) error {
+	// OS_CLOUD and an Outscale profile would win over the other variables, and lead to a real cloud.
+	dir, err := os.MkdirTemp("", "multidisk-sim")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	profiles := filepath.Join(dir, "config.json")
+	if err := os.WriteFile(profiles, []byte(`{"default": {}}`), 0o600); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "export OS_CLOUD=\nexport OSC_CONFIG_FILE=%s\nexport OSC_PROFILE=default\n", profiles)
+
 	served, stop := clouds.Serve()
 	defer stop()
 	for _, cloud := range served {
@@ -40,4 +56,5 @@ func serve(ctx context.Context, out io.Writer, pace, latency time.Duration) {
 	}
 	fmt.Fprintln(out, "# ready")
 	<-ctx.Done()
+	return nil
 }

@@ -3,17 +3,26 @@ package main
 import (
 	"bufio"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 )
 
-func TestPrintsVariablesThatReachTheClouds(t *testing.T) {
-	output, out := io.Pipe()
-	go serve(t.Context(), out, 0, 0)
+func TestMain(m *testing.M) { acctest.InProcess(m) }
 
-	variables, export := map[string]string{}, regexp.MustCompile(`^export (\w+)=([\w:/.-]+)$`)
+func printed(t *testing.T) map[string]string {
+	output, out := io.Pipe()
+	go func() { out.CloseWithError(serve(t.Context(), out, 0, 0)) }()
+
+	variables, export := map[string]string{}, regexp.MustCompile(`^export (\w+)=([\w:/.-]*)$`)
 	for lines := bufio.NewScanner(output); lines.Scan() && lines.Text() != "# ready"; {
 		match := export.FindStringSubmatch(lines.Text())
 		if match == nil {
@@ -21,6 +30,29 @@ func TestPrintsVariablesThatReachTheClouds(t *testing.T) {
 		}
 		variables[match[1]] = match[2]
 	}
+	return variables
+}
+
+// A default profile and OS_CLOUD both win over the other variables.
+func TestVariablesOverruleTheUsersOwnClouds(t *testing.T) {
+	own := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the user's own cloud was called") }))
+	defer own.Close()
+	profiles := filepath.Join(t.TempDir(), "config.json")
+	if err := os.WriteFile(profiles, []byte(`{"prod": {"access_key": "A", "secret_key": "S", "endpoints": {"api": "`+own.URL+`"}}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	variables := map[string]string{"OSC_CONFIG_FILE": profiles, "OSC_PROFILE": "prod", "OS_CLOUD": "prod", "OS_CLIENT_CONFIG_FILE": profiles}
+	maps.Copy(variables, printed(t))
+	for name, value := range variables {
+		t.Setenv(name, value)
+	}
+	if result := minitf.Apply(t.Context(), nil, "", acctest.Outscale.Volume("v")+acctest.OpenStack.Volume("v")); len(result.Errors) > 0 {
+		t.Error(result.Errors)
+	}
+}
+
+func TestPrintsVariablesThatReachTheClouds(t *testing.T) {
+	variables := printed(t)
 	for _, name := range []string{
 		"OS_USERNAME", "OS_PASSWORD", "OS_PROJECT_NAME", "OS_REGION_NAME", "OS_USER_DOMAIN_NAME", "OS_PROJECT_DOMAIN_NAME", "OS_IDENTITY_API_VERSION",
 		"OPENNEBULA_USERNAME", "OPENNEBULA_PASSWORD", "OSC_ACCESS_KEY", "OSC_SECRET_KEY", "OSC_REGION",
