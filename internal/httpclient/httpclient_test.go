@@ -180,3 +180,18 @@ func TestWriteIsLookedUpBeforeItIsRepeated(t *testing.T) {
 		})
 	}
 }
+
+// A gateway gives up on a slow cloud, which goes on with the call.
+func TestASlowWriteIsGivenTimeToLand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, sent := time.Now(), 0
+		err := httpclient.Write(t.Context(), func(context.Context) error {
+			sent++
+			time.Sleep(30 * time.Second)
+			return httpclient.ErrOutcomeUnknown
+		}, func(context.Context) (bool, error) { return time.Since(start) > 50*time.Second, nil })
+		if err != nil || sent != 1 {
+			t.Errorf("got %v after %d tries, want one", err, sent)
+		}
+	})
+}

@@ -16,19 +16,21 @@ const writeAttempts = 4
 // again only if there is none.
 func Write(ctx context.Context, send func(context.Context) error, happened func(context.Context) (bool, error)) error {
 	for attempt := 1; ; attempt++ {
+		start := time.Now()
 		err := send(ctx)
 		if err == nil || attempt == 1 && !errors.Is(err, ErrOutcomeUnknown) {
 			return err
 		}
 		// A refusal of a repeated call is looked up too: the first may have landed late.
-		unknown := errors.Is(err, ErrOutcomeUnknown)
-		if unknown {
-			select {
-			case <-ctx.Done():
-			case <-time.After(firstBackoff << attempt):
-			}
+		unknown, took, pause := errors.Is(err, ErrOutcomeUnknown), time.Since(start), firstBackoff<<attempt
+		if !unknown {
+			took, pause = 0, 0
 		}
-		done, lookupErr := lookUp(ctx, happened)
+		done, lookupErr := lookUp(ctx, pause, happened)
+		// A call that was slow to fail may still be under way behind a gateway, so it gets as long again.
+		if !done && lookupErr == nil && took > pause {
+			done, lookupErr = lookUp(ctx, min(took, attemptLimit), happened)
+		}
 		switch {
 		case lookupErr != nil:
 			return fmt.Errorf("%w; looking for its effect failed too: %w", err, lookupErr)
@@ -41,7 +43,11 @@ func Write(ctx context.Context, send func(context.Context) error, happened func(
 }
 
 // lookUp outlives ctx, so that an object made by an interrupted call is not forgotten.
-func lookUp(ctx context.Context, happened func(context.Context) (bool, error)) (bool, error) {
+func lookUp(ctx context.Context, pause time.Duration, happened func(context.Context) (bool, error)) (bool, error) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
 	detached, release := wait.Outlive(ctx)
 	defer release()
 	return happened(detached)
