@@ -30,6 +30,8 @@ type machine struct {
 	id int
 	// last is the VM as last read, or nil if a write has been made since.
 	last *api.VM
+	// mayStop says that a poweroff was sent, and its outcome not seen.
+	mayStop bool
 }
 
 func newMachine(ctx context.Context, d *schema.ResourceData, c *connection) (*machine, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -63,6 +64,7 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 			return err
 		}
 		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
+			m.mayStop = ctx.Err() != nil || errors.Is(err, httpclient.ErrOutcomeUnknown)
 			return fmt.Errorf("stopping the VM: %w", err)
 		}
 		return m.perform(ctx, op)
@@ -85,8 +87,12 @@ func (m *machine) noteStopped(ctx context.Context, answer string) error {
 func (m *machine) restart(ctx context.Context) error {
 	m.last = nil
 	vm, err := m.settle(ctx)
-	if err == nil && vm.State() == api.Poweroff {
-		err = m.act(ctx, "resume", api.Running)
+	switch {
+	case err != nil:
+	case vm.State() == api.Poweroff:
+		err, m.mayStop = m.act(ctx, "resume", api.Running), false
+	case m.mayStop:
+		return errors.New("the VM may still stop, and then the next apply starts it")
 	}
 	if err != nil {
 		return fmt.Errorf("starting the VM again, which the next apply also tries: %w", err)

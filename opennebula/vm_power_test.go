@@ -1,10 +1,13 @@
 package opennebula_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -60,5 +63,22 @@ func TestAnUpdateClearsTheMarkerOfAVMThatWasStartedByHand(t *testing.T) {
 		w.converge(config)
 		w.must(w.one.SetState(w.get("id"), onesim.Poweroff))
 		w.emptyPlan(config)
+	})
+}
+
+// oned shows a VM as running for a while after it has accepted the poweroff.
+func TestAnInterruptedStopIsRememberedUntilItShows(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.converge(withMemory(128))
+		w.one.Core().SetPace(time.Minute, sim.StopVM)
+		ctx, interrupt := context.WithCancel(w.ctx)
+		time.AfterFunc(10*time.Second, interrupt)
+		result := minitf.Apply(ctx, w.state, w.settings, withMemory(256))
+		w.state = result.State
+		w.one.Core().Settle()
+		equal(w, "state", w.cloudVM().State(), api.Poweroff)
+		w.converge(withMemory(256))
+		equal(w, "state", w.cloudVM().State(), api.Running)
+		w.contains(strings.Join(result.Errors, "\n"), "may still stop")
 	})
 }
