@@ -2,6 +2,7 @@ package outscale_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -194,6 +195,30 @@ func TestLabelledDiskMovesAndAFailureLosesNothing(t *testing.T) {
 	e.Converge(at("/dev/sdc"))
 	expectAt("/dev/sdc")
 	e.equal("disks", len(e.cloud.Disks()), 2)
+}
+
+func TestAHalfMovedVolumeThatAListLacksKeepsItsMapping(t *testing.T) {
+	inProcess(t, func(w *world) {
+		at := func(device string) string { return vm(labelled("data", mapping(device, "volume_size = 5"))) }
+		w.converge(at("/dev/sdb"))
+		id := w.get(vmAddress, "block_device_mappings.0.bsu.0.volume_id")
+		w.cloud.Core().Inject(sim.Rule{Fault: sim.Forbidden, Match: func(r sim.Request) bool { return r.Call == "LinkVolume" }})
+		w.fails(w.apply(at("/dev/sdc")), "the next apply links it")
+		w.cloud.Core().Heal()
+
+		root, _ := w.cloud.Volume(w.cloud.Disks()[0].ID)
+		w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+			if call != "ReadVolumes" {
+				return false
+			}
+			w.intercept = nil
+			return answer(reply, osc.ReadVolumesResponse{Volumes: &[]osc.Volume{root}})
+		}
+		w.converge(at("/dev/sdc"))
+		if got := w.get(vmAddress, "block_device_mappings.0.bsu.0.volume_id"); got != id || len(w.cloud.Disks()) != 2 {
+			w.Errorf("the mapping had %s and has %s, among %+v", id, got, w.cloud.Disks())
+		}
+	})
 }
 
 func TestMappingTagsLeaveOtherPeoplesAlone(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
 )
 
 const (
@@ -21,6 +22,11 @@ const (
 
 func typed(vmType string, parts ...string) string {
 	return vm(append(parts, `vm_type = "`+vmType+`"`)...)
+}
+
+func answer(reply http.ResponseWriter, body any) bool {
+	reply.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(reply).Encode(body) == nil
 }
 
 func TestVMStartedSinceThePlanIsNotStoppedUnannounced(t *testing.T) {
@@ -57,12 +63,67 @@ func TestStopNeverTerminatesTheVMWhileReadsLag(t *testing.T) {
 			if call != "ReadVms" || edited.IsZero() || time.Since(edited) > time.Second || stopped {
 				return false
 			}
-			reply.Header().Set("Content-Type", "application/json")
-			return json.NewEncoder(reply).Encode(osc.ReadVmsResponse{Vms: &[]osc.Vm{before}}) == nil
+			return answer(reply, osc.ReadVmsResponse{Vms: &[]osc.Vm{before}})
 		}
 		w.converge(typed(large, `vm_initiated_shutdown_behavior = "terminate"`))
 		w.expectVM(large, true, 1)
 	})
+}
+
+// Reads may still show the VM running while it stops, and the behavior counts when it has.
+func TestInterruptedStopNeverTerminatesTheVM(t *testing.T) {
+	inProcess(t, func(w *world) {
+		const terminates = `vm_initiated_shutdown_behavior = "terminate"`
+		w.converge(typed(small, terminates))
+		w.cloud.Core().SetPace(time.Minute, sim.StopVM)
+		ctx, interrupt := context.WithCancel(w.ctx)
+		defer interrupt()
+		var stale *osc.Vm
+		w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+			if call == "StopVms" {
+				running, _ := w.cloud.VM(w.get(vmAddress, "id"))
+				stale = &running
+				time.AfterFunc(time.Second, interrupt)
+			}
+			return call == "ReadVms" && stale != nil && answer(reply, osc.ReadVmsResponse{Vms: &[]osc.Vm{*stale}})
+		}
+		result := minitf.Apply(ctx, w.state, w.settings, typed(large, terminates))
+		w.state, w.intercept = result.State, nil
+		w.expectVM(small, false, 1)
+		w.fails(result, `is left at "stop"`)
+		w.converge(typed(large, terminates))
+		w.expectVM(large, true, 1)
+		if now, _ := w.cloud.VM(w.get(vmAddress, "id")); now.GetVmInitiatedShutdownBehavior() != "terminate" {
+			w.Errorf("the behavior is %q", now.GetVmInitiatedShutdownBehavior())
+		}
+	})
+}
+
+func TestStoppingTheVMIsDowntime(t *testing.T) {
+	inProcess(t, func(w *world) {
+		policy := block("disk_policy", `on_downtime = "error"`)
+		w.converge(typed(small, policy))
+		w.fails(w.plan(typed(small, policy, `state = "stopped"`)), `state = "stopped" stops the VM`)
+	})
+}
+
+func TestAnUpdateThatIsAcceptedAndNotMadeFails(t *testing.T) {
+	for want, edit := range map[string]string{
+		"VmType":              typed(large),
+		"UserData":            typed(small, `user_data = "c2VjcmV0"`),
+		"DeletionProtection":  typed(small, "deletion_protection = true"),
+		"IsSourceDestChecked": typed(small, "is_source_dest_checked = false"),
+	} {
+		t.Run(want, func(t *testing.T) {
+			inProcess(t, func(w *world) {
+				w.converge(typed(small))
+				w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+					return call == "UpdateVm" && answer(reply, osc.UpdateVmResponse{})
+				}
+				w.fails(w.apply(edit), "does not show the new "+want)
+			})
+		})
+	}
 }
 
 func TestInterruptedStopSaysThatTheVMIsLeftOff(t *testing.T) {
@@ -91,6 +152,8 @@ func TestEditThatCannotBeMadeFailsAtPlan(t *testing.T) {
 		"user_data: it must be in Base64": typed(small, `user_data = "#cloud-config"`),
 		`means "high"`:                    vm(`performance = "highest"`),
 		"at most 3000 IOPS":               vm(root("iops = 3001")),
+		"snap-deadbeef":                   vm(root("iops = 3000"), mapping("/dev/sdb", `snapshot_id = "snap-deadbeef"`)),
+		"more than volume_size = 3":       vm(root("iops = 3000"), mapping("/dev/sdb", `volume_size = 3; snapshot_id = "`+oscsim.DataSnapshot+`"`)),
 	} {
 		t.Run(strings.Fields(want)[0], func(t *testing.T) {
 			inProcess(t, func(w *world) {

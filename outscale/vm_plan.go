@@ -18,7 +18,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) error {
+func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
 	call := lifecycle.CallOf(ctx)
 	if err := checkVM(call); err != nil {
 		return err
@@ -32,10 +32,18 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) erro
 	changes := func(name string) bool { return d.HasChange(name) || !d.NewValueKnown(name) }
 	cold := slices.DeleteFunc(slices.Clone(coldArguments), func(name string) bool { return !changes(name) })
 	var stops []string
-	if len(cold) > 0 && prior.String("state") != api.Stopped && d.Get("state") != api.Stopped {
+	switch {
+	case prior.String("state") == api.Stopped:
+	case d.Get("state") == api.Stopped:
+		stops = []string{`state = "stopped" stops the VM`}
+	case len(cold) > 0:
 		stops = []string{"changing " + strings.Join(cold, " and ") + " stops the VM"}
 	}
 	disks := r.Plan(ctx, mappingRules, stops...)
+	mappings, _ := r.Declared(ctx) // while their number is unknown, none is added
+	if err := checkAdditions(ctx, disks, mappings, connect); err != nil {
+		return err
+	}
 
 	power := len(stops) > 0 || changes("state")
 	keypair := call.Config.GetAttr("keypair_name_wo")

@@ -37,7 +37,7 @@ func (r vms) update(ctx context.Context, d *schema.ResourceData, client *api.Cli
 			return errStarted
 		}
 	}
-	if err := r.checkSnapshots(ctx, client); err != nil {
+	if err := r.awaitSnapshots(ctx, client); err != nil {
 		return err
 	}
 	disks := machine{client, d.Id(), d.Get("placement_subregion_name").(string)}

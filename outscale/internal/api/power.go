@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
@@ -49,9 +50,11 @@ func (c *Client) Stop(ctx context.Context, id string) error {
 	if err != nil || vm.GetState() == Stopped {
 		return err
 	}
+	mayStop := false
 	stop := func(ctx context.Context) error {
 		return c.switchPower(ctx, id, Running, Stopped, func(ctx context.Context) error {
 			_, err := call(ctx, c, "StopVms", c.sdk.VmApi.StopVms(ctx).StopVmsRequest(osc.StopVmsRequest{VmIds: []string{id}}).Execute)
+			mayStop = mayStop || err == nil || errors.Is(err, httpclient.ErrOutcomeUnknown)
 			return err
 		})
 	}
@@ -66,8 +69,12 @@ func (c *Client) Stop(ctx context.Context, id string) error {
 		}
 		return stop(ctx)
 	}, func(ctx context.Context) error {
-		if _, err := c.SteadyVM(ctx, id); err != nil {
-			return err
+		vm, err := c.SteadyVM(ctx, id)
+		if err == nil && mayStop {
+			err = vm.Expect(Stopped) // reads may not show a stop that is under way
+		}
+		if err != nil {
+			return fmt.Errorf(`VmInitiatedShutdownBehavior was %q and is left at "stop", since the VM may still stop: %w`, behavior, err)
 		}
 		return c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, VmInitiatedShutdownBehavior: &behavior})
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
@@ -75,7 +76,7 @@ type Machine struct {
 }
 
 // Machine reads a VM and all its volumes, in two requests. The volumes named in
-// also are included if the cloud lists them.
+// also are included unless the cloud says that they do not exist.
 func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Machine, err error) {
 	misses := 0
 	err = wait.Until(ctx, "the volumes of "+id+" to be listed", func(ctx context.Context) (_ bool, _ string, err error) {
@@ -95,7 +96,20 @@ func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Mach
 		}
 		return len(missing) == 0, fmt.Sprint(missing, " not listed"), nil
 	})
-	return m, err
+	if err != nil {
+		return m, err
+	}
+	for _, id := range also {
+		if _, listed := m.Volumes[id]; listed {
+			continue
+		}
+		if volume, err := c.Volume(ctx, id); err == nil {
+			m.Volumes[id] = volume
+		} else if !errors.Is(err, ErrNotFound) {
+			return m, err
+		}
+	}
+	return m, nil
 }
 
 // SettledMachine is [Client.Machine] once no work is under way on the VM, its
@@ -135,24 +149,51 @@ func (c *Client) CreateVM(ctx context.Context, request osc.CreateVmsRequest) (st
 	return vm.id(), err
 }
 
-// UpdateVM changes the settings of a VM that is running or stopped.
+// UpdateVM changes the settings of a VM that is running or stopped, and waits until reads show them.
 func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) error {
-	_, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request).Execute)
-	behavior := request.GetVmInitiatedShutdownBehavior()
-	if err != nil || behavior == "" {
+	if _, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request).Execute); err != nil {
 		return err
 	}
-	// This decides whether a stop terminates the VM, so [Client.Stop] must not read the old one.
 	work := newProgress()
-	return wait.Until(ctx, request.VmId+" to show its VmInitiatedShutdownBehavior", func(ctx context.Context) (bool, string, error) {
+	return wait.Until(ctx, request.VmId+" to show its new settings", func(ctx context.Context) (bool, string, error) {
 		vm, err := c.VM(ctx, request.VmId)
-		shown := vm.GetVmInitiatedShutdownBehavior()
-		if err == nil && work.rolledBack(shown != behavior) {
-			err = fmt.Errorf("the cloud accepted VmInitiatedShutdownBehavior = %q for %s, but shows %q", behavior, request.VmId, shown)
+		lacking := strings.Join(vm.lacks(request), " and ")
+		if err == nil && work.rolledBack(lacking != "") {
+			err = fmt.Errorf("the cloud accepted the update of %s, but does not show the new %s", request.VmId, lacking)
 		}
-		return shown == behavior, shown, err
+		return lacking == "", "the old " + lacking, err
 	})
 }
+
+// lacks names the settings of a request that the VM does not show. The API does
+// not act on BsuOptimized, and may have used up ActionsOnNextBoot.
+func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
+	shutdown, wanted := v.GetShutdownBehaviorConfiguration(), r.GetShutdownBehaviorConfiguration()
+	for name, lacking := range map[string]bool{
+		"DeletionProtection":          differs(r.DeletionProtection, v.GetDeletionProtection()),
+		"GuestAction":                 differs(wanted.GuestAction, shutdown.GetGuestAction()),
+		"HostAction":                  differs(wanted.HostAction, shutdown.GetHostAction()),
+		"IsSourceDestChecked":         differs(r.IsSourceDestChecked, v.GetIsSourceDestChecked()),
+		"KeypairName":                 differs(r.KeypairName, v.GetKeypairName()),
+		"NestedVirtualization":        differs(r.NestedVirtualization, v.GetNestedVirtualization()),
+		"Performance":                 differs(r.Performance, v.GetPerformance()),
+		"UserData":                    differs(r.UserData, v.GetUserData()),
+		"VmInitiatedShutdownBehavior": differs(r.VmInitiatedShutdownBehavior, v.GetVmInitiatedShutdownBehavior()),
+		// A type may be shown with the performance flag that the request left out.
+		"VmType": differs(r.VmType, v.GetVmType()) && !strings.HasPrefix(v.GetVmType(), r.GetVmType()+"p"),
+		"SecurityGroupIds": slices.ContainsFunc(r.GetSecurityGroupIds(), func(id string) bool {
+			return !slices.ContainsFunc(v.GetSecurityGroups(), func(g osc.SecurityGroupLight) bool { return g.GetSecurityGroupId() == id })
+		}),
+	} {
+		if lacking {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func differs[T comparable](wanted *T, shown T) bool { return wanted != nil && *wanted != shown }
 
 // DeleteVM terminates a VM.
 func (c *Client) DeleteVM(ctx context.Context, id string) error {
