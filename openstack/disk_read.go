@@ -135,6 +135,9 @@ func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []he
 	return kept, nil
 }
 
+// localRoot is the id of a root disk that belongs to the flavor.
+const localRoot = "local-root"
+
 func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Found, error) {
 	flavor, err := m.client.FlavorOf(ctx, server)
 	if err != nil {
@@ -149,7 +152,7 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 	}
 	root := rootVolume(server, volumes)
 	if root == "" && server.Image.ID != "" {
-		local("local-root", flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
+		local(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
 	}
 	if flavor.EphemeralGiB > 0 {
 		local("local-ephemeral", flavor.EphemeralGiB, diskdiff.Source{})

@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 		if asleep := func(state any) bool { return state == api.Paused || state == api.Offloaded }; asleep(was) && asleep(target) {
 			return invalid("power_state", fmt.Errorf("a server changes its flavor only while it is active or shutoff, and this one is %s", was))
 		}
-		if err := checkResize(d, cloud); err != nil {
+		if err := i.planFlavor(d, cloud); err != nil {
 			return err
 		}
 	}
@@ -121,8 +120,9 @@ func planImage(d *schema.ResourceDiff, cloud abilities) (replaced bool, err erro
 	return true, d.ForceNew("image_name")
 }
 
-// checkResize refuses what Nova would accept and then silently not do.
-func checkResize(d *schema.ResourceDiff, cloud abilities) error {
+// planFlavor previews what a new flavor does to the local disks. It refuses a
+// smaller one, which Nova would accept and then silently not make.
+func (i instance) planFlavor(d *schema.ResourceDiff, cloud abilities) error {
 	argument, find := "flavor_name", (*api.Client).FlavorNamed
 	if configured(d, "flavor_id") {
 		argument, find = "flavor_id", (*api.Client).Flavor
@@ -148,6 +148,7 @@ func checkResize(d *schema.ResourceDiff, cloud abilities) error {
 	if err != nil {
 		return invalid(argument, err)
 	}
+	i.blocks.Foretell(cloud.ctx, localRoot, diskdiff.Size(to.RootGiB)*diskdiff.GiB, "with the flavor")
 	return nil
 }
 
@@ -168,9 +169,8 @@ func checkShelve(d *schema.ResourceDiff, cloud abilities) error {
 	if err != nil || flavor.EphemeralGiB == 0 {
 		return err
 	}
-	call := lifecycle.CallOf(cloud.ctx)
 	loss := fmt.Sprintf("shelving destroys the data on the ephemeral disk (%d GiB)", flavor.EphemeralGiB)
-	if cmp.Or(lifecycle.SettingsOf(call.Config).Block("disk_policy").String("on_discard"), call.Provider.Block("disk_policy").String("on_discard")) != "delete" {
+	if tfdisk.Policy(cloud.ctx).OnDiscard != diskdiff.DiscardDelete {
 		return errors.New(loss + `; use "shutoff", or set on_discard = "delete" in disk_policy`)
 	}
 	lifecycle.Warn(cloud.ctx, "Data is lost", `As on_discard = "delete" allows, `+loss+".")

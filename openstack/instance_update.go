@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,15 @@ func powerTarget(d reader) string {
 }
 
 func (i instance) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	// A stopped server is resized before it starts, since the plan showed no restart.
+	was, _ := d.GetChange("power_state")
+	resizes, resize := d.HasChanges("flavor_id", "flavor_name"), func() error { return updateFlavor(ctx, d, client) }
+	stillStopped := func() error { return requireStopped(ctx, client, d.Id()) }
+	if resizes && was == "shutoff" {
+		if err := stillStopped(); err != nil {
+			return err
+		}
+	}
 	rules := diskRules(abilities{ctx, func() (*api.Client, error) { return client, nil }}, d)
 	if err := i.blocks.Apply(ctx, rules, i.machine(client, d.Id()), diskapply.Options{}); err != nil {
 		return err
@@ -30,14 +40,12 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 	id, target := d.Id(), powerTarget(d)
 	setPower := func() error { return client.SetPower(ctx, id, target) }
 	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
-	was, _ := d.GetChange("power_state")
 	wakes := was != api.Active && (target == api.Active || target == api.Stopped)
-	// A stopped server is resized before it starts, since the plan showed no restart.
-	resizes, resize := d.HasChanges("flavor_id", "flavor_name"), func() error { return updateFlavor(ctx, d, client) }
 	for _, step := range []struct {
 		needed bool
 		take   func() error
 	}{
+		{resizes && was == "shutoff", stillStopped},
 		{resizes && was == "shutoff", resize},
 		{d.HasChange("power_state") && wakes, setPower},
 		{d.HasChange("name"), func() error { return client.RenameServer(ctx, id, text(d, "name")) }},
@@ -55,6 +63,14 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 		}
 	}
 	return nil
+}
+
+func requireStopped(ctx context.Context, client *api.Client, id string) error {
+	server, err := client.IdleServer(ctx, id)
+	if err == nil && server.State == api.Active {
+		return errors.New("the server has been started since the plan was made, and a new flavor would need a stop that the plan did not show; plan again")
+	}
+	return err
 }
 
 func updateMetadata(ctx context.Context, d *schema.ResourceData, client *api.Client) error {

@@ -1,6 +1,7 @@
 package openstack_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -81,4 +82,43 @@ func TestStoppedServerIsResizedBeforeItStarts(t *testing.T) {
 			w.Errorf("the server was %+v, and is %+v", before, now)
 		}
 	})
+}
+
+// afterThePlan runs something between the plan and the apply, whose provider logs in anew.
+func (w *world) afterThePlan(do func()) {
+	logins := 0
+	w.handler = http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/auth/tokens") {
+			if logins++; logins == 2 {
+				do()
+			}
+		}
+		w.cloud.ServeHTTP(reply, r)
+	})
+}
+
+func TestServerStartedSinceThePlanIsNotRestartedUnannounced(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		const off = `power_state = "shutoff"`
+		w.converge(small(off))
+		before := w.cloud.VMs()[0]
+		w.afterThePlan(func() { w.converge(small()) })
+		w.fails(minitf.Apply, strings.Replace(small(off, blank(2)), "lab.small", "lab.large", 1), "plan again")
+		if now := w.cloud.VMs()[0]; !now.Running || now.Type != "lab.small" || now.Stops != before.Stops || len(w.get(vm, "block_device.0.volume_id")) > 0 {
+			w.Errorf("the server was %+v, and is %+v", before, now)
+		}
+	})
+}
+
+func TestThePreviewSaysThatAFlavorGrowsTheLocalRoot(t *testing.T) {
+	for _, power := range []string{"active", "shutoff"} {
+		inProcess(t, stacksim.Options{}, func(w *world) {
+			config := small(`power_state = "` + power + `"`)
+			w.converge(config)
+			preview := strings.Join(w.converge(strings.Replace(config, "lab.small", "lab.large", 1)).Warnings, "\n")
+			if !strings.Contains(preview, "local-root  grow  1 GiB -> 2 GiB, with the flavor") || w.cloud.Disks()[0].MiB != 2048 {
+				w.Errorf("%s: the disks are %+v after the preview %q", power, w.cloud.Disks(), preview)
+			}
+		})
+	}
 }

@@ -160,6 +160,7 @@ func (v volume) update(ctx context.Context, d *schema.ResourceData, client *api.
 }
 
 // delete first detaches the volume: Terraform destroys it before it updates a server whose block named it.
+// State cannot narrow that to the planned servers, since Terraform 1.11 hands a removed resource's delete the state from before the refresh.
 func (v volume) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 	if err := v.keeper.AllowDestroy(ctx); err != nil {
 		return err

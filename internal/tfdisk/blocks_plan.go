@@ -22,6 +22,8 @@ type planning struct {
 	in   diskdiff.Input
 	plan diskdiff.Plan
 	err  error
+	// foretold holds steps that the cloud takes by itself.
+	foretold []diskdiff.Step
 }
 
 // Plan decides what happens to the disks. stops lists the other planned edits
@@ -61,6 +63,17 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 		p.err = errNeverRead
 	}
 	return p.plan
+}
+
+// Foretell adds to the preview that another planned edit takes a disk to a
+// larger size, if the VM has that disk. It is called after [Blocks.Plan].
+func (l *Blocks) Foretell(ctx context.Context, id string, size diskdiff.Size, cause string) {
+	p := progressOf(lifecycle.CallOf(ctx)).planning
+	for _, disk := range p.in.Disks {
+		if disk.ID == id && disk.Size < size {
+			p.foretold = append(p.foretold, diskdiff.Step{Action: diskdiff.Grow, Disk: id, Reason: fmt.Sprintf("%s -> %s, %s", disk.Size, size, cause)})
+		}
+	}
 }
 
 func (l *Blocks) validate(call *lifecycle.Call, wanted []entry) {
@@ -114,7 +127,9 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 	name := l.namer(p.in.Disks, p.in.Blocks)
 	if !call.Prior.IsNull() {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", l.Size, size/l.Unit) }
-		preview{p.in, p.plan, name, argument}.warn(call)
+		shown := p.plan
+		shown.Steps = slices.Concat(shown.Steps, p.foretold)
+		preview{p.in, shown, name, argument}.warn(call)
 	}
 	if !call.Prior.IsNull() && work.memory.Epoch == "" {
 		planned = lifecycle.With(planned, map[string]cty.Value{l.Attribute: call.Prior.GetAttr(l.Attribute)})

@@ -2,6 +2,7 @@ package tfdisk
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -56,6 +57,12 @@ func ownPolicy(resource cty.Value, name string) string {
 		return "error"
 	}
 	return lifecycle.SettingsOf(resource).Block(policyAttribute).String(name)
+}
+
+// Policy returns the policy of the resource that is being planned.
+func Policy(ctx context.Context) diskdiff.Policy {
+	call := lifecycle.CallOf(ctx)
+	return policyOf(call, call.Config)
 }
 
 // policyOf lays a resource's policy over the provider's.
