@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -44,6 +45,26 @@ func TestBlocksAreAppendedInsertedReorderedAndRemoved(t *testing.T) {
 		e.Converge(config())
 		e.Expect(m, same(10))
 		e.ExpectGone(m.Disks[1:]...)
+	})
+}
+
+// With no block left, the SDK would plan no change.
+func TestTheOnlyBlockIsRemoved(t *testing.T) {
+	root := map[string]string{"openstack": `image_name = "lab-image"`, "opennebula": "template_id = 0"}
+	each(t, func(e *Env) {
+		config := func(block string) string {
+			return fmt.Sprintf("resource %q \"vm\" {\nprovider = multidisk\n%s\n%s\n%s\ndisk_policy { %s }\n}\n",
+				e.Cloud.VMType, e.Cloud.Arguments(e.VMName, false), root[e.Cloud.Name], block, discardDelete)
+		}
+		e.Apply(config(""))
+		e.Converge(config(e.Cloud.Blocks + " {\n" + e.Cloud.BlockBody(Disk{GiB: 3, Slot: 'f'}, false) + "\n}"))
+		m := e.Machine()
+		others := slices.DeleteFunc(e.Truth.Disks(), func(d sim.Disk) bool { return d.Identity == m.Disks[0].Identity })
+		expectLine(e, preview(e, e.Converge(config(""))), m.Disks[0], "DELETE", "3 GiB")
+		e.ExpectGone(m.Disks[0])
+		if now := e.Machine(); now.VM != m.VM || len(now.Disks) > 0 || !slices.Equal(e.Truth.Disks(), others) {
+			e.Errorf("the VM was %+v and is %+v, with %+v", m, now, e.Truth.Disks())
+		}
 	})
 }
 

@@ -36,6 +36,23 @@ func TestImportedBlocksAreWrittenInAnyOrder(t *testing.T) {
 	})
 }
 
+func TestImportedBlocksFindTheirDisksInEveryOrder(t *testing.T) {
+	each(t, func(e *Env) {
+		m, calls := e.Create(VM{Disks: sizes(3, 4, 5)}), e.Calls()
+		for _, order := range [][3]int{{1, 2, 3}, {1, 3, 2}, {2, 1, 3}, {2, 3, 1}, {3, 1, 2}, {3, 2, 1}} {
+			var vm VM
+			wants := want(0, 10)
+			for _, i := range order {
+				vm.Disks, wants = append(vm.Disks, Disk{GiB: 2 + i, Slot: 'a' + byte(i)}), append(wants, want(i, 2+i)...)
+			}
+			reimport(e, m.ID, e.Config(vm))
+			e.Converge(e.Config(vm))
+			e.Expect(m, wants)
+		}
+		calls.None()
+	})
+}
+
 func TestImportedDiskThatNoBlockClaimsIsLeftAlone(t *testing.T) {
 	each(t, func(e *Env) {
 		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
