@@ -3,9 +3,7 @@ package openstack
 import (
 	"fmt"
 	"regexp"
-	"slices"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 )
@@ -83,109 +81,4 @@ func blocks(kind schema.ValueType, description string, inner attributes, traits 
 
 func regionAttribute() *schema.Schema {
 	return str("The region that the resource lives in; the default is the provider's.", optional, computed, replaces)
-}
-
-// reader is a resource's values, at plan or at apply.
-type reader interface{ Get(string) any }
-
-func text(d reader, name string) string { return d.Get(name).(string) }
-
-// texts reads a list or set of strings, without its nulls.
-func texts(value any) (all []string) {
-	if set, is := value.(*schema.Set); is {
-		return slices.Sorted(slices.Values(texts(set.List())))
-	}
-	items, _ := value.([]any)
-	for _, item := range items {
-		if s, _ := item.(string); s != "" {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-func textMap(value any) map[string]string {
-	all := map[string]string{}
-	items, _ := value.(map[string]any)
-	for key, item := range items {
-		all[key], _ = item.(string)
-	}
-	return all
-}
-
-// nested reads a list or set of blocks. The SDK gives nil for one that is empty.
-func nested(d reader, name string) (all []map[string]any) {
-	value := d.Get(name)
-	if set, is := value.(*schema.Set); is {
-		value = set.List()
-	}
-	for _, item := range value.([]any) {
-		block, _ := item.(map[string]any)
-		all = append(all, block)
-	}
-	return all
-}
-
-func vendorOption(d reader, name string) bool {
-	return slices.ContainsFunc(nested(d, "vendor_options"), func(options map[string]any) bool { return options[name] == true })
-}
-
-// schedulerHints merges the scheduler_hints blocks, whose arguments have the services' own names.
-func schedulerHints(d reader) map[string]any {
-	hints := map[string]any{}
-	for _, block := range nested(d, "scheduler_hints") {
-		for name, value := range block {
-			switch value := value.(type) {
-			case string:
-				if value != "" {
-					hints[name] = value
-				}
-			case []any:
-				if earlier, _ := hints[name].([]string); len(value) > 0 {
-					hints[name] = append(earlier, texts(value)...)
-				}
-			case map[string]any:
-				for key, extra := range value {
-					hints[key] = extra
-				}
-			}
-		}
-	}
-	return hints
-}
-
-func minus(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
-}
-
-// editedTags applies the edit of `tags` to an object's tags, which may hold other people's too.
-func editedTags(d *schema.ResourceData, has []string) []string {
-	before, after := d.GetChange("tags")
-	return append(minus(minus(has, texts(before)), texts(after)), texts(after)...)
-}
-
-// tagAttributes shows all tags in all_tags, and drops from tags those that the object has lost.
-func tagAttributes(d *schema.ResourceData, has []string, values map[string]any) {
-	values["all_tags"] = has
-	wanted := texts(d.Get("tags"))
-	if lost := minus(wanted, has); len(lost) > 0 {
-		values["tags"] = minus(wanted, lost)
-	}
-}
-
-// edited is HasChange that also counts a value that is not known yet.
-func edited(d *schema.ResourceDiff, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return d.HasChange(name) || !d.GetRawConfig().GetAttr(name).IsWhollyKnown()
-	})
-}
-
-func configured(d *schema.ResourceDiff, name string) bool {
-	value := d.GetRawConfig().GetAttr(name)
-	return !value.IsNull() && !value.RawEquals(cty.StringVal(""))
-}
-
-// invalid makes a plan error that points at an attribute and names it.
-func invalid(name string, err error) error {
-	return cty.GetAttrPath(name).NewErrorf("%s: %s", name, err)
 }

@@ -1,0 +1,80 @@
+package opennebula
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+const remakeImage = "make a new image with `terraform taint`"
+
+func imageRules(call *lifecycle.Call) diskdiff.Rules {
+	prior := lifecycle.SettingsOf(call.Prior)
+	persistent := prior.IsTrue("persistent")
+	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
+		const cannot = "OpenNebula cannot resize an image"
+		switch {
+		case edit.Action != diskdiff.Grow:
+			return diskdiff.Cost{}
+		case prior.String("path") != "" && edit.Block.Size == edit.Disk.Block.Size:
+			return diskdiff.Cost{Method: diskdiff.Moot}
+		case persistent:
+			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ". A persistent one grows with its disk: raise size in the VM's disk block, " +
+				"apply, and then write the size here. Or " + remakeImage}
+		case prior.String("path") != "":
+			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ", and this one has the size of its file. Leave size out, and set it in the VM's disk block"}
+		default:
+			return diskdiff.Cost{Method: diskdiff.Replace, Why: cannot}
+		}
+	}}
+}
+
+// planFileSize leaves alone a size beside a path, which upstream takes although the file decides.
+func planFileSize(call *lifecycle.Call, planned cty.Value) cty.Value {
+	if lifecycle.SettingsOf(call.Prior).String("path") == "" || !call.Config.GetAttr("size").RawEquals(call.Prior.GetAttr("configured_size")) {
+		return planned
+	}
+	return lifecycle.With(planned, map[string]cty.Value{"size": call.Prior.GetAttr("size")})
+}
+
+func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*connection, error)) error {
+	call := lifecycle.CallOf(ctx)
+	// The SDK plans a replacement a second time, as a new resource.
+	if d.Id() == "" && !call.Prior.IsNull() {
+		return nil
+	}
+	plan := r.volume.Plan(ctx, imageRules(call))
+	if _, err := planCustomAttributes(call, d, reservedInImage, imageArguments); err != nil {
+		return err
+	}
+	given := func(name string) bool {
+		value := call.Config.GetAttr(name)
+		return !value.IsNull() && !value.RawEquals(cty.StringVal(""))
+	}
+	if call.Prior.IsNull() {
+		switch config := lifecycle.SettingsOf(call.Config); {
+		case config.String("path") != "" && config.IsSet("size"):
+			return cty.GetAttrPath("size").NewErrorf("size: an image with a path has the size of that file. Leave size out, and set it in the VM's disk block")
+		case !given("path") && !given("size") && !given("clone_from_image"):
+			return errors.New("an image needs a path, a size or clone_from_image")
+		}
+		return nil
+	}
+	prior, size := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config).Int("size")
+	if prior.String("path") != "" && size > prior.Int("size") && size == prior.Int("configured_size") {
+		lifecycle.Warn(ctx, "The image has the size of its file", fmt.Sprintf(
+			"It has %d MiB, and size = %d has no effect. Leave size out: the upstream provider would now replace the image for it.", prior.Int("size"), size))
+	}
+	replaced := len(plan.Replace) > 0 || d.HasChanges("datastore_id", "path") ||
+		d.HasChange("clone_from_image") && prior.String("clone_from_image") != ""
+	if d.HasChange("format") && d.NewValueKnown("format") && !replaced {
+		return cty.GetAttrPath("format").NewErrorf("format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+// UpdateVM changes the settings of a VM that is running or stopped, and waits until reads show them.
+func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) error {
+	if _, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request).Execute); err != nil {
+		return err
+	}
+	work := newProgress()
+	return wait.Until(ctx, request.VmId+" to show its new settings", func(ctx context.Context) (bool, string, error) {
+		vm, err := c.VM(ctx, request.VmId)
+		lacking := strings.Join(vm.lacks(request), " and ")
+		if err == nil && work.rolledBack(lacking != "") {
+			err = fmt.Errorf("the cloud accepted the update of %s, but does not show the new %s", request.VmId, lacking)
+		}
+		return lacking == "", "the old " + lacking, err
+	})
+}
+
+// lacks names the settings of a request that the VM does not show. The API does
+// not act on BsuOptimized, and may have used up ActionsOnNextBoot.
+func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
+	shutdown, wanted := v.GetShutdownBehaviorConfiguration(), r.GetShutdownBehaviorConfiguration()
+	for name, lacking := range map[string]bool{
+		"DeletionProtection":          differs(r.DeletionProtection, v.GetDeletionProtection()),
+		"GuestAction":                 differs(wanted.GuestAction, shutdown.GetGuestAction()),
+		"HostAction":                  differs(wanted.HostAction, shutdown.GetHostAction()),
+		"IsSourceDestChecked":         differs(r.IsSourceDestChecked, v.GetIsSourceDestChecked()),
+		"KeypairName":                 differs(r.KeypairName, v.GetKeypairName()),
+		"NestedVirtualization":        differs(r.NestedVirtualization, v.GetNestedVirtualization()),
+		"Performance":                 differs(r.Performance, v.GetPerformance()),
+		"UserData":                    differs(r.UserData, v.GetUserData()),
+		"VmInitiatedShutdownBehavior": differs(r.VmInitiatedShutdownBehavior, v.GetVmInitiatedShutdownBehavior()),
+		// A type may be shown with the performance flag that the request left out.
+		"VmType": differs(r.VmType, v.GetVmType()) && !strings.HasPrefix(v.GetVmType(), r.GetVmType()+"p"),
+		"SecurityGroupIds": slices.ContainsFunc(r.GetSecurityGroupIds(), func(id string) bool {
+			return !slices.ContainsFunc(v.GetSecurityGroups(), func(g osc.SecurityGroupLight) bool { return g.GetSecurityGroupId() == id })
+		}),
+	} {
+		if lacking {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func differs[T comparable](wanted *T, shown T) bool { return wanted != nil && *wanted != shown }
