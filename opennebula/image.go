@@ -135,7 +135,7 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 	if err != nil {
 		return err
 	}
-	size, err := c.realSize(ctx, image)
+	size, err := c.realMiB(ctx, image)
 	if err != nil {
 		return err
 	}
@@ -153,9 +153,9 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 	return lifecycle.Set(d, values)
 }
 
-// realSize looks at the disk of a persistent image in use, whose growth some
+// realMiB looks at the disk of a persistent image in use, whose growth some
 // datastores show in the image only once it is given back.
-func (c *connection) realSize(ctx context.Context, image *api.Image) (int, error) {
+func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error) {
 	if !image.Persistent || len(image.VMs) == 0 {
 		return image.MiB, nil
 	}

@@ -81,7 +81,7 @@ func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *
 	for _, disk := range i.blocks.Wanted(ctx) {
 		a := disk.Arguments
 		mapping := api.Mapping{
-			SourceType: a["source_type"], UUID: a["uuid"], DestinationType: a["destination_type"], Size: a.Int("volume_size"),
+			SourceType: a["source_type"], UUID: a["uuid"], DestinationType: a["destination_type"], GiBOrSwapMiB: a.Int("volume_size"),
 			BootIndex: a.Int("boot_index"), DeleteOnTermination: a.Bool("delete_on_termination"), VolumeType: a["volume_type"],
 			GuestFormat: a["guest_format"], DeviceType: a["device_type"], DiskBus: a["disk_bus"],
 		}

@@ -43,7 +43,7 @@ type Mapping struct {
 	SourceType          string `json:"source_type"`
 	UUID                string `json:"uuid,omitempty"`
 	DestinationType     string `json:"destination_type"`
-	Size                int    `json:"volume_size,omitempty"`
+	GiBOrSwapMiB        int    `json:"volume_size,omitempty"` // Nova counts local swap in MiB
 	BootIndex           int    `json:"boot_index"`
 	DeleteOnTermination bool   `json:"delete_on_termination"`
 	VolumeType          string `json:"volume_type,omitempty"`
