@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -19,9 +20,9 @@ func imageDataSource() lifecycle.DataSource[*connection] {
 	return lifecycle.DataSource[*connection]{
 		Description: "Finds the one image that matches all the arguments given.",
 		Schema: attributes{
-			"id":   orComputed(atLeast(-1, "The image's id.")),
-			"name": orComputed(optional(schema.TypeString, "The image's name.")),
-			"tags": orComputed(textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue)),
+			"id":   attr.Int("The image's id.", attr.Chosen, atLeast(-1)),
+			"name": attr.String("The image's name.", attr.Chosen),
+			"tags": textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue, attr.Chosen),
 		},
 		Read: readImageData,
 	}

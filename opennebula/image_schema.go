@@ -3,28 +3,29 @@ package opennebula
 import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
 func imageSchema() attributes {
-	clone := conflicting(forceNew(optional(schema.TypeString, "The id or the name of an image to copy.")), "path", "size", "type")
+	clone := attr.String("The id or the name of an image to copy.", attr.Optional, attr.Replaces, attr.Conflicts("path", "size", "type"))
 	// oned does not record it, so an import cannot know it.
 	clone.DiffSuppressFunc = func(_, was, _ string, d *schema.ResourceData) bool { return was == "" && d.Id() != "" }
-	size := conflicting(orComputed(optional(schema.TypeInt,
-		"The size in MiB of a blank image. A persistent image grows with its disk, through `size` in the VM's `disk` block.")), "clone_from_image")
+	size := attr.Int("The size in MiB of a blank image. A persistent image grows with its disk, through `size` in the VM's `disk` block.",
+		attr.Chosen, attr.Conflicts("clone_from_image"))
 	return merged(objectSchema(), attributes{
-		"name":             required(checked("The image's name, which is unique among its owner's images.", api.CheckName)),
-		"datastore_id":     forceNew(required(atLeast(0, "The id of the datastore to keep it in."))),
+		"name":             attr.String("The image's name, which is unique among its owner's images.", attr.Required, attr.Checked(api.CheckName)),
+		"datastore_id":     attr.Int("The id of the datastore to keep it in.", attr.Required, attr.Replaces, atLeast(0)),
 		"clone_from_image": clone,
 		"size":             size,
-		"path":             conflicting(forceNew(orComputed(text("The URL, or the path on the front end, of the file to copy."))), "clone_from_image"),
-		"type": conflicting(orComputed(oneOf("What it holds: `OS`, `CDROM`, `DATABLOCK`, `KERNEL`, `RAMDISK` or `CONTEXT`.",
-			api.ImageTypes()...)), "clone_from_image"),
-		"persistent": withDefault(false, optional(schema.TypeBool, "Whether a VM writes to the image itself, so that the data outlives the VM.")),
-		"format":     orComputed(text("The format, such as `qcow2` or `raw`. It is fixed when the image is made.")),
-		"dev_prefix": orComputed(text("The device prefix of the disks made from it, such as `vd`.")),
-		"target":     orComputed(text("The device of the disks made from it, such as `vdb`.")),
-		"driver":     orComputed(text("The driver to ask for. OpenNebula overrides it with the format.")),
+		"path":             text("The URL, or the path on the front end, of the file to copy.", attr.Chosen, attr.Replaces, attr.Conflicts("clone_from_image")),
+		"type": attr.String("What it holds: `OS`, `CDROM`, `DATABLOCK`, `KERNEL`, `RAMDISK` or `CONTEXT`.",
+			attr.Chosen, attr.OneOf(api.ImageTypes()...), attr.Conflicts("clone_from_image")),
+		"persistent": attr.Bool("Whether a VM writes to the image itself, so that the data outlives the VM.", attr.Default(false)),
+		"format":     text("The format, such as `qcow2` or `raw`. It is fixed when the image is made.", attr.Chosen),
+		"dev_prefix": text("The device prefix of the disks made from it, such as `vd`.", attr.Chosen),
+		"target":     text("The device of the disks made from it, such as `vdb`.", attr.Chosen),
+		"driver":     text("The driver to ask for. OpenNebula overrides it with the format.", attr.Chosen),
 	})
 }
 

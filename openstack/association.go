@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -15,9 +16,9 @@ func associationResource() resource {
 		Description: "The association of an existing floating IP with a port. Its id is the floating IP's.",
 		Schema: attributes{
 			"region":      regionAttribute(),
-			"floating_ip": str("The floating IP's address.", required, replaces, checked(validation.IsIPAddress)),
-			"port_id":     str("The port that the address leads to.", required, anID),
-			"fixed_ip":    str("Which of the port's addresses it leads to.", optional, computed),
+			"floating_ip": attr.String("The floating IP's address.", attr.Required, attr.Replaces, attr.Validated(validation.IsIPAddress)),
+			"port_id":     attr.String("The port that the address leads to.", attr.Required, anID),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen),
 		},
 		Origin: originIn(api.Neutron),
 		Plan:   planFixedIP,

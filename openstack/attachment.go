@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -19,15 +20,15 @@ func attachmentResource() resource {
 		Description: "The attachment of a Cinder volume to a Nova server.",
 		Schema: attributes{
 			"region":      regionAttribute(),
-			"instance_id": str("The server's id.", required, replaces, anID),
-			"volume_id":   str("The volume's id.", required, replaces, anID),
-			"device": str("The device to ask for, which most hypervisors ignore; state holds the real one, and a difference is never a change.",
-				optional, computed, unchangedIf(func(string, string) bool { return true })),
-			"multiattach": flag("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", optional),
-			"tag":         str("A tag by which the guest's metadata names the device.", optional, replaces),
-			"vendor_options": blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
-				"ignore_volume_confirmation": flag("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", defaults(false)),
-			}, optional, single),
+			"instance_id": attr.String("The server's id.", attr.Required, attr.Replaces, anID),
+			"volume_id":   attr.String("The volume's id.", attr.Required, attr.Replaces, anID),
+			"device": attr.String("The device to ask for, which most hypervisors ignore; state holds the real one, and a difference is never a change.",
+				attr.Chosen, unchangedIf(func(string, string) bool { return true })),
+			"multiattach": attr.Bool("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", attr.Optional),
+			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.Replaces),
+			"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
+				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", attr.Default(false)),
+			}, attr.Optional, attr.Single),
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
 		Origin:   originIn(api.Nova),

@@ -5,35 +5,14 @@ import (
 	"regexp"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 )
 
 type attributes = map[string]*schema.Schema
 
-// trait is one property of an attribute, so that a schema reads as a table.
-type trait func(*schema.Schema)
-
-func required(s *schema.Schema)  { s.Required = true }
-func optional(s *schema.Schema)  { s.Optional = true }
-func computed(s *schema.Schema)  { s.Computed = true }
-func replaces(s *schema.Schema)  { s.ForceNew = true }
-func sensitive(s *schema.Schema) { s.Sensitive = true }
-func single(s *schema.Schema)    { s.MaxItems = 1 }
-
-func defaults(value any) trait {
-	return func(s *schema.Schema) { s.Optional, s.Default = true, value }
-}
-
-func conflicts(others ...string) trait { return func(s *schema.Schema) { s.ConflictsWith = others } }
-
-func checked(check func(any, string) ([]string, []error)) trait {
-	return func(s *schema.Schema) { s.ValidateFunc = check }
-}
-
-func oneOf(values ...string) trait { return checked(validation.StringInSlice(values, true)) }
-
 // unchangedIf tells which differences between state and configuration are none.
-func unchangedIf(same func(state, wanted string) bool) trait {
+func unchangedIf(same func(state, wanted string) bool) attr.Trait {
 	return func(s *schema.Schema) {
 		s.DiffSuppressFunc = func(_, state, wanted string, d *schema.ResourceData) bool { return d.Id() != "" && same(state, wanted) }
 	}
@@ -53,32 +32,6 @@ func anID(s *schema.Schema) {
 	}
 }
 
-// attribute describes a value. A collection holds strings.
-func attribute(kind schema.ValueType, description string, traits ...trait) *schema.Schema {
-	s := &schema.Schema{Type: kind, Description: description}
-	if kind == schema.TypeList || kind == schema.TypeSet || kind == schema.TypeMap {
-		s.Elem = &schema.Schema{Type: schema.TypeString}
-	}
-	for _, apply := range traits {
-		apply(s)
-	}
-	return s
-}
-
-func str(description string, traits ...trait) *schema.Schema {
-	return attribute(schema.TypeString, description, traits...)
-}
-
-func flag(description string, traits ...trait) *schema.Schema {
-	return attribute(schema.TypeBool, description, traits...)
-}
-
-func blocks(kind schema.ValueType, description string, inner attributes, traits ...trait) *schema.Schema {
-	s := attribute(kind, description, traits...)
-	s.Elem = &schema.Resource{Description: description, Schema: inner}
-	return s
-}
-
 func regionAttribute() *schema.Schema {
-	return str("The region that the resource lives in; the default is the provider's.", optional, computed, replaces)
+	return attr.String("The region that the resource lives in; the default is the provider's.", attr.Chosen, attr.Replaces)
 }

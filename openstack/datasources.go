@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -17,15 +18,15 @@ func volumeDataSource() dataSource {
 	return dataSource{
 		Description: "The one Cinder volume that matches all the given arguments.",
 		Schema: attributes{
-			"region":           str("The region to look in; the default is the provider's.", optional, computed),
-			"name":             str("The volume's name.", optional, computed),
-			"status":           str("The volume's status, such as `available` or `in-use`.", optional, computed),
-			"metadata":         attribute(schema.TypeMap, "Metadata that the volume must have; the result holds all of it.", optional, computed),
-			"bootable":         str("Whether the volume can boot, as `true` or `false`.", optional, computed),
-			"volume_type":      str("The name of the volume's type.", optional, computed),
-			"host":             str("The volume's backend, which only an administrator sees.", optional, computed),
-			"size":             attribute(schema.TypeInt, "The size in GiB.", computed),
-			"source_volume_id": str("The volume that this one is a copy of.", computed),
+			"region":           attr.String("The region to look in; the default is the provider's.", attr.Chosen),
+			"name":             attr.String("The volume's name.", attr.Chosen),
+			"status":           attr.String("The volume's status, such as `available` or `in-use`.", attr.Chosen),
+			"metadata":         attr.Strings(schema.TypeMap, "Metadata that the volume must have; the result holds all of it.", attr.Chosen),
+			"bootable":         attr.String("Whether the volume can boot, as `true` or `false`.", attr.Chosen),
+			"volume_type":      attr.String("The name of the volume's type.", attr.Chosen),
+			"host":             attr.String("The volume's backend, which only an administrator sees.", attr.Chosen),
+			"size":             attr.Int("The size in GiB.", attr.Computed),
+			"source_volume_id": attr.String("The volume that this one is a copy of.", attr.Computed),
 			"attachment":       attachmentsSchema(),
 		},
 		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
@@ -52,14 +53,14 @@ func snapshotDataSource() dataSource {
 	return dataSource{
 		Description: "The one Cinder snapshot that matches all the given arguments, or the newest that does.",
 		Schema: attributes{
-			"region":      str("The region to look in; the default is the provider's.", optional, computed),
-			"name":        str("The snapshot's name.", optional, computed),
-			"status":      str("The snapshot's status, such as `available`.", optional, computed),
-			"volume_id":   str("The volume that the snapshot was taken of.", optional, computed, anID),
-			"most_recent": flag("Whether to take the newest if several match.", optional),
-			"description": str("The snapshot's description.", computed),
-			"size":        attribute(schema.TypeInt, "The size in GiB.", computed),
-			"metadata":    attribute(schema.TypeMap, "The snapshot's metadata.", computed),
+			"region":      attr.String("The region to look in; the default is the provider's.", attr.Chosen),
+			"name":        attr.String("The snapshot's name.", attr.Chosen),
+			"status":      attr.String("The snapshot's status, such as `available`.", attr.Chosen),
+			"volume_id":   attr.String("The volume that the snapshot was taken of.", attr.Chosen, anID),
+			"most_recent": attr.Bool("Whether to take the newest if several match.", attr.Optional),
+			"description": attr.String("The snapshot's description.", attr.Computed),
+			"size":        attr.Int("The size in GiB.", attr.Computed),
+			"metadata":    attr.Strings(schema.TypeMap, "The snapshot's metadata.", attr.Computed),
 		},
 		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 			snapshots, err := client.Snapshots(ctx, api.SnapshotFilter{Name: text(d, "name"), Status: text(d, "status"), VolumeID: text(d, "volume_id")})

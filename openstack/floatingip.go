@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -20,21 +21,21 @@ func floatingIPResource() resource {
 		Description: "A Neutron floating IP.",
 		Schema: attributes{
 			"region": regionAttribute(),
-			"pool": str("The name of the external network to take the address from (`OS_POOL_NAME`).", required, replaces,
+			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.Replaces,
 				func(s *schema.Schema) { s.DefaultFunc = schema.EnvDefaultFunc("OS_POOL_NAME", nil) }),
-			"address":     str("The address, which as a rule only an administrator may choose.", optional, computed, replaces),
-			"description": str("The floating IP's description.", optional),
-			"port_id":     str("The port that the address leads to.", optional, computed, anID),
-			"fixed_ip":    str("Which of the port's addresses it leads to.", optional, computed),
-			"tenant_id":   str("The project that owns the address.", optional, computed, replaces),
-			"subnet_id":   str("The subnet to take the address from; an address that exists stays as it is.", optional, computed, anID),
-			"subnet_ids":  attribute(schema.TypeList, "Subnets to try in turn, until one has a free address.", optional, conflicts("subnet_id")),
-			"value_specs": attribute(schema.TypeMap, "Further attributes for Neutron, sent as they are.", optional, replaces),
-			"tags":        attribute(schema.TypeSet, "Tags to keep on the floating IP; other tags are left alone.", optional),
-			"all_tags":    attribute(schema.TypeSet, "All of the floating IP's tags.", computed),
-			"dns_name":    str("The host name to publish, on clouds with DNS integration.", optional, computed, replaces),
-			"dns_domain": str("The domain to publish it in, ending with a dot.", optional, computed, replaces,
-				checked(validation.StringMatch(regexp.MustCompile(`^$|\.$`), "it must end with a dot"))),
+			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.Chosen, attr.Replaces),
+			"description": attr.String("The floating IP's description.", attr.Optional),
+			"port_id":     attr.String("The port that the address leads to.", attr.Chosen, anID),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen),
+			"tenant_id":   attr.String("The project that owns the address.", attr.Chosen, attr.Replaces),
+			"subnet_id":   attr.String("The subnet to take the address from; an address that exists stays as it is.", attr.Chosen, anID),
+			"subnet_ids":  attr.Strings(schema.TypeList, "Subnets to try in turn, until one has a free address.", attr.Optional, attr.Conflicts("subnet_id")),
+			"value_specs": attr.Strings(schema.TypeMap, "Further attributes for Neutron, sent as they are.", attr.Optional, attr.Replaces),
+			"tags":        attr.Strings(schema.TypeSet, "Tags to keep on the floating IP; other tags are left alone.", attr.Optional),
+			"all_tags":    attr.Strings(schema.TypeSet, "All of the floating IP's tags.", attr.Computed),
+			"dns_name":    attr.String("The host name to publish, on clouds with DNS integration.", attr.Chosen, attr.Replaces),
+			"dns_domain": attr.String("The domain to publish it in, ending with a dot.", attr.Chosen, attr.Replaces,
+				attr.Validated(validation.StringMatch(regexp.MustCompile(`^$|\.$`), "it must end with a dot"))),
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
 		Origin:   originIn(api.Neutron),

@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 )
 
 // Upstream's state holds these in place of an image's id and name.
@@ -18,96 +20,96 @@ const (
 func instanceSchema() attributes {
 	return attributes{
 		"region": regionAttribute(),
-		"name":   str("The server's name.", required),
-		"image_id": str("The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).", optional, computed,
+		"name":   attr.String("The server's name.", attr.Required),
+		"image_id": attr.String("The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).", attr.Chosen,
 			unchangedIf(func(state, _ string) bool { return state == noImageID })),
-		"image_name":  str("The same as `image_id`, by name (`OS_IMAGE_NAME`).", optional, computed),
-		"flavor_id":   str("The flavor; changing it resizes the server, which restarts it (`OS_FLAVOR_ID`).", optional, computed),
-		"flavor_name": str("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", optional, computed),
-		"user_data": str("Data for the guest's first boot, as text or base64; state holds its SHA-1.", optional, replaces, func(s *schema.Schema) {
+		"image_name":  attr.String("The same as `image_id`, by name (`OS_IMAGE_NAME`).", attr.Chosen),
+		"flavor_id":   attr.String("The flavor; changing it resizes the server, which restarts it (`OS_FLAVOR_ID`).", attr.Chosen),
+		"flavor_name": attr.String("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", attr.Chosen),
+		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.Replaces, func(s *schema.Schema) {
 			s.StateFunc = func(value any) string { return fmt.Sprintf("%x", sha1.Sum([]byte(value.(string)))) }
 		}),
-		"security_groups": attribute(schema.TypeSet, "The names or ids of the security groups of the server's ports.", optional, computed),
-		"availability_zone": str("The zone to build in, as `zone` or `zone:host:node`.", optional, computed, replaces, conflicts("availability_zone_hints"),
+		"security_groups": attr.Strings(schema.TypeSet, "The names or ids of the security groups of the server's ports.", attr.Chosen),
+		"availability_zone": attr.String("The zone to build in, as `zone` or `zone:host:node`.", attr.Chosen, attr.Replaces, attr.Conflicts("availability_zone_hints"),
 			unchangedIf(func(state, wanted string) bool { return strings.HasPrefix(wanted, state+":") })),
-		"availability_zone_hints": str("A zone to ask for without holding the server to it.", optional, replaces, conflicts("availability_zone")),
-		"hypervisor_hostname": str("The hypervisor to build on, which as a rule only an administrator may choose or see.",
-			optional, computed, replaces, conflicts("personality")),
-		"network_mode": str("`auto` lets Nova choose a network, and `none` gives the server none.", optional, replaces, conflicts("network"), oneOf("auto", "none")),
+		"availability_zone_hints": attr.String("A zone to ask for without holding the server to it.", attr.Optional, attr.Replaces, attr.Conflicts("availability_zone")),
+		"hypervisor_hostname": attr.String("The hypervisor to build on, which as a rule only an administrator may choose or see.",
+			attr.Chosen, attr.Replaces, attr.Conflicts("personality")),
+		"network_mode": attr.String("`auto` lets Nova choose a network, and `none` gives the server none.", attr.Optional, attr.Replaces, attr.Conflicts("network"), attr.OneOfAnyCase("auto", "none")),
 		"network":      networkSchema(),
-		"access_ip_v4": str("The IPv4 address of the access network, or else the first.", computed),
-		"access_ip_v6": str("The IPv6 address of the access network, or else the first.", computed),
-		"metadata":     attribute(schema.TypeMap, "Metadata to keep on the server; other keys are left alone.", optional),
-		"all_metadata": attribute(schema.TypeMap, "All of the server's metadata.", computed),
-		"tags":         attribute(schema.TypeSet, "Tags to keep on the server; other tags are left alone.", optional),
-		"all_tags":     attribute(schema.TypeSet, "All of the server's tags.", computed),
-		"config_drive": flag("Whether the guest gets its metadata on a drive.", optional, replaces),
-		"admin_pass":   str("The password to give the guest's administrator.", optional, sensitive),
-		"key_pair":     str("The name of the key pair to install in the guest.", optional, replaces),
-		"power_state": str("`active` (the default), `shutoff`, `paused` or `shelved_offloaded`.", defaults("active"), oneOf("active", "shutoff", "paused", "shelved_offloaded"),
+		"access_ip_v4": attr.String("The IPv4 address of the access network, or else the first.", attr.Computed),
+		"access_ip_v6": attr.String("The IPv6 address of the access network, or else the first.", attr.Computed),
+		"metadata":     attr.Strings(schema.TypeMap, "Metadata to keep on the server; other keys are left alone.", attr.Optional),
+		"all_metadata": attr.Strings(schema.TypeMap, "All of the server's metadata.", attr.Computed),
+		"tags":         attr.Strings(schema.TypeSet, "Tags to keep on the server; other tags are left alone.", attr.Optional),
+		"all_tags":     attr.Strings(schema.TypeSet, "All of the server's tags.", attr.Computed),
+		"config_drive": attr.Bool("Whether the guest gets its metadata on a drive.", attr.Optional, attr.Replaces),
+		"admin_pass":   attr.String("The password to give the guest's administrator.", attr.Optional, attr.Sensitive),
+		"key_pair":     attr.String("The name of the key pair to install in the guest.", attr.Optional, attr.Replaces),
+		"power_state": attr.String("`active` (the default), `shutoff`, `paused` or `shelved_offloaded`.", attr.Default("active"), attr.OneOfAnyCase("active", "shutoff", "paused", "shelved_offloaded"),
 			unchangedIf(func(state, wanted string) bool {
 				return state == "error" || state == "migrating" || strings.EqualFold(state, wanted)
 			})),
-		"stop_before_destroy": flag("Whether to shut the guest down before deleting the server.", defaults(false)),
-		"force_delete":        flag("Whether to delete the server at once on a cloud that would keep it for a while.", defaults(false)),
-		"created":             str("When the server was made.", computed),
-		"updated":             str("When the server last changed.", computed),
+		"stop_before_destroy": attr.Bool("Whether to shut the guest down before deleting the server.", attr.Default(false)),
+		"force_delete":        attr.Bool("Whether to delete the server at once on a cloud that would keep it for a while.", attr.Default(false)),
+		"created":             attr.String("When the server was made.", attr.Computed),
+		"updated":             attr.String("When the server last changed.", attr.Computed),
 		"block_device":        blockDeviceSchema(),
 
-		"personality": blocks(schema.TypeSet, "A file to put on the root disk; changing it replaces the server.", attributes{
-			"file":    str("The file's path in the guest.", required, replaces),
-			"content": str("The file's contents.", required, replaces),
-		}, optional, replaces, conflicts("hypervisor_hostname")),
+		"personality": attr.Blocks(schema.TypeSet, "A file to put on the root disk; changing it replaces the server.", attributes{
+			"file":    attr.String("The file's path in the guest.", attr.Required, attr.Replaces),
+			"content": attr.String("The file's contents.", attr.Required, attr.Replaces),
+		}, attr.Optional, attr.Replaces, attr.Conflicts("hypervisor_hostname")),
 
-		"scheduler_hints": blocks(schema.TypeSet, "Hints on where to build the server.", attributes{
-			"group":                 str("The id of the server group to join.", optional, replaces, anID),
-			"different_host":        attribute(schema.TypeList, "The ids of servers whose hosts to avoid.", optional, replaces),
-			"same_host":             attribute(schema.TypeList, "The ids of servers whose host to share.", optional, replaces),
-			"query":                 attribute(schema.TypeList, "A condition on the host: an operator, a variable and a value.", optional, replaces),
-			"target_cell":           str("The cell to build in.", optional, replaces),
-			"different_cell":        attribute(schema.TypeList, "The cells to avoid.", optional, replaces),
-			"build_near_host_ip":    str("A subnet that the host must be in, as in `192.0.2.1/24`.", optional, replaces, checked(validation.Any(validation.IsCIDR, validation.StringIsEmpty))),
-			"additional_properties": attribute(schema.TypeMap, "Further hints, sent as they are.", optional, replaces),
-		}, optional),
+		"scheduler_hints": attr.Blocks(schema.TypeSet, "Hints on where to build the server.", attributes{
+			"group":                 attr.String("The id of the server group to join.", attr.Optional, attr.Replaces, anID),
+			"different_host":        attr.Strings(schema.TypeList, "The ids of servers whose hosts to avoid.", attr.Optional, attr.Replaces),
+			"same_host":             attr.Strings(schema.TypeList, "The ids of servers whose host to share.", attr.Optional, attr.Replaces),
+			"query":                 attr.Strings(schema.TypeList, "A condition on the host: an operator, a variable and a value.", attr.Optional, attr.Replaces),
+			"target_cell":           attr.String("The cell to build in.", attr.Optional, attr.Replaces),
+			"different_cell":        attr.Strings(schema.TypeList, "The cells to avoid.", attr.Optional, attr.Replaces),
+			"build_near_host_ip":    attr.String("A subnet that the host must be in, as in `192.0.2.1/24`.", attr.Optional, attr.Replaces, attr.Validated(validation.Any(validation.IsCIDR, validation.StringIsEmpty))),
+			"additional_properties": attr.Strings(schema.TypeMap, "Further hints, sent as they are.", attr.Optional, attr.Replaces),
+		}, attr.Optional),
 
-		"vendor_options": blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
-			"ignore_resize_confirmation":  flag("Whether to leave confirming a resize to the cloud.", defaults(false)),
-			"detach_ports_before_destroy": flag("Whether to detach the ports that `network` names before deleting the server.", defaults(false)),
-		}, optional, single),
+		"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
+			"ignore_resize_confirmation":  attr.Bool("Whether to leave confirming a resize to the cloud.", attr.Default(false)),
+			"detach_ports_before_destroy": attr.Bool("Whether to detach the ports that `network` names before deleting the server.", attr.Default(false)),
+		}, attr.Optional, attr.Single),
 	}
 }
 
 func networkSchema() *schema.Schema {
-	return blocks(schema.TypeList, "A network interface, given by network or by port.", attributes{
-		"uuid":           str("The network's id.", optional, computed, replaces, anID),
-		"name":           str("The network's name.", optional, computed, replaces),
-		"port":           str("The id of an existing port to use.", optional, computed, replaces, anID),
-		"fixed_ip_v4":    str("The interface's IPv4 address.", optional, computed, replaces),
-		"fixed_ip_v6":    str("The interface's IPv6 address; only one of the two can be asked for.", optional, computed, replaces),
-		"mac":            str("The interface's MAC address.", computed),
-		"access_network": flag("Whether `access_ip_v4` and `access_ip_v6` show this interface.", defaults(false)),
-	}, optional, computed, replaces)
+	return attr.Blocks(schema.TypeList, "A network interface, given by network or by port.", attributes{
+		"uuid":           attr.String("The network's id.", attr.Chosen, attr.Replaces, anID),
+		"name":           attr.String("The network's name.", attr.Chosen, attr.Replaces),
+		"port":           attr.String("The id of an existing port to use.", attr.Chosen, attr.Replaces, anID),
+		"fixed_ip_v4":    attr.String("The interface's IPv4 address.", attr.Chosen, attr.Replaces),
+		"fixed_ip_v6":    attr.String("The interface's IPv6 address; only one of the two can be asked for.", attr.Chosen, attr.Replaces),
+		"mac":            attr.String("The interface's MAC address.", attr.Computed),
+		"access_network": attr.Bool("Whether `access_ip_v4` and `access_ip_v6` show this interface.", attr.Default(false)),
+	}, attr.Chosen, attr.Replaces)
 }
 
 func blockDeviceSchema() *schema.Schema {
-	return blocks(schema.TypeList, "One of the server's disks. Volumes are grown, retyped, added and removed in place.", attributes{
-		"source_type":      str("What the disk starts from: `blank`, `image`, `snapshot` or `volume`.", required),
-		"uuid":             str("The id of the image, snapshot or volume.", optional, anID),
-		"destination_type": str("`volume` for a Cinder volume, or `local` for a disk on the hypervisor, which cannot be edited in place.", optional),
+	return attr.Blocks(schema.TypeList, "One of the server's disks. Volumes are grown, retyped, added and removed in place.", attributes{
+		"source_type":      attr.String("What the disk starts from: `blank`, `image`, `snapshot` or `volume`.", attr.Required),
+		"uuid":             attr.String("The id of the image, snapshot or volume.", attr.Optional, anID),
+		"destination_type": attr.String("`volume` for a Cinder volume, or `local` for a disk on the hypervisor, which cannot be edited in place.", attr.Optional),
 		// Modules pass 0 for "not set".
-		"volume_size":           attribute(schema.TypeInt, "The size in GiB, or in MiB for local swap.", optional, checked(validation.IntBetween(0, 1<<31-1))),
-		"volume_type":           str("The name or id of the volume's type; changing it retypes the volume.", optional),
-		"volume_retype_policy":  str("Whether a retype may move the data to another backend: `never` (the default) or `on-demand`.", optional, oneOf("never", "on-demand")),
-		"boot_index":            attribute(schema.TypeInt, "The place in the boot order: 0 (the default) for the boot disk, and -1 for a disk that does not boot.", optional),
-		"delete_on_termination": flag("Whether the volume is deleted with the server.", defaults(false)),
-		"guest_format":          str("The file system for a blank local disk, or `swap`.", optional),
-		"device_type":           str("What the guest sees, such as `disk` or `cdrom`; Nova takes it only when it builds the server.", optional),
-		"disk_bus":              str("The bus, such as `virtio` or `scsi`; Nova takes it only when it builds the server.", optional),
-		"multiattach":           flag("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", defaults(false)),
+		"volume_size":           attr.Int("The size in GiB, or in MiB for local swap.", attr.Optional, attr.Between(0, 1<<31-1)),
+		"volume_type":           attr.String("The name or id of the volume's type; changing it retypes the volume.", attr.Optional),
+		"volume_retype_policy":  attr.String("Whether a retype may move the data to another backend: `never` (the default) or `on-demand`.", attr.Optional, attr.OneOfAnyCase("never", "on-demand")),
+		"boot_index":            attr.Int("The place in the boot order: 0 (the default) for the boot disk, and -1 for a disk that does not boot.", attr.Optional),
+		"delete_on_termination": attr.Bool("Whether the volume is deleted with the server.", attr.Default(false)),
+		"guest_format":          attr.String("The file system for a blank local disk, or `swap`.", attr.Optional),
+		"device_type":           attr.String("What the guest sees, such as `disk` or `cdrom`; Nova takes it only when it builds the server.", attr.Optional),
+		"disk_bus":              attr.String("The bus, such as `virtio` or `scsi`; Nova takes it only when it builds the server.", attr.Optional),
+		"multiattach":           attr.Bool("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", attr.Default(false)),
 
-		"volume_id":                      str("The id of the block's volume.", computed),
-		"computed_device":                str("The device that Nova reports, such as `/dev/vdb`.", computed),
-		"computed_volume_type":           str("The name of the type that the volume really has.", computed),
-		"computed_delete_on_termination": flag("Whether the volume really is deleted with the server.", computed),
-	}, optional)
+		"volume_id":                      attr.String("The id of the block's volume.", attr.Computed),
+		"computed_device":                attr.String("The device that Nova reports, such as `/dev/vdb`.", attr.Computed),
+		"computed_volume_type":           attr.String("The name of the type that the volume really has.", attr.Computed),
+		"computed_delete_on_termination": attr.Bool("Whether the volume really is deleted with the server.", attr.Computed),
+	}, attr.Optional)
 }

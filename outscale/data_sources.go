@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
@@ -17,10 +18,10 @@ import (
 const standardIOPS = 150
 
 func filterSchema(example string) *schema.Schema {
-	return optional(set, "A condition that the result must meet.", of(attributes{
-		"name":   required(text, "The API's name for the filter, in snake case, such as `"+example+"` or `tags`."),
-		"values": required(list, "The values, of which one must match.", ofStrings),
-	}))
+	return attr.Blocks(schema.TypeSet, "A condition that the result must meet.", attributes{
+		"name":   attr.String("The API's name for the filter, in snake case, such as `"+example+"` or `tags`.", attr.Required),
+		"values": attr.Strings(schema.TypeList, "The values, of which one must match.", attr.Required),
+	}, attr.Optional)
 }
 
 func expandFilters[Filters any](d *schema.ResourceData) (filters Filters, _ error) {
@@ -49,18 +50,18 @@ func volumeDataSource() dataSource {
 		Description: "The one Outscale volume that has an id or passes some filters.",
 		Schema: attributes{
 			"filter":    filterSchema("volume_types"),
-			"volume_id": chosen(text, "The volume's id; any `filter` takes its place.", checked(api.VolumeKind.Check)),
+			"volume_id": attr.String("The volume's id; any `filter` takes its place.", attr.Chosen, checked(api.VolumeKind.Check)),
 
-			"creation_date":  computed(text, "When the volume was created."),
-			"iops":           computed(number, "The IOPS; 150 for a `standard` volume."),
-			"linked_volumes": linksSchema(list),
+			"creation_date":  attr.String("When the volume was created.", attr.Computed),
+			"iops":           attr.Int("The IOPS; 150 for a `standard` volume.", attr.Computed),
+			"linked_volumes": linksSchema(schema.TypeList),
 			"request_id":     requestIDSchema(),
-			"size":           computed(number, "The size in GiB."),
-			"snapshot_id":    computed(text, "The snapshot that the volume was made from, if any."),
-			"state":          computed(text, "The volume's state, such as `available` or `in-use`."),
-			"subregion_name": computed(text, "The subregion."),
+			"size":           attr.Int("The size in GiB.", attr.Computed),
+			"snapshot_id":    attr.String("The snapshot that the volume was made from, if any.", attr.Computed),
+			"state":          attr.String("The volume's state, such as `available` or `in-use`.", attr.Computed),
+			"subregion_name": attr.String("The subregion.", attr.Computed),
 			"tags":           shownTagsSchema(),
-			"volume_type":    computed(text, "`standard`, `gp2` or `io1`."),
+			"volume_type":    attr.String("`standard`, `gp2` or `io1`.", attr.Computed),
 		},
 		Read: findVolume,
 	}
@@ -98,12 +99,12 @@ func snapshotDataSource() dataSource {
 		Description: "The one Outscale snapshot that has an id or an owner, or passes some filters.",
 		Schema: snapshotSchema(attributes{
 			"filter":      filterSchema("volume_ids"),
-			"snapshot_id": chosen(text, "The snapshot's id.", checked(api.SnapshotKind.Check)),
-			"account_id":  chosen(text, "The account that owns the snapshot."),
-			"permissions_to_create_volume": computed(list, "Who else may make volumes from the snapshot.", of(attributes{
-				"account_ids":       computed(list, "The accounts.", ofStrings),
-				"global_permission": computed(boolean, "Whether every account may."),
-			})),
+			"snapshot_id": attr.String("The snapshot's id.", attr.Chosen, checked(api.SnapshotKind.Check)),
+			"account_id":  attr.String("The account that owns the snapshot.", attr.Chosen),
+			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "Who else may make volumes from the snapshot.", attributes{
+				"account_ids":       attr.Strings(schema.TypeList, "The accounts.", attr.Computed),
+				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
+			}, attr.Computed),
 		}),
 		Read: findSnapshot,
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
@@ -18,14 +19,14 @@ func linkResource() resource {
 	return resource{
 		Description: "The link of a volume to a VM, which the VM's mappings leave alone; its id is the volume's.",
 		Schema: attributes{
-			"vm_id":        required(text, "The VM.", replaces, checked(api.VMKind.Check)),
-			"volume_id":    required(text, "The volume, in the VM's subregion.", replaces, checked(api.VolumeKind.Check)),
-			"device_name":  required(text, "The device: `/dev/sdX` or `/dev/xvdX`, which are one device.", replaces, checked(api.CheckDevice), bySlot),
-			"force_unlink": optional(boolean, "Whether to unlink the volume even if the guest holds on to it, which can damage its data.", byDefault(false)),
+			"vm_id":        attr.String("The VM.", attr.Required, attr.Replaces, checked(api.VMKind.Check)),
+			"volume_id":    attr.String("The volume, in the VM's subregion.", attr.Required, attr.Replaces, checked(api.VolumeKind.Check)),
+			"device_name":  attr.String("The device: `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Required, attr.Replaces, checked(api.CheckDevice), bySlot),
+			"force_unlink": attr.Bool("Whether to unlink the volume even if the guest holds on to it, which can damage its data.", attr.Default(false)),
 
-			diesArgument: computed(boolean, "Whether the volume dies with the VM."),
+			diesArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
 			"request_id": requestIDSchema(),
-			"state":      computed(text, "The link's state."),
+			"state":      attr.String("The link's state.", attr.Computed),
 		},
 		Timeouts: timeouts(10*time.Minute, 5*time.Minute),
 		Origin:   origin,

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -22,23 +23,23 @@ const (
 )
 
 func mappingsSchema() *schema.Schema {
-	return optional(list, "A device of the VM, whose volume is grown, changed, added and removed in place.", of(attributes{
-		"device_name":         optional(text, "The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device."),
-		"no_device":           optional(text, "Any text leaves out the volume that the image has at this device; a change replaces the VM."),
-		"virtual_device_name": optional(text, "The ephemeral disk to put at this device, such as `ephemeral0`; a change replaces the VM."),
-		"bsu": optional(list, "The volume.", single, of(attributes{
-			"volume_size": optional(number, "The size in GiB, by default that of the snapshot or the image.", between(1, api.MaxVolumeGiB)),
-			"volume_type": optional(text, "`standard`, `gp2` or `io1`.", checked(checkVolumeType)),
-			"iops":        optional(number, "The IOPS, which `io1` needs and no other type takes. 0 means none.", between(api.MinIOPS, api.MaxIOPS), orZero),
-			"snapshot_id": optional(text, "The snapshot to make the volume from.", checked(api.SnapshotKind.Check)),
-			diesArgument:  chosen(boolean, "Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one."),
+	return attr.Blocks(schema.TypeList, "A device of the VM, whose volume is grown, changed, added and removed in place.", attributes{
+		"device_name":         attr.String("The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Optional),
+		"no_device":           attr.String("Any text leaves out the volume that the image has at this device; a change replaces the VM.", attr.Optional),
+		"virtual_device_name": attr.String("The ephemeral disk to put at this device, such as `ephemeral0`; a change replaces the VM.", attr.Optional),
+		"bsu": attr.Blocks(schema.TypeList, "The volume.", attributes{
+			"volume_size": attr.Int("The size in GiB, by default that of the snapshot or the image.", attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
+			"volume_type": attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
+			"iops":        attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.", attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
+			"snapshot_id": attr.String("The snapshot to make the volume from.", attr.Optional, checked(api.SnapshotKind.Check)),
+			diesArgument:  attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.Chosen),
 			"tags":        tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
-			"volume_id":            computed(text, "The volume's id."),
-			"computed_volume_type": computed(text, "The type that the volume really has."),
-			"computed_iops":        computed(number, "The IOPS that the volume really has, which `gp2` derives from its size; 0 for `standard`."),
-		})),
-	}))
+			"volume_id":            attr.String("The volume's id.", attr.Computed),
+			"computed_volume_type": attr.String("The type that the volume really has.", attr.Computed),
+			"computed_iops":        attr.Int("The IOPS that the volume really has, which `gp2` derives from its size; 0 for `standard`.", attr.Computed),
+		}, attr.Optional, attr.Single),
+	}, attr.Optional)
 }
 
 func newMappings() *tfdisk.Blocks {

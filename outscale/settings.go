@@ -5,33 +5,34 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
 func settingsSchema() *schema.Resource {
-	older := deprecated("Set this in the api block instead.")
+	older := attr.Deprecated("Set this in the api block instead.")
 	return &schema.Resource{
 		Description: "How to reach Outscale: each setting comes from this block, or else the profile file, or else the environment.",
 		Schema: attributes{
-			"access_key_id": optional(text, "The access key (`OSC_ACCESS_KEY`).", secret),
-			"secret_key_id": optional(text, "The secret key (`OSC_SECRET_KEY`).", secret),
-			"region":        optional(text, "The region, `eu-west-2` by default (`OSC_REGION`)."),
-			"config_file":   optional(text, "The profile file, `~/.osc/config.json` by default (`OSC_CONFIG_FILE`)."),
-			"profile":       optional(text, "The profile to use, by default the one marked or named `default` (`OSC_PROFILE`)."),
-			"api": optional(list, "Settings of the API's endpoint, which take precedence over those outside this block.", single, of(attributes{
-				"endpoint":       optional(text, "The API's URL, with `/api/v1` (`OSC_ENDPOINT_API`)."),
-				"region":         optional(text, "The region."),
-				"x509_cert_path": optional(text, "The file of a client certificate, in PEM (`OSC_X509_CLIENT_CERT`)."),
-				"x509_key_path":  optional(text, "The file of that certificate's key, in PEM (`OSC_X509_CLIENT_KEY`)."),
-				"insecure":       optional(boolean, "Whether to accept any server certificate (`OSC_TLS_SKIP_VERIFY`)."),
-			})),
-			"endpoints": optional(set, "The older place for the endpoint.", older, of(attributes{
-				"api": optional(text, "The same as `api.endpoint`."),
-			})),
-			"x509_cert_path": optional(text, "The same as `api.x509_cert_path`.", older),
-			"x509_key_path":  optional(text, "The same as `api.x509_key_path`.", older),
-			"insecure":       optional(boolean, "The same as `api.insecure`.", older),
+			"access_key_id": attr.String("The access key (`OSC_ACCESS_KEY`).", attr.Optional, attr.Sensitive),
+			"secret_key_id": attr.String("The secret key (`OSC_SECRET_KEY`).", attr.Optional, attr.Sensitive),
+			"region":        attr.String("The region, `eu-west-2` by default (`OSC_REGION`).", attr.Optional),
+			"config_file":   attr.String("The profile file, `~/.osc/config.json` by default (`OSC_CONFIG_FILE`).", attr.Optional),
+			"profile":       attr.String("The profile to use, by default the one marked or named `default` (`OSC_PROFILE`).", attr.Optional),
+			"api": attr.Blocks(schema.TypeList, "Settings of the API's endpoint, which take precedence over those outside this block.", attributes{
+				"endpoint":       attr.String("The API's URL, with `/api/v1` (`OSC_ENDPOINT_API`).", attr.Optional),
+				"region":         attr.String("The region.", attr.Optional),
+				"x509_cert_path": attr.String("The file of a client certificate, in PEM (`OSC_X509_CLIENT_CERT`).", attr.Optional),
+				"x509_key_path":  attr.String("The file of that certificate's key, in PEM (`OSC_X509_CLIENT_KEY`).", attr.Optional),
+				"insecure":       attr.Bool("Whether to accept any server certificate (`OSC_TLS_SKIP_VERIFY`).", attr.Optional),
+			}, attr.Optional, attr.Single),
+			"endpoints": attr.Blocks(schema.TypeSet, "The older place for the endpoint.", attributes{
+				"api": attr.String("The same as `api.endpoint`.", attr.Optional),
+			}, attr.Optional, older),
+			"x509_cert_path": attr.String("The same as `api.x509_cert_path`.", attr.Optional, older),
+			"x509_key_path":  attr.String("The same as `api.x509_key_path`.", attr.Optional, older),
+			"insecure":       attr.Bool("The same as `api.insecure`.", attr.Optional, older),
 		},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
@@ -19,17 +20,17 @@ const snapshotTimeout = 40 * time.Minute
 // snapshotSchema adds own to what the resource and the data source share.
 func snapshotSchema(own attributes) attributes {
 	all := attributes{
-		"account_alias": computed(text, "The alias of the account that owns the snapshot."),
-		"account_id":    computed(text, "The account that owns the snapshot."),
-		"creation_date": computed(text, "When the snapshot was started."),
-		"description":   computed(text, "The snapshot's description."),
-		"progress":      computed(number, "How much of the snapshot is done, in percent."),
+		"account_alias": attr.String("The alias of the account that owns the snapshot.", attr.Computed),
+		"account_id":    attr.String("The account that owns the snapshot.", attr.Computed),
+		"creation_date": attr.String("When the snapshot was started.", attr.Computed),
+		"description":   attr.String("The snapshot's description.", attr.Computed),
+		"progress":      attr.Int("How much of the snapshot is done, in percent.", attr.Computed),
 		"request_id":    requestIDSchema(),
-		"snapshot_id":   computed(text, "The snapshot's id."),
-		"state":         computed(text, "The snapshot's state, such as `completed`."),
+		"snapshot_id":   attr.String("The snapshot's id.", attr.Computed),
+		"state":         attr.String("The snapshot's state, such as `completed`.", attr.Computed),
 		"tags":          shownTagsSchema(),
-		"volume_id":     computed(text, "The volume that the snapshot was taken of."),
-		"volume_size":   computed(number, "The size of that volume, in GiB."),
+		"volume_id":     attr.String("The volume that the snapshot was taken of.", attr.Computed),
+		"volume_size":   attr.Int("The size of that volume, in GiB.", attr.Computed),
 	}
 	maps.Copy(all, own)
 	return all
@@ -37,22 +38,22 @@ func snapshotSchema(own attributes) attributes {
 
 func snapshotResource() resource {
 	source := func(s *schema.Schema) { s.AtLeastOneOf = []string{"volume_id", "source_snapshot_id", "file_location"} }
-	with := func(name string) trait { return func(s *schema.Schema) { s.RequiredWith = []string{name} } }
+	with := func(name string) attr.Trait { return func(s *schema.Schema) { s.RequiredWith = []string{name} } }
 	return resource{
 		Description: "A snapshot of a volume, a copy of another snapshot, or one imported from a bucket.",
 		Schema: snapshotSchema(attributes{
-			"volume_id":          chosen(text, "The volume to take a snapshot of.", replaces, source, checked(api.VolumeKind.Check)),
-			"source_snapshot_id": optional(text, "The snapshot to copy.", replaces, source, checked(api.SnapshotKind.Check)),
-			"source_region_name": optional(text, "The region of the snapshot to copy.", replaces, with("source_snapshot_id")),
+			"volume_id":          attr.String("The volume to take a snapshot of.", attr.Chosen, attr.Replaces, source, checked(api.VolumeKind.Check)),
+			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.Replaces, source, checked(api.SnapshotKind.Check)),
+			"source_region_name": attr.String("The region of the snapshot to copy.", attr.Optional, attr.Replaces, with("source_snapshot_id")),
 			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
-			"file_location": optional(text, "The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", replaces, source, with("snapshot_size")),
-			"snapshot_size": optional(number, "The size of the snapshot to import, in bytes.", replaces, between(1, math.MaxInt)),
-			"description":   chosen(text, "The snapshot's description.", replaces),
+			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.Replaces, source, with("snapshot_size")),
+			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.Replaces, attr.Between(1, math.MaxInt)),
+			"description":   attr.String("The snapshot's description.", attr.Chosen, attr.Replaces),
 			"tags":          tagsSchema("A tag of the snapshot."),
-			"permissions_to_create_volume": computed(list, "The other accounts that may make volumes from the snapshot.", of(attributes{
-				"account_id":        computed(text, "The account."),
-				"global_permission": computed(boolean, "Whether every account may."),
-			})),
+			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "The other accounts that may make volumes from the snapshot.", attributes{
+				"account_id":        attr.String("The account.", attr.Computed),
+				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
+			}, attr.Computed),
 		}),
 		Timeouts: timeouts(snapshotTimeout, 5*time.Minute),
 		Origin:   origin,

@@ -11,22 +11,23 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
 func tagsSchema(description string) *schema.Schema {
-	return optional(set, description, of(attributes{
-		"key":   required(text, "The tag's key.", func(s *schema.Schema) { s.ValidateFunc = validation.StringIsNotEmpty }),
-		"value": optional(text, "The tag's value, empty by default."),
-	}))
+	return attr.Blocks(schema.TypeSet, description, attributes{
+		"key":   attr.String("The tag's key.", attr.Required, attr.Validated(validation.StringIsNotEmpty)),
+		"value": attr.String("The tag's value, empty by default.", attr.Optional),
+	}, attr.Optional)
 }
 
 func shownTagsSchema() *schema.Schema {
-	return computed(set, "All its tags.", of(attributes{
-		"key":   computed(text, "The tag's key."),
-		"value": computed(text, "The tag's value."),
-	}))
+	return attr.Blocks(schema.TypeSet, "All its tags.", attributes{
+		"key":   attr.String("The tag's key.", attr.Computed),
+		"value": attr.String("The tag's value.", attr.Computed),
+	}, attr.Computed)
 }
 
 func flattenTags(tags []osc.ResourceTag) []any {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
@@ -18,52 +19,52 @@ const maxDeviceNumber = 7
 var nicAttributes = []string{"primary_nic", "nics"}
 
 func groupsSchema() *schema.Schema {
-	return computed(list, "Its security groups.", of(attributes{
-		"security_group_id":   computed(text, "The group's id."),
-		"security_group_name": computed(text, "The group's name."),
-	}))
+	return attr.Blocks(schema.TypeList, "Its security groups.", attributes{
+		"security_group_id":   attr.String("The group's id.", attr.Computed),
+		"security_group_name": attr.String("The group's name.", attr.Computed),
+	}, attr.Computed)
 }
 
 func publicIPSchema() *schema.Schema {
-	return computed(set, "The public address linked to it, if any.", of(attributes{
-		"public_dns_name":      computed(text, "The address's name."),
-		"public_ip":            computed(text, "The address."),
-		"public_ip_account_id": computed(text, "The account that owns the address."),
-	}))
+	return attr.Blocks(schema.TypeSet, "The public address linked to it, if any.", attributes{
+		"public_dns_name":      attr.String("The address's name.", attr.Computed),
+		"public_ip":            attr.String("The address.", attr.Computed),
+		"public_ip_account_id": attr.String("The account that owns the address.", attr.Computed),
+	}, attr.Computed)
 }
 
 func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *schema.Schema {
 	byDevice := func(s *schema.Schema) { s.Set = func(nic any) int { return nic.(values)["device_number"].(int) } }
-	return chosen(set, description, byDevice, of(attributes{
-		"device_number":              required(number, "The interface's position on the VM, from 0.", between(0, lastDevice)),
-		"nic_id":                     chosen(text, "An existing interface to use instead of a new one."),
-		"subnet_id":                  chosen(text, "The subnet of a new interface."),
-		"description":                chosen(text, "The description of a new interface."),
-		diesArgument:                 chosen(boolean, "Whether a new interface dies with the VM; false by default."),
-		"secondary_private_ip_count": chosen(number, "How many private addresses it has besides the primary one.", between(0, 255)),
-		"security_group_ids":         optional(list, "The security groups of a new interface.", ofStrings),
-		"private_ips": chosen(set, "A private address of the interface.", of(attributes{
-			"private_ip":       chosen(text, "The address."),
-			"is_primary":       chosen(boolean, "Whether it is the interface's primary address."),
-			"private_dns_name": computed(text, "The address's name."),
+	return attr.Blocks(schema.TypeSet, description, attributes{
+		"device_number":              attr.Int("The interface's position on the VM, from 0.", attr.Required, attr.Between(0, lastDevice)),
+		"nic_id":                     attr.String("An existing interface to use instead of a new one.", attr.Chosen),
+		"subnet_id":                  attr.String("The subnet of a new interface.", attr.Chosen),
+		"description":                attr.String("The description of a new interface.", attr.Chosen),
+		diesArgument:                 attr.Bool("Whether a new interface dies with the VM; false by default.", attr.Chosen),
+		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.", attr.Chosen, attr.Between(0, 255)),
+		"security_group_ids":         attr.Strings(schema.TypeList, "The security groups of a new interface.", attr.Optional),
+		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
+			"private_ip":       attr.String("The address.", attr.Chosen),
+			"is_primary":       attr.Bool("Whether it is the interface's primary address.", attr.Chosen),
+			"private_dns_name": attr.String("The address's name.", attr.Computed),
 			"link_public_ip":   publicIPSchema(),
-		})),
+		}, attr.Chosen),
 
-		"account_id":             computed(text, "The account that owns the interface."),
-		"is_source_dest_checked": computed(boolean, "Whether the Net drops traffic that is neither from nor to the interface."),
-		"link_nic": computed(linkKind, "The interface's link to the VM.", of(attributes{
-			diesArgument:    computed(boolean, "Whether the interface dies with the VM."),
-			"device_number": computed(text, "The interface's position on the VM."),
-			"link_nic_id":   computed(text, "The link's id."),
-			"state":         computed(text, "The link's state."),
-		})),
+		"account_id":             attr.String("The account that owns the interface.", attr.Computed),
+		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the interface.", attr.Computed),
+		"link_nic": attr.Blocks(linkKind, "The interface's link to the VM.", attributes{
+			diesArgument:    attr.Bool("Whether the interface dies with the VM.", attr.Computed),
+			"device_number": attr.String("The interface's position on the VM.", attr.Computed),
+			"link_nic_id":   attr.String("The link's id.", attr.Computed),
+			"state":         attr.String("The link's state.", attr.Computed),
+		}, attr.Computed),
 		"link_public_ip":   publicIPSchema(),
-		"mac_address":      computed(text, "The MAC address."),
-		"net_id":           computed(text, "The interface's Net."),
-		"private_dns_name": computed(text, "The name of the primary private address."),
+		"mac_address":      attr.String("The MAC address.", attr.Computed),
+		"net_id":           attr.String("The interface's Net.", attr.Computed),
+		"private_dns_name": attr.String("The name of the primary private address.", attr.Computed),
 		"security_groups":  groupsSchema(),
-		"state":            computed(text, "The interface's state."),
-	}))
+		"state":            attr.String("The interface's state.", attr.Computed),
+	}, attr.Chosen, byDevice)
 }
 
 // expandNICs reads the interfaces in a configuration or a state.

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
@@ -33,19 +34,19 @@ func volumeResource() resource {
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
 		Schema: attributes{
-			"subregion_name":     required(text, "The subregion, such as `eu-west-2a`.", replaces),
-			"size":               chosen(number, "The size in GiB, by default that of the snapshot.", between(1, api.MaxVolumeGiB)),
-			"volume_type":        optional(text, "`standard` (the default), `gp2` or `io1`.", byDefault(api.Standard), oneOf(api.Standard, api.GP2, api.IO1)),
-			"iops":               chosen(number, "The IOPS, which `io1` needs and `gp2` derives from the size.", between(api.MinIOPS, api.MaxIOPS)),
-			"snapshot_id":        chosen(text, "The snapshot to make the volume from.", replaces, checked(api.SnapshotKind.Check)),
-			lastSnapshotArgument: optional(text, "The `Name` tag of a snapshot that must complete before the volume is deleted."),
+			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.Replaces),
+			"size":               attr.Int("The size in GiB, by default that of the snapshot.", attr.Chosen, attr.Between(1, api.MaxVolumeGiB)),
+			"volume_type":        attr.String("`standard` (the default), `gp2` or `io1`.", attr.Default(api.Standard), attr.OneOf(api.Standard, api.GP2, api.IO1)),
+			"iops":               attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.", attr.Chosen, attr.Between(api.MinIOPS, api.MaxIOPS)),
+			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.Chosen, attr.Replaces, checked(api.SnapshotKind.Check)),
+			lastSnapshotArgument: attr.String("The `Name` tag of a snapshot that must complete before the volume is deleted.", attr.Optional),
 			"tags":               tagsSchema("A tag of the volume."),
 
-			"creation_date":  computed(text, "When the volume was created."),
-			"linked_volumes": linksSchema(set),
+			"creation_date":  attr.String("When the volume was created.", attr.Computed),
+			"linked_volumes": linksSchema(schema.TypeSet),
 			"request_id":     requestIDSchema(),
-			"state":          computed(text, "The volume's state, such as `available` or `in-use`."),
-			"volume_id":      computed(text, "The volume's id."),
+			"state":          attr.String("The volume's state, such as `available` or `in-use`.", attr.Computed),
+			"volume_id":      attr.String("The volume's id.", attr.Computed),
 		},
 		Timeouts: timeouts(10*time.Minute, snapshotTimeout), // a delete may take a snapshot
 		Keeper:   r.disk,
@@ -60,13 +61,13 @@ func volumeResource() resource {
 }
 
 func linksSchema(kind schema.ValueType) *schema.Schema {
-	return computed(kind, "The volume's link to a VM, if any.", of(attributes{
-		diesArgument:  computed(boolean, "Whether the volume dies with the VM."),
-		"device_name": computed(text, "The device."),
-		"state":       computed(text, "The link's state."),
-		"vm_id":       computed(text, "The VM's id."),
-		"volume_id":   computed(text, "The volume's id."),
-	}))
+	return attr.Blocks(kind, "The volume's link to a VM, if any.", attributes{
+		diesArgument:  attr.Bool("Whether the volume dies with the VM.", attr.Computed),
+		"device_name": attr.String("The device.", attr.Computed),
+		"state":       attr.String("The link's state.", attr.Computed),
+		"vm_id":       attr.String("The VM's id.", attr.Computed),
+		"volume_id":   attr.String("The volume's id.", attr.Computed),
+	}, attr.Computed)
 }
 
 func (r volumes) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) error {
