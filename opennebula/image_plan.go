@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -53,15 +54,11 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*
 	if _, err := planCustomAttributes(call, d, reservedInImage, imageArguments); err != nil {
 		return err
 	}
-	given := func(name string) bool {
-		value := call.Config.GetAttr(name)
-		return !value.IsNull() && !value.RawEquals(cty.StringVal(""))
-	}
 	if call.Prior.IsNull() {
 		switch config := lifecycle.SettingsOf(call.Config); {
 		case config.String("path") != "" && config.IsSet("size"):
 			return cty.GetAttrPath("size").NewErrorf("size: an image with a path has the size of that file. Leave size out, and set it in the VM's disk block")
-		case !given("path") && !given("size") && !given("clone_from_image"):
+		case !attr.Given(call.Config, "path") && !attr.Given(call.Config, "size") && !attr.Given(call.Config, "clone_from_image"):
 			return errors.New("an image needs a path, a size or clone_from_image")
 		}
 		return nil

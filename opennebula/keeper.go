@@ -3,6 +3,7 @@ package opennebula
 import (
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 )
 
@@ -57,9 +58,5 @@ func elements(list cty.Value) []cty.Value {
 }
 
 func withElements(object cty.Value, name string, list []cty.Value) cty.Value {
-	value := cty.ListValEmpty(object.Type().AttributeType(name).ElementType())
-	if len(list) > 0 {
-		value = cty.ListVal(list)
-	}
-	return lifecycle.With(object, map[string]cty.Value{name: value})
+	return lifecycle.With(object, map[string]cty.Value{name: attr.ListOf(object.Type().AttributeType(name).ElementType(), list)})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-cty/cty/gocty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -174,20 +175,11 @@ func readBack(has, written map[string]string) map[string]string {
 	return values
 }
 
-func textsOf(value any) map[string]string {
-	texts := map[string]string{}
-	elements, _ := value.(map[string]any) // a null map has none
-	for key, element := range elements {
-		texts[key], _ = element.(string)
-	}
-	return texts
-}
-
 // flattenTags reads back the tags and the sections that the resource manages.
 func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[string]string, t api.Template) map[string]any {
 	// A key of the last apply stays in tags_all for as long as oned has it, so that a plan removes it.
 	// After an update that succeeded, what is left of such a key belongs to an argument.
-	tags := textsOf(d.Get("tags"))
+	tags := attr.TextMap(d.Get("tags"))
 	all := maps.Clone(tags)
 	var applied map[string]string
 	if call := lifecycle.CallOf(ctx); call.Phase == lifecycle.Refreshing || call.Failed() {
@@ -208,7 +200,7 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 	var sections []any
 	for _, element := range d.Get("template_section").(*schema.Set).List() {
 		section := element.(map[string]any)
-		written := textsOf(section["elements"])
+		written := attr.TextMap(section["elements"])
 		candidates := t.Vectors(strings.ToUpper(section["name"].(string)))
 		at := max(slices.IndexFunc(candidates, func(v api.Vector) bool { return holds(v, upperKeys(written)) }), 0)
 		if len(candidates) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
@@ -68,7 +69,7 @@ func (r vmType) read(ctx context.Context, d *schema.ResourceData, c *connection)
 		"template_tags": d.Get("template_tags"), "template_section_names": d.Get("template_section_names"),
 	}
 	// oned moves the attributes that it knows from the user template to the other.
-	both, inherited := slices.Concat(vm.UserTemplate, vm.Template), textsOf(d.Get("template_tags"))
+	both, inherited := slices.Concat(vm.UserTemplate, vm.Template), attr.TextMap(d.Get("template_tags"))
 	tags := flattenTags(ctx, d, c.defaultTags, both)
 	for _, name := range userArguments {
 		if written := d.Get(name).(string); written != "" || !hasKey(inherited, name) && !hasKey(tags["tags_all"].(map[string]string), name) {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -102,7 +103,7 @@ func plannedVM(ctx context.Context, d *schema.ResourceDiff, connect func() (*con
 
 // checkContext refuses a first context for a VM that has none, not even its template's.
 func checkContext(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
-	if before, after := d.GetChange("context"); len(textsOf(before)) > 0 || len(textsOf(after)) == 0 {
+	if before, after := d.GetChange("context"); len(attr.TextMap(before)) > 0 || len(attr.TextMap(after)) == 0 {
 		return nil
 	}
 	vm, err := plannedVM(ctx, d, connect)
@@ -117,7 +118,7 @@ func warnOfVariables(ctx context.Context, d *schema.ResourceDiff) {
 	call := lifecycle.CallOf(ctx)
 	config := lifecycle.SettingsOf(call.Config)
 	own := customAttributes(config, allTags(call.Config, defaultTags(call.Provider.Block("opennebula"))), userArguments...)
-	inherited := overlaid(textsOf(d.Get("template_tags")), textsOf(d.Get("template_section_names")))
+	inherited := overlaid(attr.TextMap(d.Get("template_tags")), attr.TextMap(d.Get("template_section_names")))
 	templateUnread := call.Prior.IsNull() && d.Get("template_id") != -1
 	var keys []string
 	for key, value := range config.Map("context") {

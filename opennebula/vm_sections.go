@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -94,7 +95,7 @@ func (s section) flatten(has api.Vector, written map[string]any, inherited bool)
 func flattenSections(ctx context.Context, d *schema.ResourceData, vm *api.VM) map[string]any {
 	values := map[string]any{"vmgroup": nil}
 	for _, s := range sections {
-		_, inherited := textsOf(d.Get("template_section_names"))[s.name]
+		_, inherited := attr.TextMap(d.Get("template_section_names"))[s.name]
 		if written := d.Get(s.block).([]any); len(written) > 0 {
 			fields, _ := written[0].(map[string]any) // a block of empty texts is nil
 			values[s.block] = s.flatten(vm.Template.Vector(s.name), fields, inherited)
@@ -105,7 +106,7 @@ func flattenSections(ctx context.Context, d *schema.ResourceData, vm *api.VM) ma
 	if group := vm.Template.Vector("VMGROUP"); group != nil {
 		values["vmgroup"] = []any{map[string]any{"vmgroup_id": group.Int("VMGROUP_ID"), "role": group["ROLE"]}}
 	}
-	if written := textsOf(d.Get("context")); len(written) > 0 {
+	if written := attr.TextMap(d.Get("context")); len(written) > 0 {
 		values["context"] = flattenContext(ctx, vm.Template.Vector("CONTEXT"), written)
 	}
 	return values

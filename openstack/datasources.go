@@ -31,7 +31,7 @@ func volumeDataSource() dataSource {
 		},
 		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 			volumes, err := client.Volumes(ctx, api.VolumeFilter{
-				Name: text(d, "name"), Status: text(d, "status"), Metadata: textMap(d.Get("metadata")),
+				Name: text(d, "name"), Status: text(d, "status"), Metadata: attr.TextMap(d.Get("metadata")),
 				Bootable: strings.ToLower(text(d, "bootable")), Type: text(d, "volume_type"), Host: text(d, "host"),
 			})
 			if err != nil {

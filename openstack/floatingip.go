@@ -81,7 +81,7 @@ func createFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.C
 	if err != nil {
 		return err
 	}
-	subnets, extra := texts(d.Get("subnet_ids")), textMap(d.Get("value_specs"))
+	subnets, extra := texts(d.Get("subnet_ids")), attr.TextMap(d.Get("value_specs"))
 	if subnet := text(d, "subnet_id"); subnet != "" {
 		subnets = []string{subnet}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -63,7 +64,7 @@ func (i instance) read(ctx context.Context, d *schema.ResourceData, client *api.
 	if server.State != api.Resized || text(d, "flavor_id") == "" {
 		values["flavor_id"], values["flavor_name"] = flavor.ID, cmp.Or(flavor.Name, text(d, "flavor_name"))
 	}
-	metadata, wanted := maps.Clone(server.Metadata), textMap(d.Get("metadata"))
+	metadata, wanted := maps.Clone(server.Metadata), attr.TextMap(d.Get("metadata"))
 	if lifecycle.CallOf(ctx).Importing {
 		values["stop_before_destroy"], values["force_delete"], wanted = false, false, metadata
 	}

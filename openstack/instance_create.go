@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -18,7 +19,7 @@ func (i instance) create(ctx context.Context, d *schema.ResourceData, client *ap
 	wanted := api.NewServer{
 		Name: text(d, "name"), Zone: text(d, "availability_zone") + text(d, "availability_zone_hints"), Hypervisor: text(d, "hypervisor_hostname"),
 		KeyName: text(d, "key_pair"), AdminPassword: text(d, "admin_pass"), UserData: text(d, "user_data"), ConfigDrive: d.Get("config_drive").(bool),
-		Metadata: textMap(d.Get("metadata")), Tags: texts(d.Get("tags")), SecurityGroups: texts(d.Get("security_groups")),
+		Metadata: attr.TextMap(d.Get("metadata")), Tags: texts(d.Get("tags")), SecurityGroups: texts(d.Get("security_groups")),
 		NetworkMode: strings.ToLower(text(d, "network_mode")), Files: map[string]string{}, Hints: serverHints(d),
 	}
 	for _, file := range nested(d, "personality") {

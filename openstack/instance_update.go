@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
@@ -75,8 +76,8 @@ func requireStopped(ctx context.Context, client *api.Client, id string) error {
 
 func updateMetadata(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 	before, after := d.GetChange("metadata")
-	removed := minus(slices.Sorted(maps.Keys(textMap(before))), slices.Collect(maps.Keys(textMap(after))))
-	return client.EditServerMetadata(ctx, d.Id(), textMap(after), removed)
+	removed := minus(slices.Sorted(maps.Keys(attr.TextMap(before))), slices.Collect(maps.Keys(attr.TextMap(after))))
+	return client.EditServerMetadata(ctx, d.Id(), attr.TextMap(after), removed)
 }
 
 func updateServerTags(ctx context.Context, d *schema.ResourceData, client *api.Client) error {

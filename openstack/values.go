@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 )
 
 // reader is a resource's values, at plan or at apply.
@@ -12,36 +14,18 @@ type reader interface{ Get(string) any }
 
 func text(d reader, name string) string { return d.Get(name).(string) }
 
-// texts reads a list or set of strings, without its nulls.
-func texts(value any) (all []string) {
-	if set, is := value.(*schema.Set); is {
-		return slices.Sorted(slices.Values(texts(set.List())))
-	}
-	items, _ := value.([]any)
-	for _, item := range items {
-		if s, _ := item.(string); s != "" {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-func textMap(value any) map[string]string {
-	all := map[string]string{}
-	items, _ := value.(map[string]any)
-	for key, item := range items {
-		all[key], _ = item.(string)
+// texts is [attr.Texts] with a set sorted, so that requests do not follow its hashes.
+func texts(value any) []string {
+	all := attr.Texts(value)
+	if _, isSet := value.(*schema.Set); isSet {
+		slices.Sort(all)
 	}
 	return all
 }
 
 // nested reads a list or set of blocks. The SDK gives nil for one that is empty.
 func nested(d reader, name string) (all []map[string]any) {
-	value := d.Get(name)
-	if set, is := value.(*schema.Set); is {
-		value = set.List()
-	}
-	for _, item := range value.([]any) {
+	for _, item := range attr.Elements(d.Get(name)) {
 		block, _ := item.(map[string]any)
 		all = append(all, block)
 	}
@@ -63,10 +47,7 @@ func edited(d *schema.ResourceDiff, names ...string) bool {
 	})
 }
 
-func configured(d *schema.ResourceDiff, name string) bool {
-	value := d.GetRawConfig().GetAttr(name)
-	return !value.IsNull() && !value.RawEquals(cty.StringVal(""))
-}
+func configured(d *schema.ResourceDiff, name string) bool { return attr.Given(d.GetRawConfig(), name) }
 
 // invalid makes a plan error that points at an attribute and names it.
 func invalid(name string, err error) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -80,7 +81,7 @@ func createVolume(ctx context.Context, d *schema.ResourceData, client *api.Clien
 	id, err := client.CreateVolume(ctx, api.NewVolume{
 		Name: text(d, "name"), Description: text(d, "description"), GiB: d.Get("size").(int), Type: text(d, "volume_type"),
 		Zone: text(d, "availability_zone"), ImageID: text(d, "image_id"), SnapshotID: text(d, "snapshot_id"), SourceID: text(d, "source_vol_id"),
-		BackupID: text(d, "backup_id"), GroupID: text(d, "consistency_group_id"), Metadata: textMap(d.Get("metadata")), Hints: schedulerHints(d),
+		BackupID: text(d, "backup_id"), GroupID: text(d, "consistency_group_id"), Metadata: attr.TextMap(d.Get("metadata")), Hints: schedulerHints(d),
 	})
 	if err != nil {
 		return err
@@ -101,7 +102,7 @@ func readVolume(ctx context.Context, d *schema.ResourceData, client *api.Client)
 	if err != nil {
 		return err
 	}
-	metadata, wanted := maps.Clone(v.Metadata), textMap(d.Get("metadata"))
+	metadata, wanted := maps.Clone(v.Metadata), attr.TextMap(d.Get("metadata"))
 	maps.DeleteFunc(metadata, func(key, _ string) bool {
 		_, ours := wanted[key]
 		return !ours && slices.Contains(bookkeeping, key)
@@ -151,10 +152,10 @@ func (v volume) update(ctx context.Context, d *schema.ResourceData, client *api.
 		before, after := d.GetChange("metadata")
 		metadata = maps.Collect(maps.All(now.Metadata))
 		maps.DeleteFunc(metadata, func(key, _ string) bool {
-			_, ours := textMap(before)[key]
+			_, ours := attr.TextMap(before)[key]
 			return ours || !slices.Contains(bookkeeping, key)
 		})
-		maps.Copy(metadata, textMap(after))
+		maps.Copy(metadata, attr.TextMap(after))
 	}
 	return client.DescribeVolume(ctx, d.Id(), text(d, "name"), text(d, "description"), metadata)
 }

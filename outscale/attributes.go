@@ -47,16 +47,9 @@ func requestID(d *schema.ResourceData, latest string) string {
 	return cmp.Or(d.Get("request_id").(string), latest)
 }
 
-func stringsOf(collection any) (all []string) {
-	if s, isSet := collection.(*schema.Set); isSet {
-		collection = s.List()
-	}
-	for _, element := range collection.([]any) {
-		if s, _ := element.(string); s != "" {
-			all = append(all, s)
-		}
-	}
-	return all
+// changes is HasChange that also counts a value that the plan does not know yet.
+func changes(d *schema.ResourceDiff, name string) bool {
+	return d.HasChange(name) || !d.NewValueKnown(name)
 }
 
 // column returns one attribute of each element of a list of objects.

@@ -27,7 +27,7 @@ func filterSchema(example string) *schema.Schema {
 func expandFilters[Filters any](d *schema.ResourceData) (filters Filters, _ error) {
 	for _, block := range d.Get("filter").(*schema.Set).List() {
 		filter := block.(values)
-		if err := api.SetFilter(&filters, filter["name"].(string), stringsOf(filter["values"])); err != nil {
+		if err := api.SetFilter(&filters, filter["name"].(string), attr.Texts(filter["values"])); err != nil {
 			return filters, fmt.Errorf("filter: %w", err)
 		}
 	}

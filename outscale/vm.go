@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
@@ -95,9 +96,9 @@ func expandVM(d *schema.ResourceData, wanted []tfdisk.Wanted) osc.CreateVmsReque
 		ShutdownBehaviorConfiguration: expandShutdown(d),
 		Placement:                     api.Optional(osc.Placement{SubregionName: str("placement_subregion_name"), Tenancy: str("placement_tenancy")}),
 		SubnetId:                      str("subnet_id"),
-		PrivateIps:                    unlessEmpty(stringsOf(d.Get("private_ips"))),
-		SecurityGroupIds:              unlessEmpty(stringsOf(d.Get("security_group_ids"))),
-		SecurityGroups:                unlessEmpty(stringsOf(d.Get("security_group_names"))),
+		PrivateIps:                    unlessEmpty(attr.Texts(d.Get("private_ips"))),
+		SecurityGroupIds:              unlessEmpty(attr.Texts(d.Get("security_group_ids"))),
+		SecurityGroups:                unlessEmpty(attr.Texts(d.Get("security_group_names"))),
 		Nics:                          unlessEmpty(newNICs(d.GetRawConfig())),
 	}
 	// Left out, it is the image's choice.

@@ -29,8 +29,7 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 	}
 
 	config, prior := lifecycle.SettingsOf(call.Config), lifecycle.SettingsOf(call.Prior)
-	changes := func(name string) bool { return d.HasChange(name) || !d.NewValueKnown(name) }
-	cold := slices.DeleteFunc(slices.Clone(coldArguments), func(name string) bool { return !changes(name) })
+	cold := slices.DeleteFunc(slices.Clone(coldArguments), func(name string) bool { return !changes(d, name) })
 	var stops []string
 	switch {
 	case prior.String("state") == api.Stopped:
@@ -45,18 +44,18 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 		return err
 	}
 
-	power := len(stops) > 0 || changes("state")
+	power := len(stops) > 0 || changes(d, "state")
 	keypair := call.Config.GetAttr("keypair_name_wo")
 	var errs []error
 	for name, unknown := range map[string]bool{
 		"block_device_mappings_created": changesLinks(disks),
-		"performance":                   changes("vm_type") && call.Config.GetAttr("performance").IsNull(),
+		"performance":                   changes(d, "vm_type") && call.Config.GetAttr("performance").IsNull(),
 		"state_reason":                  power,
-		"actions_on_next_boot":          power || changes("secure_boot_action"),
+		"actions_on_next_boot":          power || changes(d, "secure_boot_action"),
 		// Outside a Net, each start brings a new public address.
 		"public_ip":       power && prior.String("net_id") == "",
 		"public_dns_name": power && prior.String("net_id") == "",
-		"admin_password":  changes("get_admin_password") && prior.String("admin_password") == "",
+		"admin_password":  changes(d, "get_admin_password") && prior.String("admin_password") == "",
 		"keypair_name":    !keypair.IsKnown() || !slices.Contains([]string{"", prior.String("keypair_name")}, config.String("keypair_name_wo")),
 	} {
 		if unknown {

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
@@ -87,7 +88,7 @@ func flattenLinked(ctx context.Context, vm api.Machine) (flat []any) {
 func setNetwork(ctx context.Context, d *schema.ResourceData, vm api.VM) error {
 	groups := flattenGroups(vm.GetSecurityGroups(), priorColumn(ctx, "security_groups", "security_group_id"))
 	// The names are those of the configuration that still hold, since it may give other groups by id.
-	names := slices.DeleteFunc(stringsOf(d.Get("security_group_names")), func(name string) bool {
+	names := slices.DeleteFunc(attr.Texts(d.Get("security_group_names")), func(name string) bool {
 		return !slices.Contains(column(groups, "security_group_name"), name)
 	})
 	var nics, primary []any

@@ -84,8 +84,7 @@ func (r volumes) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) 
 		return cty.GetAttrPath("iops").NewErrorf("iops: %s", err)
 	}
 	r.disk.Plan(ctx, volumeRules)
-	changes := func(name string) bool { return d.HasChange(name) || !d.NewValueKnown(name) }
-	if !call.Prior.IsNull() && iops.IsNull() && (changes("volume_type") || shape.Type == api.GP2 && changes("size")) {
+	if !call.Prior.IsNull() && iops.IsNull() && (changes(d, "volume_type") || shape.Type == api.GP2 && changes(d, "size")) {
 		return errors.Join(d.SetNewComputed("iops"), checkTags(config))
 	}
 	return checkTags(config)

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -28,7 +29,7 @@ func (l *Blocks) list(resource cty.Value) (blocks []cty.Value, known bool) {
 
 func (l *Blocks) withList(resource cty.Value, blocks []cty.Value) cty.Value {
 	element := resource.Type().AttributeType(l.Attribute).ElementType()
-	return lifecycle.With(resource, map[string]cty.Value{l.Attribute: listOf(element, blocks)})
+	return lifecycle.With(resource, map[string]cty.Value{l.Attribute: attr.ListOf(element, blocks)})
 }
 
 // rewrite maps each attribute of a block and of its inner block.

@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -50,14 +51,7 @@ func changesValue(steps []diskdiff.Step, name namer) cty.Value {
 			"downtime":  cty.BoolVal(step.Downtime),
 		})
 	}
-	return listOf(changeType, changes)
-}
-
-func listOf(element cty.Type, values []cty.Value) cty.Value {
-	if len(values) == 0 {
-		return cty.ListValEmpty(element)
-	}
-	return cty.ListVal(values)
+	return attr.ListOf(changeType, changes)
 }
 
 // withChanges plans disk_changes: afresh for a create or an update, and as it
