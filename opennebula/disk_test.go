@@ -266,8 +266,8 @@ func TestTheBootDiskIsTheOneWithTheFirstLetter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inProcess(t, func(w *world) {
 				data, boot := w.addImage("a", c.data, "NO")+`; target = "vdb"`, w.addImage("b", c.boot, "NO")+`; target = "vda"`
-				w.converge(vm(disks(data, boot)))
-				without := func(rest string) string { return w.plan(vm(disks(rest), discard)).Actions[vmAddress] }
+				w.Converge(vm(disks(data, boot)))
+				without := func(rest string) string { return w.Plan(vm(disks(rest), discard)).Actions[vmAddress] }
 				equal(w, "without the data disk, and without the boot disk", without(boot)+" "+without(data), "update replace")
 			})
 		})

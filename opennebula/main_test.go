@@ -42,6 +42,8 @@ func start(t *testing.T, options onesim.Options, wrappers ...func(http.Handler) 
 	return env{e, one, admin}
 }
 
+var block = acctest.Block
+
 func resource(kind, name string, body ...string) string {
 	return fmt.Sprintf("resource %q %q {\nprovider = multidisk\n%s\n}\n", kind, name, strings.Join(body, "\n"))
 }
@@ -54,11 +56,6 @@ func vm(body ...string) string {
 
 func image(body ...string) string {
 	return resource("opennebula_image", "image", append([]string{"datastore_id = 1"}, body...)...)
-}
-
-// block renders a block whose arguments are separated by semicolons.
-func block(name, arguments string) string {
-	return name + " {\n" + strings.ReplaceAll(arguments, ";", "\n") + "\n}\n"
 }
 
 func disks(arguments ...string) (text string) {

@@ -58,9 +58,9 @@ func TestEveryArgumentOfAnAliasIsSentAndReadBack(t *testing.T) {
 		for name, value := range values {
 			arguments += fmt.Sprintf("; %s = %q", name, value)
 		}
-		w.converge(vm(block("nic", `network_id = 0; name = "a"`), block("nic_alias", arguments)))
+		w.Converge(vm(block("nic", `network_id = 0; name = "a"`), block("nic_alias", arguments)))
 		for name, value := range values {
-			equal(w, name, [2]string{w.cloudVM().Template.Vector("NIC_ALIAS")[strings.ToUpper(name)], w.get("nic_alias.0.computed_" + name)}, [2]string{value, value})
+			equal(w, name, [2]string{w.cloudVM().Template.Vector("NIC_ALIAS")[strings.ToUpper(name)], w.Get(vmAddress, "nic_alias.0.computed_"+name)}, [2]string{value, value})
 		}
 	})
 }
@@ -68,10 +68,10 @@ func TestEveryArgumentOfAnAliasIsSentAndReadBack(t *testing.T) {
 func TestATemplatesAliasIsRecorded(t *testing.T) {
 	inProcess(t, func(w *world) {
 		id, err := w.one.AddTemplate("aliased", `CPU="1" MEMORY="64" NIC=[NETWORK_ID="0",NAME="a"] NIC_ALIAS=[NETWORK_ID="0",PARENT="a"]`)
-		w.must(err)
-		w.converge(bareVM(fmt.Sprint("template_id = ", id)))
+		w.Must(err)
+		w.Converge(bareVM(fmt.Sprint("template_id = ", id)))
 		for path, want := range map[string]string{"parent": "a", "network": "net0", "computed_ip": "192.0.2.11", "nic_id": "1"} {
-			equal(w, path, w.get("template_nic_alias.0."+path), want)
+			equal(w, path, w.Get(vmAddress, "template_nic_alias.0."+path), want)
 		}
 	})
 }

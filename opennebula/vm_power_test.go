@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -20,9 +19,9 @@ func withMemory(mib int, more ...string) string {
 // leaveStopped applies a change of memory whose restart fails.
 func (w *world) leaveStopped() {
 	w.Helper()
-	w.converge(withMemory(128))
+	w.Converge(withMemory(128))
 	w.strike("one.vm.action", 1, sim.Forbidden)
-	w.contains(w.apply(withMemory(256)), "starting the VM again")
+	w.Fails(w.Apply(withMemory(256)), "starting the VM again")
 	w.one.Core().Heal()
 	equal(w, "state", w.cloudVM().State(), api.Poweroff)
 }
@@ -30,18 +29,18 @@ func (w *world) leaveStopped() {
 func TestOnlyAVMThatAnApplyLeftStoppedIsStarted(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.leaveStopped()
-		if state := fmt.Sprint(w.state[vmAddress].Attributes()); strings.Contains(state, "MULTIDISK_STOPPED") {
+		if state := fmt.Sprint(w.State[vmAddress].Attributes()); strings.Contains(state, "MULTIDISK_STOPPED") {
 			w.Fatalf("state has the marker: %s", state)
 		}
-		w.contains(strings.Join(w.plan(withMemory(256)).Warnings, "\n"), "The VM will be started")
-		w.converge(withMemory(256))
+		w.contains(strings.Join(w.Plan(withMemory(256)).Warnings, "\n"), "The VM will be started")
+		w.Converge(withMemory(256))
 		equal(w, "state", w.cloudVM().State(), api.Running)
 
-		w.must(w.one.SetState(w.get("id"), onesim.Poweroff))
-		w.emptyPlan(withMemory(256))
-		w.converge(withMemory(512))
+		w.Must(w.one.SetState(w.Get(vmAddress, "id"), onesim.Poweroff))
+		w.EmptyPlan(withMemory(256))
+		w.Converge(withMemory(512))
 		equal(w, "state", w.cloudVM().State(), api.Poweroff)
-		w.refused(vm(`tags = { multidisk_stopped = "YES" }`, disks(bootDisk)), "cannot be named MULTIDISK_STOPPED")
+		w.Fails(w.Plan(vm(`tags = { multidisk_stopped = "YES" }`, disks(bootDisk))), "cannot be named MULTIDISK_STOPPED")
 	})
 }
 
@@ -49,7 +48,7 @@ func TestAVMLeftStoppedIsStartedEvenIfAnotherEditFails(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.leaveStopped()
 		w.strike("one.vm.resize", 0, sim.Forbidden)
-		w.contains(w.apply(withMemory(512)), "one.vm.resize")
+		w.Fails(w.Apply(withMemory(512)), "one.vm.resize")
 		equal(w, "state", w.cloudVM().State(), api.Running)
 	})
 }
@@ -57,27 +56,26 @@ func TestAVMLeftStoppedIsStartedEvenIfAnotherEditFails(t *testing.T) {
 func TestAnUpdateClearsTheMarkerOfAVMThatWasStartedByHand(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.leaveStopped()
-		w.must(w.one.SetState(w.get("id"), onesim.Running))
-		w.emptyPlan(withMemory(256))
+		w.Must(w.one.SetState(w.Get(vmAddress, "id"), onesim.Running))
+		w.EmptyPlan(withMemory(256))
 		config := withMemory(256, `description = "new"`)
-		w.converge(config)
-		w.must(w.one.SetState(w.get("id"), onesim.Poweroff))
-		w.emptyPlan(config)
+		w.Converge(config)
+		w.Must(w.one.SetState(w.Get(vmAddress, "id"), onesim.Poweroff))
+		w.EmptyPlan(config)
 	})
 }
 
 // oned shows a VM as running for a while after it has accepted the poweroff.
 func TestAnInterruptedStopIsRememberedUntilItShows(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.converge(withMemory(128))
+		w.Converge(withMemory(128))
 		w.one.Core().SetPace(time.Minute, sim.StopVM)
-		ctx, interrupt := context.WithCancel(w.ctx)
+		ctx, interrupt := context.WithCancel(w.Context())
 		time.AfterFunc(10*time.Second, interrupt)
-		result := minitf.Apply(ctx, w.state, w.settings, withMemory(256))
-		w.state = result.State
+		result := w.ApplyUnder(ctx, withMemory(256))
 		w.one.Core().Settle()
 		equal(w, "state", w.cloudVM().State(), api.Poweroff)
-		w.converge(withMemory(256))
+		w.Converge(withMemory(256))
 		equal(w, "state", w.cloudVM().State(), api.Running)
 		w.contains(strings.Join(result.Errors, "\n"), "may still stop")
 	})

@@ -4,35 +4,33 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 )
 
 func TestALaterBlockLeavesTheRestOfItsSectionAlone(t *testing.T) {
 	inProcess(t, func(w *world) {
 		id, err := w.one.AddTemplate("uefi", `CPU="1" MEMORY="64" DISK=[IMAGE_ID="1"]
 			OS=[ARCH="x86_64",MACHINE="q35",FIRMWARE="/uefi",FIRMWARE_SECURE="YES"] GRAPHICS=[TYPE="VNC",LISTEN="::",RANDOM_PASSWD="YES"]`)
-		w.must(err)
+		w.Must(err)
 		config := func(os, graphics string) string {
 			return bareVM(fmt.Sprint("template_id = ", id), block("os", `arch = "x86_64"; boot = "disk0"; `+os), block("graphics", `type = "VNC"; listen = "::1"; `+graphics))
 		}
-		w.converge(bareVM(fmt.Sprint("template_id = ", id)))
-		w.refused(config("", `port = "6001"`), "graphics.port")
-		w.converge(config("", ""))
+		w.Converge(bareVM(fmt.Sprint("template_id = ", id)))
+		w.Fails(w.Plan(config("", `port = "6001"`)), "graphics.port")
+		w.Converge(config("", ""))
 		// Writing what the VM has is no change, even where oned could not make one.
-		w.converge(config("firmware_secure = true", "random_passwd = true"))
+		w.Converge(config("firmware_secure = true", "random_passwd = true"))
 		has := w.cloudVM().Template
 		equal(w, "sections", fmt.Sprint(has.Vector("OS")["BOOT"], has.Vector("OS")["FIRMWARE"], has.Vector("GRAPHICS")["LISTEN"]), "disk0/uefi::1")
-		w.refused(config("firmware_secure = false", "random_passwd = true"), "os.firmware_secure")
+		w.Fails(w.Plan(config("firmware_secure = false", "random_passwd = true")), "os.firmware_secure")
 	})
 }
 
 func TestABlockComesBackWithoutWhatOutlivedIt(t *testing.T) {
 	inProcess(t, func(w *world) {
 		const os = `arch = "a"; boot = ""`
-		w.converge(vm(block("os", os+`; firmware_secure = true; kernel_ds = "k"`)))
-		w.converge(vm())
-		w.converge(vm(block("os", os)))
+		w.Converge(vm(block("os", os+`; firmware_secure = true; kernel_ds = "k"`)))
+		w.Converge(vm())
+		w.Converge(vm(block("os", os)))
 	})
 }
 
@@ -53,7 +51,7 @@ func TestAnAttributeChangesHands(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inProcess(t, func(w *world) {
 				for _, config := range configs {
-					w.converge(config)
+					w.Converge(config)
 				}
 			})
 		})
@@ -64,19 +62,18 @@ func TestAContextKeyThatTheNetworkOverridesWarnsAndCausesNoDiff(t *testing.T) {
 	inProcess(t, func(w *world) {
 		for _, mtu := range []string{"1400", "1300"} {
 			config := vm(block("nic", "network_id = 0"), `context = { NETWORK = "YES", eth0_mtu = `+mtu+" }")
-			result := minitf.Apply(w.ctx, w.state, w.settings, config)
-			w.state = result.State
+			result := w.Apply(config)
 			equal(w, "errors", result.Errors, nil)
 			w.contains(strings.Join(result.Warnings, "\n"), "it takes eth0_mtu from the NIC")
-			w.emptyPlan(config)
+			w.EmptyPlan(config)
 		}
 	})
 }
 
 func TestATagThatAnArgumentWouldOverrideIsRefused(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.refused(vm(`description = "a"`, `tags = { Description = "b" }`), "the tag description")
-		w.converge(image(`name = "a"`, "size = 10", `dev_prefix = "sd"`))
-		w.refused(image(`name = "a"`, "size = 10", `tags = { dev_prefix = "vd" }`), "the tag dev_prefix")
+		w.Fails(w.Plan(vm(`description = "a"`, `tags = { Description = "b" }`)), "the tag description")
+		w.Converge(image(`name = "a"`, "size = 10", `dev_prefix = "sd"`))
+		w.Fails(w.Plan(image(`name = "a"`, "size = 10", `tags = { dev_prefix = "vd" }`)), "the tag dev_prefix")
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
@@ -146,15 +144,13 @@ func TestRaisingCountOnlyAdds(t *testing.T) {
 func TestSlowDetachThatAnEarlierApplyBeganIsSeenThrough(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		rest := small("metadata = {lab_slow_detach = 10}") + hcl(data, "size = 1")
-		w.converge(rest)
-		w.converge(rest + w.link())
+		w.Converge(rest)
+		w.Converge(rest + w.link())
 		w.cloud.Core().SetPace(4*time.Second, sim.DetachDisk)
 		impatient, cancel := context.WithTimeout(w.Context(), time.Second)
 		defer cancel()
-		w.fails(func(_ context.Context, state minitf.State, settings, config string) minitf.Result {
-			return minitf.Apply(httpclient.WithNetwork(impatient, sim.Network{Handler: w.cloud}), state, settings, config)
-		}, rest, "gave up waiting")
-		w.converge(rest)
+		w.Fails(w.ApplyUnder(impatient, rest), "gave up waiting")
+		w.Converge(rest)
 	})
 }
 
@@ -163,10 +159,10 @@ func TestAttachmentTakesAboutAsLongAsTheCloud(t *testing.T) {
 	for _, seconds := range []time.Duration{0, 2, 90} {
 		inProcess(t, stacksim.Options{}, func(w *world) {
 			rest := small(fmt.Sprintf("metadata = {lab_slow_attach = %d}", seconds)) + hcl(data, "size = 1")
-			w.converge(rest)
+			w.Converge(rest)
 			start, work := time.Now(), seconds*time.Second
-			w.converge(rest + w.link())
-			if took := time.Since(start); took < work || took > work*3/2+time.Second || w.get(link, "device") != "/dev/vdb" {
+			w.Converge(rest + w.link())
+			if took := time.Since(start); took < work || took > work*3/2+time.Second || w.Get(link, "device") != "/dev/vdb" {
 				w.Errorf("work of %s took %s, and the cloud has %+v", work, took, w.cloud.Disks())
 			}
 		})
@@ -175,13 +171,13 @@ func TestAttachmentTakesAboutAsLongAsTheCloud(t *testing.T) {
 
 func TestIgnoredConfirmationAsksNothingOfCinder(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
-		w.converge(small() + hcl(data, "size = 1"))
+		w.Converge(small() + hcl(data, "size = 1"))
 		config := w.link(block("vendor_options", "ignore_volume_confirmation = true"))
 		at := slices.IndexFunc(w.cloud.Disks(), func(d sim.Disk) bool { return d.ID != "" })
-		w.state = nil
+		w.State = nil
 		for _, step := range []struct{ config, wantDevice string }{{config, "/dev/vdb"}, {"", ""}} {
 			before := len(w.cloud.Core().Requests())
-			w.converge(step.config)
+			w.Converge(step.config)
 			w.cloud.Core().Settle()
 			asked := slices.ContainsFunc(w.cloud.Core().Requests()[before:], func(r sim.Request) bool { return strings.Contains(r.Call, "/volume/") })
 			if now := w.cloud.Disks()[at]; asked || now.Device != step.wantDevice {

@@ -164,7 +164,7 @@ func TestVolumeBesideAnUnlistedRootWarnsOfTheWayBack(t *testing.T) {
 			config string
 			warns  bool
 		}{{config(), false}, {config(blank(2)), true}, {config(blank(2)), false}, {config(root, blank(2), blank(3)), false}} {
-			result := w.converge(step.config)
+			result := w.Converge(step.config)
 			if strings.Contains(strings.Join(result.Warnings, "\n"), "would rebuild") != step.warns || result.Actions[vm] == "replace" {
 				w.Errorf("step %d: got %v with the warnings %q", i, result.Actions, result.Warnings)
 			}
@@ -179,7 +179,7 @@ func TestBlockArgumentsAndVariablesAreSent(t *testing.T) {
 		w.Setenv("OS_POOL_NAME", "public")
 		const ip = ipType + ".ip"
 		six := w.cloud.AddNetwork("six", "2001:db8::/64")
-		w.converge(hcl(ip, `subnet_id = "`+stacksim.PublicSubnetID+`"`) + hcl(vm, `name = "db"`, block("network", `uuid = "`+six+`"`, `fixed_ip_v6 = "2001:db8::9"`),
+		w.Converge(hcl(ip, `subnet_id = "`+stacksim.PublicSubnetID+`"`) + hcl(vm, `name = "db"`, block("network", `uuid = "`+six+`"`, `fixed_ip_v6 = "2001:db8::9"`),
 			blank(2, `disk_bus = "scsi"`, `device_type = "disk"`, `volume_type = "fast"`, dies),
 			block("block_device", `source_type = "blank"`, `destination_type = "local"`, `guest_format = "ext4"`, "volume_size = 1", "boot_index = -1")))
 		for address, want := range map[string]map[string]string{
@@ -191,14 +191,14 @@ func TestBlockArgumentsAndVariablesAreSent(t *testing.T) {
 				"server.block_device_mapping_v2.1.guest_format": "ext4", "server.block_device_mapping_v2.1.destination_type": "local",
 			},
 		} {
-			body := acctest.Value{Raw: w.cloud.CreateBody(w.get(address, "id"))}
+			body := acctest.Value{Raw: w.cloud.CreateBody(w.Get(address, "id"))}
 			for path, text := range want {
 				if got := body.Get(path).String(); got != text {
 					w.Errorf("%s is %s, want %s", path, got, text)
 				}
 			}
 		}
-		if got := w.get(vm, "access_ip_v6") + " " + w.get(vm, "flavor_name") + " " + w.get(ip, "pool"); got != "2001:db8::9 "+stacksim.EphemeralFlavor+" public" {
+		if got := w.Get(vm, "access_ip_v6") + " " + w.Get(vm, "flavor_name") + " " + w.Get(ip, "pool"); got != "2001:db8::9 "+stacksim.EphemeralFlavor+" public" {
 			w.Errorf("state has %s", got)
 		}
 	})

@@ -35,14 +35,12 @@ func simulated(t *testing.T, options stacksim.Options) (*acctest.Env, *stacksim.
 	return acctest.Simulated(t, acctest.OpenStack, cloud), cloud
 }
 
+var block = acctest.Block
+
 // hcl renders a resource with one line or block for each part.
 func hcl(address string, parts ...string) string {
 	kind, name, _ := strings.Cut(address, ".")
 	return fmt.Sprintf("resource %q %q {\nprovider = multidisk\n%s\n}\n", kind, name, strings.Join(parts, "\n"))
-}
-
-func block(name string, lines ...string) string {
-	return name + " {\n" + strings.Join(lines, "\n") + "\n}"
 }
 
 // server renders a server that boots from an image onto a local disk.

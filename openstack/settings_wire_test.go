@@ -1,12 +1,10 @@
 package openstack_test
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
 )
@@ -27,13 +25,14 @@ func TestSettingsShowInRequests(t *testing.T) {
 			w.Setenv("OS_USER_DOMAIN_NAME", "")
 			w.Setenv("OS_PROJECT_DOMAIN_NAME", "")
 			var wire strings.Builder
-			w.settings, w.handler = settings, http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+			w.Provider = block("openstack", settings)
+			w.Intercept = func(_, body string, _ http.ResponseWriter, r *http.Request) bool {
 				wire.WriteString(r.Method + " " + r.URL.Path + "\n")
 				_ = r.Header.Write(&wire) // a builder takes any write
-				r.Body = io.NopCloser(io.TeeReader(r.Body, &wire))
-				w.cloud.ServeHTTP(reply, r)
-			})
-			result := w.run(minitf.Apply, hcl(data, "size = 1"))
+				wire.WriteString(body)
+				return false
+			}
+			result := w.Apply(hcl(data, "size = 1"))
 			if !strings.Contains(wire.String(), c.has) || c.lacks != "" && strings.Contains(wire.String(), c.lacks) {
 				w.Errorf("%s: want %+v, got %q after:\n%s", settings, c, result.Errors, &wire)
 			}
@@ -44,16 +43,16 @@ func TestSettingsShowInRequests(t *testing.T) {
 func TestMaxRetriesBoundsTheRepeats(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		config := hcl(data, "size = 1")
-		w.converge(config)
+		w.Converge(config)
 		throttleThrice := func() {
 			w.cloud.Core().Heal()
 			w.cloud.Core().Inject(sim.Rule{Fault: sim.Throttle, Match: func(r sim.Request) bool { return r.Disk != "" }, Times: 3})
 		}
 		throttleThrice()
-		w.settings = "max_retries = 2"
-		w.fails(minitf.Plan, config, "429")
+		w.Provider = block("openstack", "max_retries = 2")
+		w.Fails(w.Plan(config), "429")
 		throttleThrice()
-		w.settings = "max_retries = 3"
-		w.converge(config)
+		w.Provider = block("openstack", "max_retries = 3")
+		w.Converge(config)
 	})
 }

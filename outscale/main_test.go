@@ -127,10 +127,7 @@ func (e *env) diskAt(device string) sim.Disk {
 	return sim.Disk{}
 }
 
-// block renders a block, in whose parts a semicolon ends a line.
-func block(header string, parts ...string) string {
-	return header + " {\n" + strings.ReplaceAll(strings.Join(parts, "\n"), ";", "\n") + "\n}\n"
-}
+var block = acctest.Block
 
 func resource(address string, parts ...string) string {
 	kind, name, _ := strings.Cut(address, ".")

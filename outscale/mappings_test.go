@@ -200,22 +200,22 @@ func TestLabelledDiskMovesAndAFailureLosesNothing(t *testing.T) {
 func TestAHalfMovedVolumeThatAListLacksKeepsItsMapping(t *testing.T) {
 	inProcess(t, func(w *world) {
 		at := func(device string) string { return vm(labelled("data", mapping(device, "volume_size = 5"))) }
-		w.converge(at("/dev/sdb"))
-		id := w.get(vmAddress, "block_device_mappings.0.bsu.0.volume_id")
+		w.Converge(at("/dev/sdb"))
+		id := w.Get(vmAddress, "block_device_mappings.0.bsu.0.volume_id")
 		w.cloud.Core().Inject(sim.Rule{Fault: sim.Forbidden, Match: func(r sim.Request) bool { return r.Call == "LinkVolume" }})
-		w.fails(w.apply(at("/dev/sdc")), "the next apply links it")
+		w.Fails(w.Apply(at("/dev/sdc")), "the next apply links it")
 		w.cloud.Core().Heal()
 
 		root, _ := w.cloud.Volume(w.cloud.Disks()[0].ID)
-		w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+		w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
 			if call != "ReadVolumes" {
 				return false
 			}
-			w.intercept = nil
+			w.Intercept = nil
 			return answer(reply, osc.ReadVolumesResponse{Volumes: &[]osc.Volume{root}})
 		}
-		w.converge(at("/dev/sdc"))
-		if got := w.get(vmAddress, "block_device_mappings.0.bsu.0.volume_id"); got != id || len(w.cloud.Disks()) != 2 {
+		w.Converge(at("/dev/sdc"))
+		if got := w.Get(vmAddress, "block_device_mappings.0.bsu.0.volume_id"); got != id || len(w.cloud.Disks()) != 2 {
 			w.Errorf("the mapping had %s and has %s, among %+v", id, got, w.cloud.Disks())
 		}
 	})
@@ -251,19 +251,19 @@ func TestSwapDeletesNothingForASnapshotThatCannotBeUsed(t *testing.T) {
 		config := func(bsu string) string {
 			return vm(block("disk_policy", `on_discard = "delete"`), mapping("/dev/sdb", "delete_on_vm_deletion = true", bsu))
 		}
-		w.converge(config("volume_size = 3"))
+		w.Converge(config("volume_size = 3"))
 		before := fmt.Sprint(w.cloud.Disks())
 		for bsu, want := range map[string]string{
 			`snapshot_id = "snap-deadbeef"`:                                "snap-deadbeef",
 			`volume_size = 3; snapshot_id = "` + oscsim.DataSnapshot + `"`: "5 GiB",
 		} {
-			result := w.apply(config(bsu))
+			result := w.Apply(config(bsu))
 			if after := fmt.Sprint(w.cloud.Disks()); after != before {
 				w.Fatalf("the disks are %s, want %s", after, before)
 			}
-			w.fails(result, want)
+			w.Fails(result, want)
 		}
-		w.converge(config(`snapshot_id = "` + oscsim.DataSnapshot + `"`))
+		w.Converge(config(`snapshot_id = "` + oscsim.DataSnapshot + `"`))
 		if disks := w.cloud.Disks(); len(disks) != 2 || disks[1].Contents != oscsim.DataSnapshotContents {
 			w.Errorf("the disks are %+v, want the root and the snapshot's", disks)
 		}

@@ -31,16 +31,16 @@ func answer(reply http.ResponseWriter, body any) bool {
 
 func TestVMStartedSinceThePlanIsNotStoppedUnannounced(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.converge(typed(small, `state = "stopped"`))
+		w.Converge(typed(small, `state = "stopped"`))
 		// The plan's refresh ends with ReadAccounts.
-		w.intercept = func(call, _ string, _ http.ResponseWriter, _ *http.Request) bool {
+		w.Intercept = func(call, _ string, _ http.ResponseWriter, _ *http.Request) bool {
 			if call == "ReadAccounts" {
-				w.intercept = nil
-				minitf.Apply(w.ctx, w.state, w.settings, typed(small))
+				w.Intercept = nil
+				minitf.Apply(w.Context(), w.State, w.Provider, typed(small))
 			}
 			return false
 		}
-		w.fails(w.apply(typed(large, block("disk_policy", `on_downtime = "error"`), mapping("/dev/sdb", "volume_size = 5"))), "plan again")
+		w.Fails(w.Apply(typed(large, block("disk_policy", `on_downtime = "error"`), mapping("/dev/sdb", "volume_size = 5"))), "plan again")
 		w.expectVM(small, true, 0)
 		if disks := w.cloud.Disks(); len(disks) != 1 {
 			w.Errorf("the disks are %+v, want only the root", disks)
@@ -51,11 +51,11 @@ func TestVMStartedSinceThePlanIsNotStoppedUnannounced(t *testing.T) {
 // A read from before the edit would hide that a plain stop now terminates the VM.
 func TestStopNeverTerminatesTheVMWhileReadsLag(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.converge(typed(small))
-		before, _ := w.cloud.VM(w.get(vmAddress, "id"))
+		w.Converge(typed(small))
+		before, _ := w.cloud.VM(w.Get(vmAddress, "id"))
 		var edited time.Time
 		var stopped bool
-		w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+		w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
 			if call == "UpdateVm" && edited.IsZero() {
 				edited = time.Now()
 			}
@@ -65,7 +65,7 @@ func TestStopNeverTerminatesTheVMWhileReadsLag(t *testing.T) {
 			}
 			return answer(reply, osc.ReadVmsResponse{Vms: &[]osc.Vm{before}})
 		}
-		w.converge(typed(large, `vm_initiated_shutdown_behavior = "terminate"`))
+		w.Converge(typed(large, `vm_initiated_shutdown_behavior = "terminate"`))
 		w.expectVM(large, true, 1)
 	})
 }
@@ -74,26 +74,26 @@ func TestStopNeverTerminatesTheVMWhileReadsLag(t *testing.T) {
 func TestInterruptedStopNeverTerminatesTheVM(t *testing.T) {
 	inProcess(t, func(w *world) {
 		const terminates = `vm_initiated_shutdown_behavior = "terminate"`
-		w.converge(typed(small, terminates))
+		w.Converge(typed(small, terminates))
 		w.cloud.Core().SetPace(time.Minute, sim.StopVM)
-		ctx, interrupt := context.WithCancel(w.ctx)
+		ctx, interrupt := context.WithCancel(w.Context())
 		defer interrupt()
 		var stale *osc.Vm
-		w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+		w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
 			if call == "StopVms" {
-				running, _ := w.cloud.VM(w.get(vmAddress, "id"))
+				running, _ := w.cloud.VM(w.Get(vmAddress, "id"))
 				stale = &running
 				time.AfterFunc(time.Second, interrupt)
 			}
 			return call == "ReadVms" && stale != nil && answer(reply, osc.ReadVmsResponse{Vms: &[]osc.Vm{*stale}})
 		}
-		result := minitf.Apply(ctx, w.state, w.settings, typed(large, terminates))
-		w.state, w.intercept = result.State, nil
+		result := w.ApplyUnder(ctx, typed(large, terminates))
+		w.Intercept = nil
 		w.expectVM(small, false, 1)
-		w.fails(result, `is left at "stop"`)
-		w.converge(typed(large, terminates))
+		w.Fails(result, `is left at "stop"`)
+		w.Converge(typed(large, terminates))
 		w.expectVM(large, true, 1)
-		if now, _ := w.cloud.VM(w.get(vmAddress, "id")); now.GetVmInitiatedShutdownBehavior() != "terminate" {
+		if now, _ := w.cloud.VM(w.Get(vmAddress, "id")); now.GetVmInitiatedShutdownBehavior() != "terminate" {
 			w.Errorf("the behavior is %q", now.GetVmInitiatedShutdownBehavior())
 		}
 	})
@@ -102,8 +102,8 @@ func TestInterruptedStopNeverTerminatesTheVM(t *testing.T) {
 func TestStoppingTheVMIsDowntime(t *testing.T) {
 	inProcess(t, func(w *world) {
 		policy := block("disk_policy", `on_downtime = "error"`)
-		w.converge(typed(small, policy))
-		w.fails(w.plan(typed(small, policy, `state = "stopped"`)), `state = "stopped" stops the VM`)
+		w.Converge(typed(small, policy))
+		w.Fails(w.Plan(typed(small, policy, `state = "stopped"`)), `state = "stopped" stops the VM`)
 	})
 }
 
@@ -116,11 +116,11 @@ func TestAnUpdateThatIsAcceptedAndNotMadeFails(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			inProcess(t, func(w *world) {
-				w.converge(typed(small))
-				w.intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+				w.Converge(typed(small))
+				w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
 					return call == "UpdateVm" && answer(reply, osc.UpdateVmResponse{})
 				}
-				w.fails(w.apply(edit), "does not show the new "+want)
+				w.Fails(w.Apply(edit), "does not show the new "+want)
 			})
 		})
 	}
@@ -128,20 +128,20 @@ func TestAnUpdateThatIsAcceptedAndNotMadeFails(t *testing.T) {
 
 func TestInterruptedStopSaysThatTheVMIsLeftOff(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.converge(typed(small))
+		w.Converge(typed(small))
 		w.cloud.Core().SetPace(time.Minute, sim.StopVM)
-		ctx, interrupt := context.WithCancel(w.ctx)
+		ctx, interrupt := context.WithCancel(w.Context())
 		defer interrupt()
-		w.intercept = func(call, _ string, _ http.ResponseWriter, _ *http.Request) bool {
+		w.Intercept = func(call, _ string, _ http.ResponseWriter, _ *http.Request) bool {
 			if call == "StopVms" {
 				time.AfterFunc(time.Second, interrupt)
 			}
 			return false
 		}
-		result := minitf.Apply(ctx, w.state, w.settings, typed(large))
-		w.fails(result, "may be left stopped")
-		w.state, w.intercept = result.State, nil
-		w.converge(typed(large))
+		result := w.ApplyUnder(ctx, typed(large))
+		w.Fails(result, "may be left stopped")
+		w.Intercept = nil
+		w.Converge(typed(large))
 		w.expectVM(large, true, 1)
 	})
 }
@@ -157,8 +157,8 @@ func TestEditThatCannotBeMadeFailsAtPlan(t *testing.T) {
 	} {
 		t.Run(strings.Fields(want)[0], func(t *testing.T) {
 			inProcess(t, func(w *world) {
-				w.converge(typed(small, root("iops = 3000")))
-				w.fails(w.plan(edit), want)
+				w.Converge(typed(small, root("iops = 3000")))
+				w.Fails(w.Plan(edit), want)
 			})
 		})
 	}

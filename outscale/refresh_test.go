@@ -23,16 +23,16 @@ func several(parts ...string) (config string) {
 func TestAccountTooLargeToListIsReadOneByOne(t *testing.T) {
 	inProcess(t, func(w *world) {
 		config := several(mapping("/dev/sdb", "volume_size = 5"))
-		w.converge(config)
+		w.Converge(config)
 		var lists atomic.Int32
-		w.intercept = func(_, body string, _ http.ResponseWriter, r *http.Request) bool {
+		w.Intercept = func(_, body string, _ http.ResponseWriter, r *http.Request) bool {
 			if strings.Contains(body, "ResultsPerPage") {
 				lists.Add(1)
 				<-r.Context().Done()
 			}
 			return r.Context().Err() != nil
 		}
-		w.emptyPlan(config)
+		w.EmptyPlan(config)
 		if lists.Load() != 2 {
 			w.Errorf("%d lists were tried, want one of VMs and one of volumes", lists.Load())
 		}
@@ -42,7 +42,7 @@ func TestAccountTooLargeToListIsReadOneByOne(t *testing.T) {
 func TestDriftIsSeenThroughLists(t *testing.T) {
 	inProcess(t, func(w *world) {
 		config := several(mapping("/dev/sdb", "volume_size = 5"))
-		w.converge(config)
+		w.Converge(config)
 		for _, disk := range w.cloud.Disks() {
 			if disk.Boot {
 				continue
@@ -51,7 +51,7 @@ func TestDriftIsSeenThroughLists(t *testing.T) {
 				w.Fatal(err)
 			}
 		}
-		if got := strings.Count(strings.Join(w.plan(config).Warnings, "\n"), "volume_size = 6"); got != fleetSize {
+		if got := strings.Count(strings.Join(w.Plan(config).Warnings, "\n"), "volume_size = 6"); got != fleetSize {
 			w.Errorf("%d warnings name the new size, want one for each VM", got)
 		}
 	})
@@ -59,12 +59,12 @@ func TestDriftIsSeenThroughLists(t *testing.T) {
 
 func TestBadKeysAreTriedOnceInAWholeRun(t *testing.T) {
 	inProcess(t, func(w *world) {
-		w.converge(several())
-		w.settings = strings.Replace(w.settings, "SECRETKEY", "WRONG", 1)
+		w.Converge(several())
+		w.Provider = strings.Replace(w.Provider, "SECRETKEY", "WRONG", 1)
 		before := len(w.cloud.Core().Requests())
-		w.fails(w.apply(several()), "not tried again")
-		if requests := w.cloud.Core().Requests()[before:]; len(requests) != 1 || len(w.state) != fleetSize {
-			w.Errorf("the requests were %+v and %d VMs are in state, want one and all", requests, len(w.state))
+		w.Fails(w.Apply(several()), "not tried again")
+		if requests := w.cloud.Core().Requests()[before:]; len(requests) != 1 || len(w.State) != fleetSize {
+			w.Errorf("the requests were %+v and %d VMs are in state, want one and all", requests, len(w.State))
 		}
 	})
 }
@@ -77,14 +77,14 @@ func TestGroupAddedBesideNamedOnesStaysUntilTheNamesChange(t *testing.T) {
 				named := func(names string) string {
 					return vm("security_group_ids = "+ids, "security_group_names = ["+names+"]")
 				}
-				w.converge(named(`"web"`))
-				minitf.Apply(w.ctx, w.state, w.settings, vm(`security_group_names = ["web", "db"]`))
-				w.converge(named(`"web"`))
-				if got := w.get(vmAddress, "security_groups.1.security_group_name"); got != "db" {
+				w.Converge(named(`"web"`))
+				minitf.Apply(w.Context(), w.State, w.Provider, vm(`security_group_names = ["web", "db"]`))
+				w.Converge(named(`"web"`))
+				if got := w.Get(vmAddress, "security_groups.1.security_group_name"); got != "db" {
 					w.Errorf("the second group is %q, want db", got)
 				}
-				w.converge(named(`"default"`))
-				if shown, _ := w.cloud.VM(w.get(vmAddress, "id")); len(shown.GetSecurityGroups()) != 1 {
+				w.Converge(named(`"default"`))
+				if shown, _ := w.cloud.VM(w.Get(vmAddress, "id")); len(shown.GetSecurityGroups()) != 1 {
 					w.Errorf("the groups are %v, want only default", shown.GetSecurityGroups())
 				}
 			})
