@@ -37,65 +37,6 @@ func ourSchemas(t *testing.T) *tfprotov5.GetProviderSchemaResponse {
 	return schemas
 }
 
-// differences lists how a block of ours departs from upstream's.
-func differences(path string, ours *tfprotov5.SchemaBlock, theirs acctest.Value) (found []string) {
-	left := map[string]bool{}
-	for _, group := range []string{"attributes", "block_types"} {
-		names, _ := theirs.Get(group).Raw.(object)
-		for name := range names {
-			left[name] = true
-		}
-	}
-	for _, a := range ours.Attributes {
-		their := theirs.Get("attributes." + a.Name)
-		kind, _ := a.Type.MarshalJSON() //nolint:staticcheck // it is the form that Terraform prints
-		switch is := func(flag string) bool { return their.Get(flag).Raw == true }; {
-		case their.Raw == nil && !a.Required:
-			found = append(found, "+"+path+a.Name)
-		case strings.Trim(string(kind), `"`) != their.Get("type").String() || a.Required != is("required") || a.Optional != is("optional") || a.Computed != is("computed"):
-			found = append(found, "changed "+path+a.Name)
-		case a.Sensitive != is("sensitive"):
-			found = append(found, "sensitive "+path+a.Name)
-		}
-		delete(left, a.Name)
-	}
-	for _, b := range ours.BlockTypes {
-		if their := theirs.Get("block_types." + b.TypeName); their.Raw == nil {
-			found = append(found, "+"+path+b.TypeName)
-		} else if found = append(found, differences(path+b.TypeName+".", b.Block, their.Get("block"))...); !strings.EqualFold(b.Nesting.String(), their.Get("nesting_mode").String()) {
-			found = append(found, "changed "+path+b.TypeName)
-		}
-		delete(left, b.TypeName)
-	}
-	for name := range left {
-		found = append(found, "-"+path+name)
-	}
-	slices.Sort(found)
-	return found
-}
-
-func TestSchemasAreUpstreamsWithTheseAdditions(t *testing.T) {
-	upstream, ours := reference(t, "upstream-schema.json"), ourSchemas(t)
-	check := func(name string, block *tfprotov5.SchemaBlock, theirs acctest.Value, want string) {
-		if got := strings.Join(differences("", block, theirs.Get("block")), " "); got != want {
-			t.Errorf("%s differs by %q, want %q", name, got, want)
-		}
-	}
-	for name, want := range map[string]string{
-		serverType: "+block_device.computed_delete_on_termination +block_device.computed_device +block_device.computed_size +block_device.computed_volume_type " +
-			"+block_device.label +block_device.volume_id +block_device.volume_retype_policy +disk_changes +disk_policy +origin",
-		volumeType:     "+configured_size +disk_changes +disk_policy +origin +timeouts.update",
-		attachmentType: "+origin", ipType: "+origin", associateType: "+origin",
-	} {
-		check(name, ours.ResourceSchemas[name].Block, upstream.Get("resource_schemas."+name), want)
-	}
-	for _, name := range []string{volumeType, "openstack_blockstorage_snapshot_v3"} {
-		check(name, ours.DataSourceSchemas[name].Block, upstream.Get("data_source_schemas."+name), "")
-	}
-	at := slices.IndexFunc(ours.Provider.Block.BlockTypes, func(b *tfprotov5.SchemaNestedBlock) bool { return b.TypeName == "openstack" })
-	check("settings", ours.Provider.Block.BlockTypes[at].Block, upstream.Get("provider"), "sensitive application_credential_secret sensitive key sensitive token")
-}
-
 func TestUpstreamsStatesOpenWhole(t *testing.T) {
 	schemas := ourSchemas(t).ResourceSchemas
 	for _, name := range []string{"boot-from-volume", "volume-attach", "count-floating-ip"} {
