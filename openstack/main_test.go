@@ -35,6 +35,10 @@ func simulated(t *testing.T, options stacksim.Options) (*acctest.Env, *stacksim.
 	return acctest.Simulated(t, acctest.OpenStack, cloud), cloud
 }
 
+func asAdmin(e *acctest.Env) {
+	e.Env["OS_USERNAME"], e.Env["OS_PROJECT_NAME"] = stacksim.Admin, stacksim.Admin
+}
+
 var block = acctest.Block
 
 // hcl renders a resource with one line or block for each part.
