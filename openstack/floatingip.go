@@ -65,8 +65,9 @@ func planFloatingIP(ctx context.Context, d *schema.ResourceDiff, connect connect
 }
 
 // planFixedIP leaves the fixed address open when the port changes and Neutron is to choose it.
+// An empty port_id is no change: the SDK keeps the port that state has.
 func planFixedIP(_ context.Context, d *schema.ResourceDiff, _ connector) error {
-	if d.Id() != "" && edited(d, "port_id") && !configured(d, "fixed_ip") {
+	if d.Id() != "" && configured(d, "port_id") && edited(d, "port_id") && !configured(d, "fixed_ip") {
 		return d.SetNewComputed("fixed_ip")
 	}
 	return nil

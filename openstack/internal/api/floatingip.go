@@ -99,8 +99,8 @@ func (c *Client) Associate(ctx context.Context, id, port, fixedIP string) error 
 	attributes := object{"port_id": nil}
 	if port != "" {
 		attributes["port_id"] = port
-		put(attributes, "fixed_ip_address", fixedIP)
 	}
+	put(attributes, "fixed_ip_address", fixedIP) // even without a port, so that Neutron refuses it
 	now, err := c.updateFloatingIP(ctx, id, attributes)
 	if err == nil && now.PortID != port {
 		err = fmt.Errorf("floating IP %s points at port %q and not %q: %s", id, now.PortID, port, noReason)
