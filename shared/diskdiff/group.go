@@ -74,6 +74,21 @@ func (d *differ) pairGroup(g *group) {
 			join(k, g.blocks[reading[i]])
 		}
 	}
+	d.remarkOnTwins(g)
+}
+
+// remarkOnTwins shows which of some equal disks gets which block, where that is
+// new to the user: after an import, and when a label is first given.
+func (d *differ) remarkOnTwins(g *group) {
+	ofSize := make(map[Size]int, len(g.disks))
+	for _, k := range g.disks {
+		ofSize[k.Size]++
+	}
+	for _, k := range g.disks {
+		if k.block != nil && ofSize[k.Size] > 1 && (k.Standing == Imported || k.block.Label != "") {
+			d.remark(k, "matched with %s by order, among equal disks", k.block.name())
+		}
+	}
 }
 
 func (g *group) simplestReading() (matching, bool) {
@@ -176,15 +191,21 @@ func (g *group) explainAmbiguity() string {
 			other[i] = max(i+shift, unmatched)
 		}
 	}
-	return fmt.Sprintf("The edit to the disks of one source (%s) can be read in more than one way:\n\n  - %s\n  - %s\n\n"+
-		"Put the blocks back as they were, give each a label, and apply: that changes no disk. Then make the edit.",
-		g.source, g.describe(byOrder), g.describe(other))
+	wayOut := "Put the blocks back as they were, give each a label, and apply: that changes no disk. Then make the edit."
+	if g.disks[0].Standing == Imported {
+		wayOut = "Write a block for each of these disks as it is, in this order, give each a label, and apply: that changes no disk. Then make the edit."
+	}
+	return fmt.Sprintf("The edit to the disks of one source (%s) can be read in more than one way:\n\n  - %s\n  - %s\n\n%s",
+		g.source, g.describe(byOrder), g.describe(other), wayOut)
 }
 
 func (g *group) describe(m matching) string {
 	var parts []string
 	for i, k := range g.disks {
 		what := "is removed"
+		if k.Standing == Imported {
+			what = "becomes unmanaged"
+		}
 		if m[i] != unmatched {
 			switch size := g.blocks[m[i]].Size; {
 			case size == 0 || size == k.Size || size == k.Block.Size:

@@ -111,6 +111,10 @@ func (g *group) classify(like likeness) classes {
 		for _, id.size = range slices.Compact([]Size{k.Block.Size, k.Size}) {
 			if class, seen := index[id]; seen {
 				c.ofDisk[i] = append(c.ofDisk[i], class)
+				// A block that stands in its place as it was has not gone elsewhere to write its real size.
+				if len(g.blocks) == len(g.disks) && id.size == k.Block.Size && class == c.ofBlock[i] {
+					break
+				}
 			}
 		}
 	}

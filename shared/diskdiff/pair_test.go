@@ -1,6 +1,7 @@
 package diskdiff_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,6 +91,72 @@ func TestOneEditIsNeverMisread(t *testing.T) {
 		{"*10/x 10/x", "10/x *10/x", "2 1"},
 		{"*a:10", "*b:10", "1"},
 	})
+}
+
+// everyVM yields all lists of n disks that were configured with 1 to 3 GiB and have up to 4.
+func everyVM(n int) []string {
+	if n == 0 {
+		return []string{""}
+	}
+	var all []string
+	for _, rest := range everyVM(n - 1) {
+		for _, disk := range strings.Fields("1 1(2) 1(3) 1(4) 2 2(3) 2(4) 3 3(4)") {
+			all = append(all, rest+" "+disk)
+		}
+	}
+	return all
+}
+
+func TestGrowthOutsideNeverMakesOneEditMisread(t *testing.T) {
+	for _, vm := range slices.Concat(everyVM(2), everyVM(3)) {
+		before, written := disks(vm), blocks(vm)
+		diff := func(edited []Block) (Plan, error) { return Diff(Input{Disks: before, Blocks: edited, Policy: lenient}) }
+		unmoved := strings.Fields("1 2 3 4")[:len(before)]
+		for i := range before {
+			for size := GiB; size <= 4*GiB; size += GiB {
+				resized := slices.Clone(written)
+				resized[i].Size = size
+				if plan, err := diff(resized); pairs(plan) != strings.Join(unmoved, " ") {
+					t.Fatalf("%s with block %d set to %s: got %q, %v", vm, i, size, pairs(plan), err)
+				}
+				plan, err := diff(slices.Insert(slices.Clone(written), i, Block{Size: size}))
+				if outcome(plan, err) != "add" || plan.Steps[0].To != size {
+					t.Fatalf("%s with %s inserted at %d: got %q, %v", vm, size, i, pairs(plan), err)
+				}
+			}
+			if got := outcome(diff(slices.Delete(slices.Clone(written), i, i+1))); got != "ambiguous" && got != "delete "+before[i].ID+" lost" {
+				t.Fatalf("%s without block %d: got %q", vm, i, got)
+			}
+		}
+	}
+}
+
+func TestAChoiceAmongEqualDisksIsRemarkedOn(t *testing.T) {
+	for _, c := range []struct {
+		standing            Standing
+		before, after, want string
+	}{
+		{Managed, "3 3 4", "a:3 b:3 c:4", `1: matched with the block labelled "a" by order, among equal disks; 2: matched with the block labelled "b" by order, among equal disks`},
+		{Managed, "3 3", "3 4", ""},
+		{Managed, "a:3 b:3", "b:3 a:3", ""},
+		{Imported, "3 3 4", "4 3 3", "1: matched with the block at index 1 by order, among equal disks; 2: matched with the block at index 2 by order, among equal disks"},
+	} {
+		plan, err := Diff(standingAll(c.standing, Input{Disks: disks(c.before), Blocks: blocks(c.after)}))
+		var got []string
+		for _, remark := range plan.Remarks {
+			got = append(got, remark.Disk+": "+remark.Text)
+		}
+		if err != nil || strings.Join(got, "; ") != c.want {
+			t.Errorf("%s to %s: got %q, %v", c.before, c.after, got, err)
+		}
+	}
+}
+
+func TestAmbiguityAfterAnImportHasItsOwnWayOut(t *testing.T) {
+	_, err := Diff(standingAll(Imported, Input{Disks: disks("3 3 3"), Blocks: blocks("a:3 b:3")}))
+	if err == nil || !strings.Contains(err.Error(), "becomes unmanaged") || !strings.Contains(err.Error(), "a block for each of these disks") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestReorderWithOtherEditsIsAmbiguous(t *testing.T) {
