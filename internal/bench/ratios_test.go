@@ -116,7 +116,7 @@ func BenchmarkOneVM(b *testing.B) {
 			calls := bareCalls[cloud](b, &http.Client{}, busy.Env)
 			calls.finish(calls.create())
 		})
-		b.Logf("life %.3f, no-op %.3f, bare %.3f", took[0], took[1], took[2])
+		// A life is three runs of Terraform.
 		b.ReportMetric(took[0]/(3*took[1]+took[2]), "x-floor")
 	})
 }
@@ -150,7 +150,6 @@ func BenchmarkPlanOf200(b *testing.B) {
 		}
 		before := len(a.Core().Requests())
 		took := medians(3, plan(0), plan(50*time.Millisecond))
-		b.Logf("%.2f %.2f", took[0], took[1])
 		b.ReportMetric(float64(len(a.Core().Requests())-before)/(3*2*200), "requests/VM")
 		b.ReportMetric(took[1]/took[0], "x-with-50ms")
 	})
@@ -190,7 +189,6 @@ func BenchmarkPlanOf2000(b *testing.B) {
 		}
 		small, _ := cost(200)
 		large, mib := cost(2000)
-		b.Log(small, large)
 		b.ReportMetric(float64(large)/float64(small), "x-CPU-of-200")
 		b.ReportMetric(mib, "peak-MiB")
 	})
@@ -225,7 +223,6 @@ resource "openstack_compute_volume_attach_v2" "data" {
 	took := medians(rounds,
 		func() { theirs.life(config("openstack", 1), config("openstack", 2)) },
 		func() { ours.life(config("multidisk", 1), config("multidisk", 2)) })
-	b.Log(took)
 	b.ReportMetric(took[0]/took[1], "x-upstream-speed")
 	b.ReportMetric(0, "ns/op")
 }
