@@ -13,7 +13,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-const remakeImage = "make a new image with `terraform taint`"
+const remakeImage = "make a new image with `terraform taint`, which deletes this one and its data"
 
 func imageRules(call *lifecycle.Call) diskdiff.Rules {
 	prior := lifecycle.SettingsOf(call.Prior)

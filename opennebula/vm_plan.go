@@ -16,7 +16,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-const remakeVM = "Undo the edit, or make a new VM with `terraform taint`"
+const remakeVM = "Undo the edit, or make a new VM with `terraform taint`, which deletes this one and the disks that die with it"
 
 var (
 	capacityArguments = []string{"cpu", "vcpu", "memory"}

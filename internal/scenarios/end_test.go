@@ -81,6 +81,30 @@ func TestARefusedDeleteLeavesTheRecordOfTheDisks(t *testing.T) {
 	e.Expect(m, same(10, 3), m.Disks[2].Identity)
 }
 
+// Terraform plans the update first, and shows its preview even if it then replaces the VM.
+func TestAForcedReplacementNeverDestroysADiskThatTheEditKeeps(t *testing.T) {
+	each(t, func(e *Env) {
+		m := e.Create(VM{Disks: sizes(3)})
+		replace := "-replace=" + e.Cloud.Address()
+		edits := []VM{{Policy: `on_discard = "keep"`}}
+		if e.Cloud.FateInPlace {
+			edits = append(edits, VM{Disks: []Disk{{GiB: 3, Outlives: true}}})
+		}
+		for _, edit := range edits {
+			e.Write(e.Config(edit))
+			e.Fails([]string{"apply", replace}, device(m.Disks[1]), "Apply the edit first")
+			e.Expect(m, same(10, 3))
+		}
+		e.Contains(tfcli.Text(e.Plan(e.Config(VM{Disks: sizes(4)}), replace).Warnings), "does not hold if Terraform replaces")
+
+		keeping := e.Config(edits[len(edits)-1])
+		e.Apply(keeping)
+		e.Succeed("apply", replace)
+		e.ExpectKept(m.Disks[1])
+		e.ExpectGone(m.Disks[0])
+	})
+}
+
 func TestCreateBeforeDestroy(t *testing.T) {
 	e := on(t, acctest.OpenStack)
 	config := func(other bool, policy string) string {

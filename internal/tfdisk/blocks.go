@@ -33,6 +33,8 @@ type Blocks struct {
 	Unit diskdiff.Size
 	// Device names the device argument, if the cloud honours one.
 	Device string
+	// Fate names the argument, if any, that says whether the disk dies with its VM.
+	Fate string
 	// SourceArguments names the arguments that Describe turns into the source.
 	SourceArguments []string
 	// Shows maps each other computed attribute to the key in [Found.Settings]

@@ -127,6 +127,7 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 	name := l.namer(p.in.Disks, p.in.Blocks)
 	if !call.Prior.IsNull() {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", l.Size, size/l.Unit) }
+		work.memory.Handover.Saves = l.saved(p)
 		shown := p.plan
 		shown.Steps = slices.Concat(shown.Steps, p.foretold)
 		preview{p.in, shown, name, argument}.warn(call)

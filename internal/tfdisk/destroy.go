@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -22,6 +23,8 @@ type handover struct {
 	Unannounced []Found `json:"unannounced,omitempty"`
 	// Unread says that there has been no preview and that the disks are not known.
 	Unread bool `json:"unread,omitempty"`
+	// Saves names the disks that die with the resource, and that its previewed update would keep.
+	Saves []string `json:"saves,omitempty"`
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
 	OnDestroy string `json:"on_destroy,omitempty"`
 }
@@ -35,6 +38,12 @@ func announceEnd(call *lifecycle.Call, end handover, how string, reasons []strin
 	title, disks := end.Title, unowned(end.Unannounced)
 	if end.Unread {
 		announceUnread(call, title, how, policy)
+		return
+	}
+	if len(end.Saves) > 0 {
+		call.Fail(fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, title), fmt.Sprintf(
+			"The edit would keep the data of %s, but -replace or replace_triggered_by replaces the VM instead of editing it, and that data would be lost. "+
+				"Apply the edit first and replace the VM after it, or undo the edit.", strings.Join(end.Saves, ", ")), nil)
 		return
 	}
 	steps, err := diskdiff.Destroy(disks, policy)
@@ -98,6 +107,19 @@ func planEnd(call *lifecycle.Call, memory *record, found []Found, planned cty.Va
 		memory.Handover = &end
 	}
 	return false
+}
+
+// saved names the disks that die with their VM, and that a plan detaches or lets outlive it.
+func (l *Blocks) saved(p *planning) (names []string) {
+	for _, disk := range p.in.Disks {
+		if disk.DiesWithVM && slices.ContainsFunc(p.plan.Steps, func(step diskdiff.Step) bool {
+			return step.Disk == disk.ID && (step.Action == diskdiff.Detach ||
+				slices.ContainsFunc(step.Changes, func(c diskdiff.Change) bool { return c.Setting == l.Fate }))
+		}) {
+			names = append(names, disk.Name())
+		}
+	}
+	return names
 }
 
 // AllowDestroy is for Delete to call, with the disks that the cloud shows, before

@@ -120,6 +120,8 @@ func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]str
 	for _, stop := range p.in.Stops {
 		paragraphs = append(paragraphs, "  DOWNTIME: "+stop+"; every disk is kept.")
 	}
+	// Terraform shows this preview even then, and drops the replacement's.
+	paragraphs = append(paragraphs, "This does not hold if Terraform replaces the resource, as for -replace or replace_triggered_by.")
 	return strings.TrimLeft(strings.Join(paragraphs, "\n\n"), "\n")
 }
 

@@ -88,6 +88,9 @@ func (d *differ) refuseDiscard(k *disk) {
 		edit = k.swapped
 	}
 	wayOut := `Undo the edit, or set on_discard in disk_policy: "keep" keeps the data, and "delete" deletes the disk.`
+	if k.swapped != "" {
+		wayOut += " Either way the VM gets a new disk in its place, without that data."
+	}
 	if k.Rescue == NoRescue {
 		wayOut = `A volatile disk cannot be kept. Undo the edit, or set on_discard = "delete" in disk_policy.`
 	}
@@ -113,7 +116,8 @@ func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 	}
 	if len(dying) > 0 && policy.OnDestroy == Refuse {
 		return steps, Refusals{{CauseDestroy, NoBlock, fmt.Sprintf(
-			`on_destroy is "error", and the data of %s would be lost. To allow that, set on_destroy = "warn" in the resource's disk_policy and apply it before destroying.`,
+			`on_destroy is "error", and the data of %s would be lost. To allow that, set on_destroy = "warn" in the resource's disk_policy and apply it before destroying.`+
+				" To keep a resource that is tainted, run `terraform untaint`.",
 			strings.Join(dying, ", "))}}
 	}
 	return steps, nil

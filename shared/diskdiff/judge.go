@@ -137,7 +137,8 @@ func (h holders) inTheWayOf(b *block, rules Rules) (disks []*disk) {
 }
 
 func (d *differ) refuseTaken(b *block, k *disk) {
-	owner := "which belongs to no block of this resource and is left alone. Detach it first, or choose another"
+	owner := "which belongs to no block of this resource and is left alone. If it is meant to be this block's disk, import the VM anew. " +
+		"Otherwise detach it first, or choose another"
 	if k.block != nil {
 		owner = "which belongs to " + k.block.name() + ". Choose another"
 	}
