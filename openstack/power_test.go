@@ -25,6 +25,13 @@ func TestShelvedServerGivesUpItsVolumesWhole(t *testing.T) {
 	expect(e, call(e, "volumev3", "GET", "volumes/"+kept[0], nil), map[string]string{"volume.status": "available"})
 	expect(e, call(e, "volumev3", "GET", "volumes/"+kept[1], nil), map[string]string{"volume.status": "reserved"})
 	call(e, "volumev3", "DELETE", "volumes/"+kept[0], nil)
+
+	e.Log("it takes a new one too, and wakes with both")
+	e.Converge(server(e, shelved, blank(3, dies), blank(4, dies)))
+	e.Converge(server(e, blank(3, dies), blank(4, dies)))
+	for _, id := range []string{kept[1], e.Blocks()[1].Get("volume_id").String()} {
+		expect(e, call(e, "volumev3", "GET", "volumes/"+id, nil), map[string]string{"volume.status": "in-use"})
+	}
 }
 
 func TestEditsOfAShelvedServerWorkOrFailEarly(t *testing.T) {

@@ -27,7 +27,13 @@ var attachmentRoutes = []route{
 	{"DELETE servers/*/os-volume_attachments/*", sim.DetachDisk, 0, nil, onServer((*Cloud).detach)},
 }
 
-var attachableStates = []string{"active", "paused", "stopped", "resized", "shelved", "shelved_offloaded"}
+func attachableStates(version int) []string {
+	states := []string{"active", "paused", "stopped", "resized"}
+	if version >= 20 {
+		states = append(states, "shelved", "shelved_offloaded")
+	}
+	return states
+}
 
 func notAttached(s *server, volumeID string) *answer {
 	return notFound("Instance %s is not attached to volume %s", s.id, volumeID)
@@ -71,7 +77,7 @@ func checkReservable(q *call, v *volume) *answer {
 
 func (c *Cloud) attach(q *call, s *server) *answer {
 	asked := q.body.doc("volumeAttachment")
-	if refusal := s.idleIn("attach_volume", attachableStates...); refusal != nil {
+	if refusal := s.idleIn("attach_volume", attachableStates(q.version)...); refusal != nil {
 		return refusal
 	}
 	v := find(q, c.volumes, asked.text("volumeId"))
@@ -129,7 +135,7 @@ func (c *Cloud) detach(q *call, s *server) *answer {
 	case m.bootIndex == 0:
 		return badRequest("Cannot detach a root device volume")
 	}
-	if refusal := s.idleIn("detach_volume", attachableStates...); refusal != nil {
+	if refusal := s.idleIn("detach_volume", attachableStates(q.version)...); refusal != nil {
 		return refusal
 	}
 	v := m.volume

@@ -101,7 +101,7 @@ func (c *Cloud) AttachDisk(vmID string, mib int64) (identity sim.Identity, err e
 		if err != nil {
 			return err
 		}
-		if refusal := s.idleIn("attach_volume", attachableStates...); refusal != nil {
+		if refusal := s.idleIn("attach_volume", attachableStates(20)...); refusal != nil {
 			return errors.New(refusal.refusal)
 		}
 		v := c.addVolume(s.owner, &volume{gib: gib})

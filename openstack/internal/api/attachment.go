@@ -151,7 +151,7 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 
 	var requestID string
 	var released time.Time
-	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID)}
+	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID), upTo: shelvedVolumes.minor}
 	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
 		if err != nil || !exists {

@@ -159,6 +159,7 @@ type Feature struct {
 
 // The features that not every cloud has.
 var (
+	shelvedVolumes     = Feature{Nova, 20}
 	ServerTags         = Feature{Nova, 26}
 	NetworkMode        = Feature{Nova, 37}
 	embeddedFlavor     = Feature{Nova, 47}
