@@ -61,8 +61,8 @@ var scalingCases = []struct {
 	{"swaps-in-place", "add", func(n int) Input { return edit(words(1, n, "3@d#/x"), words(1, n, "3@d#/y")) }},
 	{"ambiguous-ladder", "ambiguous", func(n int) Input { return edit(words(1, n, "#"), words(2, n, "#")) }},
 	{"ambiguous-twins", "ambiguous", func(n int) Input { return edit(words(1, n, "3"), words(1, n-1, "3")) }},
-	{"outgrown-twins", "add", func(n int) Input {
-		return edit(words(1, n/2, "3")+words(1, n/4, "3(4)")+words(1, n/4-2, "3"), words(1, n/4, "4")+words(1, n-n/4-1, "3"))
+	{"outgrown-twins", "grow", func(n int) Input {
+		return edit(words(1, n/2, "3")+words(1, n/4, "3(4)")+words(1, n/4, "3"), words(1, n/4, "4")+words(1, n-n/4, "3"))
 	}},
 	{"outgrown-chain", "ambiguous", func(n int) Input {
 		return edit(outgrown(n/2)+words(1, n/2, "#"), reversed(words(1, n, "#")))

@@ -80,12 +80,23 @@ func (d *differ) pairGroup(g *group) {
 // remarkOnTwins shows which of some equal disks gets which block, where that is
 // new to the user: after an import, and when a label is first given.
 func (d *differ) remarkOnTwins(g *group) {
-	ofSize := make(map[Size]int, len(g.disks))
+	isNew := func(k *disk) bool { return k.block != nil && (k.Standing == Imported || k.block.Label != "") }
+	if !slices.ContainsFunc(g.disks, isNew) {
+		return
+	}
+	// An imported disk's own block has settings that the user's may leave out.
+	lookOf := func(k *disk) look {
+		if k.block == nil {
+			return look{}
+		}
+		return look{k.Size, k.block.settingsKey()}
+	}
+	alike := make(map[look]int, len(g.disks))
 	for _, k := range g.disks {
-		ofSize[k.Size]++
+		alike[lookOf(k)]++
 	}
 	for _, k := range g.disks {
-		if k.block != nil && ofSize[k.Size] > 1 && (k.Standing == Imported || k.block.Label != "") {
+		if isNew(k) && alike[lookOf(k)] > 1 {
 			d.remark(k, "matched with %s by order, among equal disks", k.block.name())
 		}
 	}

@@ -112,7 +112,7 @@ func (g *group) classify(like likeness) classes {
 			if class, seen := index[id]; seen {
 				c.ofDisk[i] = append(c.ofDisk[i], class)
 				// A block that stands in its place as it was has not gone elsewhere to write its real size.
-				if len(g.blocks) == len(g.disks) && id.size == k.Block.Size && class == c.ofBlock[i] {
+				if i < len(g.blocks) && id.size == k.Block.Size && class == c.ofBlock[i] {
 					break
 				}
 			}

@@ -131,6 +131,14 @@ func TestGrowthOutsideNeverMakesOneEditMisread(t *testing.T) {
 	}
 }
 
+func TestABlockThatStandsAsItWasKeepsItsOutgrownDisk(t *testing.T) {
+	checkPairing(t, []pairingCase{
+		{"10 10(20)", "20 10 50", "1 2 +"},
+		{"1 1(2) 7", "2 1", "ambiguous"},
+		{"6(7) 6(8) 6 6", "6 6 7 8", "1 2 3 4"},
+	})
+}
+
 func TestAChoiceAmongEqualDisksIsRemarkedOn(t *testing.T) {
 	for _, c := range []struct {
 		standing            Standing
@@ -138,6 +146,7 @@ func TestAChoiceAmongEqualDisksIsRemarkedOn(t *testing.T) {
 	}{
 		{Managed, "3 3 4", "a:3 b:3 c:4", `1: matched with the block labelled "a" by order, among equal disks; 2: matched with the block labelled "b" by order, among equal disks`},
 		{Managed, "3 3", "3 4", ""},
+		{Managed, "3{ssd} 3{hdd}", "a:3{hdd} b:3{ssd}", ""},
 		{Managed, "a:3 b:3", "b:3 a:3", ""},
 		{Imported, "3 3 4", "4 3 3", "1: matched with the block at index 1 by order, among equal disks; 2: matched with the block at index 2 by order, among equal disks"},
 	} {
