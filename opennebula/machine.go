@@ -151,7 +151,10 @@ func (m *machine) act(ctx context.Context, action string, goal api.State) error 
 	return wait.Until(ctx, fmt.Sprintf("VM %d to be %s", m.id, goal), func(ctx context.Context) (bool, string, error) {
 		if !moved && time.Since(asked) > max(actionPatience, asked.Sub(start)) {
 			// oned refuses or ignores an action that is under way, so it is harmless to repeat.
-			switch err := m.conn.Action(httpclient.Repeatable(ctx), m.id, action); {
+			err := m.conn.Action(httpclient.Repeatable(ctx), m.id, action)
+			_, refused := errors.AsType[*api.Error](err)
+			m.mayStop = goal == api.Poweroff && (m.mayStop || !refused)
+			switch {
 			case err == nil:
 				asked = time.Now()
 			case api.WrongState(err) && refusals < raceLimit:
@@ -169,12 +172,14 @@ func (m *machine) act(ctx context.Context, action string, goal api.State) error 
 		moved = moved || state != before.State()
 		switch {
 		case state == goal:
+			m.mayStop = false
 			return true, "", nil
 		case !state.Lasting():
 		case asked.IsZero() && vm.LastError() == before.LastError():
 			// It was someone else's work that had the action refused.
 			before, moved = vm, false
 		case moved || vm.LastError() != before.LastError():
+			m.mayStop = false
 			return false, "", failure(fmt.Sprintf("oned accepted %s, but the VM is %s", action, state), vm, before.LastError())
 		}
 		return false, state.String(), nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -64,7 +63,6 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 			return err
 		}
 		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
-			m.mayStop = ctx.Err() != nil || errors.Is(err, httpclient.ErrOutcomeUnknown)
 			return fmt.Errorf("stopping the VM: %w", err)
 		}
 		return m.perform(ctx, op)
@@ -90,7 +88,7 @@ func (m *machine) restart(ctx context.Context) error {
 	switch {
 	case err != nil:
 	case vm.State() == api.Poweroff:
-		err, m.mayStop = m.act(ctx, "resume", api.Running), false
+		err = m.act(ctx, "resume", api.Running)
 	case m.mayStop:
 		return errors.New("the VM may still stop, and then the next apply starts it")
 	}

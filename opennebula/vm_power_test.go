@@ -66,17 +66,39 @@ func TestAnUpdateClearsTheMarkerOfAVMThatWasStartedByHand(t *testing.T) {
 }
 
 // oned shows a VM as running for a while after it has accepted the poweroff.
-func TestAnInterruptedStopIsRememberedUntilItShows(t *testing.T) {
+func TestAStopWhoseEndWasNotSeenIsRemembered(t *testing.T) {
+	for name, mishap := range map[string]func(w *world, interrupt func()){
+		"interrupt":    func(_ *world, interrupt func()) { time.AfterFunc(10*time.Second, interrupt) },
+		"lost replies": func(w *world, _ func()) { w.strike("one.vm.action", 0, sim.LostReply) },
+		"a poll fails": func(w *world, _ func()) {
+			time.AfterFunc(time.Second, func() { w.one.Core().Inject(sim.Rule{Fault: sim.ServerError, Times: 9}) })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProcess(t, func(w *world) {
+				w.Converge(withMemory(128))
+				w.one.Core().SetPace(time.Minute, sim.StopVM)
+				ctx, interrupt := context.WithCancel(w.Context())
+				defer interrupt()
+				mishap(w, interrupt)
+				result := w.ApplyUnder(ctx, withMemory(256))
+				w.one.Core().Heal()
+				w.one.Core().Settle()
+				equal(w, "state", w.cloudVM().State(), api.Poweroff)
+				w.Converge(withMemory(256))
+				equal(w, "state", w.cloudVM().State(), api.Running)
+				w.Fails(result, "may still stop")
+			})
+		})
+	}
+}
+
+func TestARefusedStopIsForgotten(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.Converge(withMemory(128))
-		w.one.Core().SetPace(time.Minute, sim.StopVM)
-		ctx, interrupt := context.WithCancel(w.Context())
-		time.AfterFunc(10*time.Second, interrupt)
-		result := w.ApplyUnder(ctx, withMemory(256))
-		w.one.Core().Settle()
-		equal(w, "state", w.cloudVM().State(), api.Poweroff)
-		w.Converge(withMemory(256))
-		equal(w, "state", w.cloudVM().State(), api.Running)
-		w.contains(strings.Join(result.Errors, "\n"), "may still stop")
+		w.strike("one.vm.action", 0, sim.Forbidden)
+		w.Fails(w.Apply(withMemory(256)), "stopping the VM")
+		w.Must(w.one.SetState(w.Get(vmAddress, "id"), onesim.Poweroff))
+		w.EmptyPlan(withMemory(128))
 	})
 }
