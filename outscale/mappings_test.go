@@ -269,3 +269,17 @@ func TestSwapDeletesNothingForASnapshotThatCannotBeUsed(t *testing.T) {
 		}
 	})
 }
+
+func TestAVMIsNotReplacedOnceItsSnapshotIsGone(t *testing.T) {
+	inProcess(t, func(w *world) {
+		source := volume("size = 5")
+		w.Converge(source)
+		snapshot := resource("outscale_snapshot.s", `volume_id = "`+w.Get("outscale_volume.v", "id")+`"`)
+		w.Converge(source + snapshot)
+		id := w.Get("outscale_snapshot.s", "id")
+		data := mapping("/dev/sdb", `snapshot_id = "`+id+`"`)
+		w.Converge(source + snapshot + vm(data))
+		w.Converge(source + vm(data))
+		w.Fails(w.Plan(source+vm(data, `subnet_id = "subnet-00000001"`)), id)
+	})
+}

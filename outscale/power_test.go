@@ -109,14 +109,15 @@ func TestStoppingTheVMIsDowntime(t *testing.T) {
 
 func TestAnUpdateThatIsAcceptedAndNotMadeFails(t *testing.T) {
 	for want, edit := range map[string]string{
-		"VmType":              typed(large),
+		"VmType":              typed(strings.TrimSuffix(small, "p2")),
 		"UserData":            typed(small, `user_data = "c2VjcmV0"`),
 		"DeletionProtection":  typed(small, "deletion_protection = true"),
 		"IsSourceDestChecked": typed(small, "is_source_dest_checked = false"),
+		"SecurityGroupIds":    typed(small, `security_group_ids = ["sg-00000004"]`),
 	} {
 		t.Run(want, func(t *testing.T) {
 			inProcess(t, func(w *world) {
-				w.Converge(typed(small))
+				w.Converge(typed(small, `security_group_ids = ["sg-00000004", "sg-00000005"]`))
 				w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
 					return call == "UpdateVm" && answer(reply, osc.UpdateVmResponse{})
 				}

@@ -23,9 +23,13 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 	if err := checkVM(call); err != nil {
 		return err
 	}
+	mappings, _ := r.Declared(ctx) // while their number is unknown, none is added
 	if call.Prior.IsNull() {
-		r.Plan(ctx, mappingRules)
-		return checkNewVM(call.Config)
+		disks := r.Plan(ctx, mappingRules)
+		if err := checkNewVM(call.Config); err != nil {
+			return err
+		}
+		return checkAdditions(ctx, disks, mappings, connect)
 	}
 
 	config, prior := lifecycle.SettingsOf(call.Config), lifecycle.SettingsOf(call.Prior)
@@ -39,7 +43,6 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 		stops = []string{"changing " + strings.Join(cold, " and ") + " stops the VM"}
 	}
 	disks := r.Plan(ctx, mappingRules, stops...)
-	mappings, _ := r.Declared(ctx) // while their number is unknown, none is added
 	if err := checkAdditions(ctx, disks, mappings, connect); err != nil {
 		return err
 	}

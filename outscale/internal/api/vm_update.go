@@ -32,6 +32,11 @@ func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) erro
 // not act on BsuOptimized, and may have used up ActionsOnNextBoot.
 func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
 	shutdown, wanted := v.GetShutdownBehaviorConfiguration(), r.GetShutdownBehaviorConfiguration()
+	var groups []string
+	for _, group := range v.GetSecurityGroups() {
+		groups = append(groups, group.GetSecurityGroupId())
+	}
+	slices.Sort(groups)
 	for name, lacking := range map[string]bool{
 		"DeletionProtection":          differs(r.DeletionProtection, v.GetDeletionProtection()),
 		"GuestAction":                 differs(wanted.GuestAction, shutdown.GetGuestAction()),
@@ -42,11 +47,8 @@ func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
 		"Performance":                 differs(r.Performance, v.GetPerformance()),
 		"UserData":                    differs(r.UserData, v.GetUserData()),
 		"VmInitiatedShutdownBehavior": differs(r.VmInitiatedShutdownBehavior, v.GetVmInitiatedShutdownBehavior()),
-		// A type may be shown with the performance flag that the request left out.
-		"VmType": differs(r.VmType, v.GetVmType()) && !strings.HasPrefix(v.GetVmType(), r.GetVmType()+"p"),
-		"SecurityGroupIds": slices.ContainsFunc(r.GetSecurityGroupIds(), func(id string) bool {
-			return !slices.ContainsFunc(v.GetSecurityGroups(), func(g osc.SecurityGroupLight) bool { return g.GetSecurityGroupId() == id })
-		}),
+		"VmType":                      differs(r.VmType, v.GetVmType()),
+		"SecurityGroupIds":            r.HasSecurityGroupIds() && !slices.Equal(slices.Sorted(slices.Values(r.GetSecurityGroupIds())), groups),
 	} {
 		if lacking {
 			names = append(names, name)
