@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,16 +44,23 @@ func serve(ctx context.Context, out io.Writer, pace, latency time.Duration) erro
 	if err := os.WriteFile(profiles, []byte(`{"default": {}}`), 0o600); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "export OS_CLOUD=\nexport OSC_CONFIG_FILE=%s\nexport OSC_PROFILE=default\n", profiles)
+	variables := map[string]string{"OS_CLOUD": "", "OSC_CONFIG_FILE": profiles, "OSC_PROFILE": "default"}
+	// What is left of an openrc would spoil the login.
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "OS_") {
+			variables[name] = ""
+		}
+	}
 
 	served, stop := clouds.Serve()
 	defer stop()
 	for _, cloud := range served {
 		cloud.Core().SetPace(pace)
 		cloud.Core().SetLatency(latency)
-		for _, name := range slices.Sorted(maps.Keys(cloud.Variables)) {
-			fmt.Fprintf(out, "export %s=%s\n", name, cloud.Variables[name])
-		}
+		maps.Copy(variables, cloud.Variables)
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		fmt.Fprintf(out, "export %s=%s\n", name, variables[name])
 	}
 	fmt.Fprintln(out, "# ready")
 	<-ctx.Done()

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -41,9 +40,11 @@ func TestVariablesOverruleTheUsersOwnClouds(t *testing.T) {
 	if err := os.WriteFile(profiles, []byte(`{"prod": {"access_key": "A", "secret_key": "S", "endpoints": {"api": "`+own.URL+`"}}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	variables := map[string]string{"OSC_CONFIG_FILE": profiles, "OSC_PROFILE": "prod", "OS_CLOUD": "prod", "OS_CLIENT_CONFIG_FILE": profiles}
-	maps.Copy(variables, printed(t))
+	variables := map[string]string{"OSC_CONFIG_FILE": profiles, "OSC_PROFILE": "prod", "OS_CLOUD": "prod", "OS_CLIENT_CONFIG_FILE": profiles, "OS_PROJECT_ID": "prod"}
 	for name, value := range variables {
+		t.Setenv(name, value)
+	}
+	for name, value := range printed(t) {
 		t.Setenv(name, value)
 	}
 	if result := minitf.Apply(t.Context(), nil, "", acctest.Outscale.Volume("v")+acctest.OpenStack.Volume("v")); len(result.Errors) > 0 {
