@@ -105,6 +105,15 @@ func TestAForcedReplacementNeverDestroysADiskThatTheEditKeeps(t *testing.T) {
 	})
 }
 
+func TestAForcedReplacementSparesADiskThatMayBeTheOneKept(t *testing.T) {
+	each(t, func(e *Env) {
+		m := e.Create(VM{Disks: sizes(3, 5)})
+		e.Write(e.Config(VM{Disks: []Disk{{GiBFrom: laterValue}}, Policy: `on_discard = "keep"`}) + later("3"))
+		e.Fails([]string{"apply", "-replace=" + e.Cloud.Address()}, device(m.Disks[2]), "Apply the edit first")
+		e.Expect(m, same(10, 3, 5))
+	})
+}
+
 func TestCreateBeforeDestroy(t *testing.T) {
 	e := on(t, acctest.OpenStack)
 	config := func(other bool, policy string) string {

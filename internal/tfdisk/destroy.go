@@ -109,13 +109,22 @@ func planEnd(call *lifecycle.Call, memory *record, found []Found, planned cty.Va
 	return false
 }
 
-// saved names the disks that die with their VM, and that a plan detaches or lets outlive it.
+// saved names the disks that die with their VM, and that a plan detaches or lets
+// outlive it. Where a block has gone under "keep", any undecided disk may be its.
 func (l *Blocks) saved(p *planning) (names []string) {
+	owned := 0
 	for _, disk := range p.in.Disks {
-		if disk.DiesWithVM && slices.ContainsFunc(p.plan.Steps, func(step diskdiff.Step) bool {
+		if disk.Standing.HasBlock() {
+			owned++
+		}
+	}
+	keepsOne := p.in.Policy.OnDiscard == diskdiff.DiscardKeep && !p.in.BlocksUnknown && len(p.in.Blocks) < owned+len(p.in.Fixed)
+	for _, disk := range p.in.Disks {
+		saves := func(step diskdiff.Step) bool {
 			return step.Disk == disk.ID && (step.Action == diskdiff.Detach ||
 				slices.ContainsFunc(step.Changes, func(c diskdiff.Change) bool { return c.Setting == l.Fate }))
-		}) {
+		}
+		if disk.DiesWithVM && (slices.ContainsFunc(p.plan.Steps, saves) || keepsOne && slices.Contains(p.plan.Undecided, disk.ID)) {
 			names = append(names, disk.Name())
 		}
 	}
