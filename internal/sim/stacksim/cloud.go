@@ -19,6 +19,7 @@ package stacksim
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,6 +45,9 @@ type Options struct {
 	ForbidOnlineExtend bool
 	// NoOnlineExtend makes the scheduler silently refuse to extend a volume in use.
 	NoOnlineExtend bool
+	// NoDeviceTags stands for VMware, Ironic and z/VM, which refuse a tag on a
+	// disk: a build fails, and an attach is refused.
+	NoDeviceTags bool
 	// MembersChooseHosts lets members send host and hypervisor_hostname.
 	MembersChooseHosts bool
 	// DNS gives floating IPs dns_name and dns_domain.
@@ -72,6 +76,7 @@ type Cloud struct {
 	backups     map[string]*backup
 	messages    map[string]*message
 	disks       map[sim.Identity]*disk
+	images      []*image
 	networks    []*network
 	ports       map[string]*port
 	floatingIPs map[string]*floatingIP
@@ -101,6 +106,7 @@ func New(options Options) *Cloud {
 		backups:     map[string]*backup{},
 		messages:    map[string]*message{},
 		disks:       map[sim.Identity]*disk{},
+		images:      slices.Clone(images),
 		networks:    seedNetworks(),
 		ports:       map[string]*port{},
 		floatingIPs: map[string]*floatingIP{},

@@ -138,6 +138,11 @@ func (c *Cloud) askedMappings(q *call, asked doc, s *server) (mappings []*mappin
 		}
 		mappings = append(mappings, m)
 	}
+	if s.image != nil && s.image.root != nil && !slices.Contains(bootOrder, 0) {
+		root := newMapping(s, "snapshot", 0)
+		root.snapshot, root.mib, root.deleteOnTermination = s.image.root, s.image.root.gib<<10, true
+		mappings, bootOrder = append(mappings, root), append(bootOrder, 0)
+	}
 	if mappings == nil {
 		mappings, bootOrder = []*mapping{localMapping(s, "image", 0, f.rootGiB<<10)}, []int64{0}
 	}
@@ -220,7 +225,7 @@ func (c *Cloud) findSource(q *call, m *mapping, id string) *answer {
 			return badRequest("Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size")
 		}
 	case "image":
-		if m.image = byID(images, id); m.image == nil {
+		if m.image = byID(c.images, id); m.image == nil {
 			return invalidMapping("failed to get image " + id + ".")
 		} else if m.mib == 0 {
 			return badRequest("Images with destination_type 'volume' need to have a non-zero size specified")

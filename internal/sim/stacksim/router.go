@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -203,8 +202,7 @@ func write(w http.ResponseWriter, service string, a *answer) {
 	case service == "identity" || a.status == http.StatusUnauthorized:
 		body = doc{"error": doc{"code": a.status, "title": title, "message": a.refusal}}
 	case service == "image":
-		http.Error(w, fmt.Sprintf("%d %s\n\n%s\n", a.status, title, a.refusal), a.status)
-		return
+		body = glanceRefusal(a)
 	case service == "network":
 		kind := cmp.Or(a.kind, "HTTP"+strings.ReplaceAll(title, " ", ""))
 		body = doc{"NeutronError": doc{"type": kind, "message": a.refusal, "detail": ""}}

@@ -80,7 +80,11 @@ type flavor struct {
 	vcpus, ramMiB, rootGiB, ephemeralGiB, swapMiB int64
 }
 
-type image struct{ named }
+type image struct {
+	named
+	// root is set in the snapshot of a volume-backed server, which holds no data of its own.
+	root *snapshot
+}
 
 type volumeType struct {
 	named
@@ -102,7 +106,7 @@ var (
 		{named{"2", "lab.large"}, 2, 1024, 2, 0, 0},
 		{named{"3", EphemeralFlavor}, 2, 1024, 2, 4, 512},
 	}
-	images = []*image{{named{ImageID, "lab-image"}}, {named{SecondImageID, "lab-image-2"}}}
+	images = []*image{{named: named{ImageID, "lab-image"}}, {named: named{SecondImageID, "lab-image-2"}}}
 	// The first is the default.
 	volumeTypes = []*volumeType{
 		{named: named{"b9db6093-2d4f-464e-94b3-0694817734ea", "standard"}},

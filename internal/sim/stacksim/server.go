@@ -2,6 +2,7 @@ package stacksim
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,7 @@ type server struct {
 	fault       string
 	launched    time.Time // zero until it has run
 	placed      bool      // whether the scheduler has found a host
+	locked      bool
 	stops       int
 	// resizedFrom is what to return to from the state "resized".
 	resizedFrom struct {
@@ -60,6 +62,9 @@ func onServer(handle func(*Cloud, *call, *server) *answer) handler {
 		s := find(q, c.servers, q.args[0])
 		if s == nil {
 			return notFound("Instance %s could not be found.", q.args[0])
+		}
+		if s.locked && q.heedsLock() {
+			return conflict("Instance %s is locked", s.id)
 		}
 		return handle(c, q, s)
 	}
@@ -99,14 +104,16 @@ func (s *server) status() string {
 	case s.task == "resize_reverting":
 		return "REVERT_RESIZE"
 	}
-	byTask := map[string]string{"rebuilding": "REBUILD", "rebooting": "REBOOT", "updating_password": "PASSWORD"}
-	byState := map[string]string{"building": "BUILD", "stopped": "SHUTOFF", "resized": "VERIFY_RESIZE"}
+	byTask := map[string]string{
+		"rebuilding": "REBUILD", "rebooting": "REBOOT", "updating_password": "PASSWORD", "migrating": "MIGRATING",
+	}
+	byState := map[string]string{"building": "BUILD", "stopped": "SHUTOFF", "resized": "VERIFY_RESIZE", "rescued": "RESCUE"}
 	return cmp.Or(byTask[s.task], byState[s.state], strings.ToUpper(s.state))
 }
 
 func (s *server) powerState() int {
 	switch {
-	case s.running():
+	case s.running(), s.state == "rescued":
 		return 1
 	case s.state == "paused":
 		return 3
@@ -158,13 +165,14 @@ func (c *Cloud) showServer(q *call, s *server) doc {
 		d["security_groups"] = groups
 	}
 	if q.admin {
+		d["OS-EXT-SRV-ATTR:instance_name"] = fmt.Sprintf("instance-%08x", s.serial)
 		d["OS-EXT-SRV-ATTR:host"], d["OS-EXT-SRV-ATTR:hypervisor_hostname"] = Hypervisor, Hypervisor
 		if root := s.root(); root != nil {
 			q.since(3, d, doc{"OS-EXT-SRV-ATTR:root_device_name": orNull(root.device)})
 		}
 	}
 	f := s.flavor
-	q.since(9, d, doc{"locked": false})
+	q.since(9, d, doc{"locked": s.locked})
 	q.since(19, d, doc{"description": orNull(s.description)})
 	q.since(26, d, doc{"tags": s.tags})
 	q.since(47, d, doc{"flavor": doc{"vcpus": f.vcpus, "ram": f.ramMiB, "disk": f.rootGiB, "ephemeral": f.ephemeralGiB,

@@ -13,6 +13,13 @@ var actionRoutes = []route{
 	simple("os-start", transition{sim.StartVM, "start", []string{"stopped"}, "powering-on", "active"}),
 	simple("pause", transition{sim.StopVM, "pause", []string{"active"}, "pausing", "paused"}),
 	simple("unpause", transition{sim.StartVM, "unpause", []string{"paused"}, "unpausing", "active"}),
+	simple("suspend", transition{sim.StopVM, "suspend", []string{"active"}, "suspending", "suspended"}),
+	simple("resume", transition{sim.StartVM, "resume", []string{"suspended"}, "resuming", "active"}),
+	simple("unrescue", transition{sim.StartVM, "unrescue", []string{"rescued"}, "unrescuing", "active"}),
+	{"POST servers/*/action rescue", sim.StopVM, 0, nil, onServer((*Cloud).rescue)},
+	{"POST servers/*/action lock", sim.OtherWrite, 0, nil, setLock(true)},
+	{"POST servers/*/action unlock", sim.OtherWrite, 0, nil, setLock(false)},
+	{"POST servers/*/action shelveOffload", sim.StopVM, 0, nil, onServer((*Cloud).shelveOffload)},
 	{"POST servers/*/action unshelve", sim.StartVM, 0, nil, onServer((*Cloud).unshelve)},
 	{"POST servers/*/action shelve", sim.StopVM, 0, nil, onServer((*Cloud).shelve)},
 	{"POST servers/*/action reboot", sim.StopVM, 0, wrapped("reboot", required("type", oneOf("HARD", "SOFT", "hard", "soft"))),
@@ -86,36 +93,6 @@ func (c *Cloud) run(q *call, s *server, t transition, done func()) *answer {
 		}
 	})
 	return accepted(nil)
-}
-
-// shelve offloads at once, as Nova does by default. Of the local disks, only
-// the root is saved. Its volumes go back to "reserved", and show no attachment.
-func (c *Cloud) shelve(q *call, s *server) *answer {
-	return c.run(q, s, transition{sim.StopVM, "shelve", []string{"active", "stopped", "paused"}, "shelving", "shelved"}, func() {
-		s.task = "shelving_offloading"
-		c.core.Later(sim.StopVM, func() {
-			if !s.dying() {
-				c.setState(s, "shelved_offloaded", "")
-				c.renewLocalDisks(s, func(m *mapping) bool { return m.bootIndex != 0 })
-				for _, m := range s.volumeMappings() {
-					if m.link == attached {
-						m.link = reserved
-						c.setStatus(m.volume, m.volume.restingStatus())
-					}
-				}
-			}
-		})
-	})
-}
-
-func (c *Cloud) unshelve(q *call, s *server) *answer {
-	return c.run(q, s, transition{sim.StartVM, "unshelve", []string{"shelved", "shelved_offloaded"}, "unshelving", "active"}, func() {
-		for _, m := range s.volumeMappings() {
-			if m.link == reserved {
-				c.complete(m)
-			}
-		}
-	})
 }
 
 func (c *Cloud) renewLocalDisks(s *server, which func(*mapping) bool) {
@@ -197,7 +174,7 @@ func (c *Cloud) confirmResize(q *call, s *server) *answer {
 // rebuild destroys the data on local disks, and from 2.93 on a root volume too.
 func (c *Cloud) rebuild(q *call, s *server) *answer {
 	asked := q.body.doc("rebuild")
-	i, root, reimage := byID(images, asked.text("imageRef")), s.root(), q.version >= 93
+	i, root, reimage := byID(c.images, asked.text("imageRef")), s.root(), q.version >= 93
 	switch {
 	case i == nil:
 		return badRequest("Cannot find image for rebuild")

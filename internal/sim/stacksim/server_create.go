@@ -62,7 +62,7 @@ func (c *Cloud) createServer(q *call) *answer {
 		accessIPv4: asked.text("accessIPv4"), accessIPv6: asked.text("accessIPv6"),
 		keyName: asked.text("key_name"), configDrive: asked.flag("config_drive"),
 		serverGroup: q.body.doc("os:scheduler_hints").text("group") + q.body.doc("OS-SCH-HNT:scheduler_hints").text("group"),
-		flavor:      byID(flavors, asked.text("flavorRef")), image: byID(images, asked.text("imageRef")),
+		flavor:      byID(flavors, asked.text("flavorRef")), image: byID(c.images, asked.text("imageRef")),
 		metadata: asked.textMap("metadata"), tags: tagSet(asked.texts("tags")),
 		state: "building", task: "scheduling",
 	}
@@ -163,6 +163,10 @@ func (b *build) place() {
 	s := b.server
 	if b.vanishes() {
 		b.fail("No valid host was found. ")
+		return
+	}
+	if b.options.NoDeviceTags && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.tag != "" }) {
+		b.fail("Attempt to boot guest with tagged devices on host that does not support tagging.")
 		return
 	}
 	s.placed = true

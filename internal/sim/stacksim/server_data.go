@@ -39,7 +39,7 @@ var serverDataRoutes = []route{
 // editing guards changes to metadata and tags, which a task does not block.
 func editing(operation string, edit func(*call, *server) *answer) handler {
 	return onServer(func(_ *Cloud, q *call, s *server) *answer {
-		if refusal := s.inState(operation, "active", "paused", "stopped"); refusal != nil {
+		if refusal := s.inState(operation, "active", "paused", "suspended", "stopped"); refusal != nil {
 			return refusal
 		}
 		return edit(q, s)

@@ -28,6 +28,7 @@ const (
 	Suspended = "suspended"
 	Shelved   = "shelved"
 	Offloaded = "shelved_offloaded"
+	Rescued   = "rescued"
 	Resized   = "resized"
 	Failed    = "error"
 )
@@ -58,15 +59,20 @@ type Server struct {
 	AccessIPv4, AccessIPv6 string
 	// Volumes is nil if the reply does not say.
 	Volumes []ServerVolume `json:"os-extended-volumes:volumes_attached"`
-	// Only an administrator is shown these two.
-	Hypervisor string `json:"OS-EXT-SRV-ATTR:hypervisor_hostname"`
-	RootDevice string `json:"OS-EXT-SRV-ATTR:root_device_name"`
+	Locked  bool
+	// Only an administrator is shown these.
+	InstanceName string `json:"OS-EXT-SRV-ATTR:instance_name"`
+	Hypervisor   string `json:"OS-EXT-SRV-ATTR:hypervisor_hostname"`
+	RootDevice   string `json:"OS-EXT-SRV-ATTR:root_device_name"`
 }
 
 func (s Server) identity() string { return s.ID }
 
 // Progress says what the server is doing.
 func (s Server) Progress() string { return cmp.Or(s.Task, s.State) }
+
+// LockedOut reports whether the server has a lock that holds for this user. None holds for an administrator.
+func (s Server) LockedOut() bool { return s.Locked && s.InstanceName == "" }
 
 func (s Server) deleted() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
 
