@@ -131,7 +131,7 @@ func (l *Blocks) Wanted(ctx context.Context) []Wanted {
 	call := lifecycle.CallOf(ctx)
 	var wanted []Wanted
 	for i, e := range l.entriesOf(call.Planned) {
-		wanted = append(wanted, Wanted{e.block, e.arguments, progressOf(call).memory.marker("create", i)})
+		wanted = append(wanted, Wanted{e.block, e.arguments, createMarker(progressOf(call).memory.Epoch, i)})
 	}
 	return wanted
 }

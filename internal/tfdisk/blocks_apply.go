@@ -147,9 +147,7 @@ func (a *applying) Change(ctx context.Context, change diskapply.Change) error {
 
 func (a *applying) Add(ctx context.Context, step diskdiff.Step) (string, error) {
 	e := a.wanted[step.Block]
-	made := e.block
-	made.Label = ""
-	a.markers[step.Block] = a.memory.marker("add", a.memory.Adds, made)
+	a.markers[step.Block] = addMarker(a.memory.Epoch, a.memory.Adds, e.block)
 	id, err := a.machine.Add(ctx, Wanted{e.block, e.arguments, a.markers[step.Block]})
 	if err == nil {
 		a.disks[step.Block] = id

@@ -39,7 +39,7 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 		l.validate(call, wanted)
 	}
 	policy := policyOf(call, call.Config)
-	work.memory.Edit = digest(blocksOf(wanted), known, policy)
+	work.memory.Edit = editKey(blocksOf(wanted), known, policy)
 	// No user can write a disk's id. It is there if ignore_changes copied the block from state.
 	work.memory.Ignored = nil
 	for _, e := range wanted {

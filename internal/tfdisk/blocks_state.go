@@ -130,7 +130,7 @@ func (l *Blocks) findDisks(work *progress, entries []entry) ([]owner, error) {
 		case vouched && !then.is(free[id]):
 			continue // the disk is gone, though its id may be in use again
 		case !vouched:
-			id = marked[work.memory.marker("create", i)]
+			id = marked[createMarker(work.memory.Epoch, i)]
 		}
 		if id == "" {
 			orphans = append(orphans, i)

@@ -1,12 +1,8 @@
 package tfdisk
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -143,19 +139,4 @@ func (r record) store(call *lifecycle.Call) {
 		r.Edit, r.Handover, r.Ignored = "", nil, nil
 	}
 	call.Memory, _ = json.Marshal(r) // it holds only strings, numbers and lists
-}
-
-const markerPrefix = "multidisk-"
-
-// IsMarker reports whether text has the form of a [Wanted.Marker].
-func IsMarker(text string) bool { return strings.HasPrefix(text, markerPrefix) }
-
-func newEpoch() string { return rand.Text() }
-
-func (r record) marker(parts ...any) string { return markerPrefix + digest(r.Epoch, parts) }
-
-func digest(parts ...any) string {
-	encoded, _ := json.Marshal(parts) // they hold only strings, numbers and lists
-	sum := sha256.Sum256(encoded)
-	return fmt.Sprintf("%x", sum[:10])
 }
