@@ -45,7 +45,9 @@ func (c Cloud[C]) mount(s *Server) {
 	}
 	for name, resource := range c.Resources {
 		s.provider.ResourcesMap[name] = resource.build(connect)
-		s.types[name] = newResourceType(s.provider.ResourcesMap[name], resource.Keeper)
+		t := newResourceType(s.provider.ResourcesMap[name], resource.Keeper)
+		t.review = resource.reviewer(connect)
+		s.types[name] = t
 	}
 	for name, source := range c.DataSources {
 		s.provider.DataSourcesMap[name] = &schema.Resource{

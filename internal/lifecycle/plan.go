@@ -17,7 +17,7 @@ func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	}
 	t := s.types[req.TypeName]
 	call.Config = t.decode(call, req.Config)
-	proposed := t.decode(call, req.ProposedNewState)
+	proposed := t.review(ctx, t.decode(call, req.ProposedNewState))
 	if t.keeper != nil && !proposed.IsNull() {
 		proposed = t.keeper.Propose(call, proposed)
 	}

@@ -30,6 +30,10 @@ type Resource[C any] struct {
 	// Plan is the SDK's CustomizeDiff. It may [Warn]. An error made with
 	// cty.Path.NewErrorf points at that attribute.
 	Plan func(ctx context.Context, d *schema.ResourceDiff, connect func() (C, error)) error
+	// Review comes before Plan for a resource that exists, and may take back edits that are none.
+	Review func(ctx context.Context, review *Review, connect func() (C, error)) error
+	// PlanDestroy may refuse a destroy that is bound to fail. A replacement does not come here.
+	PlanDestroy func(ctx context.Context, state Settings, connect func() (C, error)) error
 	// Create sets the id before any wait. Neither it nor Update calls Read.
 	Create, Update Func[C]
 	// Read and Delete return [ErrGone] if the cloud says for certain that there

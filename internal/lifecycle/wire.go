@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -16,6 +17,7 @@ type resourceType struct {
 	object func() cty.Type
 	keeper Keeper
 	hidden []string
+	review func(ctx context.Context, proposed cty.Value) cty.Value
 }
 
 func newResourceType(resource *schema.Resource, keeper Keeper) resourceType {
