@@ -44,22 +44,26 @@ func configure(block lifecycle.Settings) (api.Config, error) {
 	s := &settings{Settings: block}
 	var config api.Config
 	file := clouds.Cloud{AuthInfo: &clouds.AuthInfo{}}
+	region := s.line("region", "OS_REGION_NAME")
 	if name := s.line("cloud"); name != "" {
 		var err error
-		if file, err = readCloud(name); err != nil {
+		if file, err = readCloud(name, region); err != nil {
 			return config, errors.Join(append(s.errs, fmt.Errorf("reading the cloud %q from clouds.yaml: %w", name, err))...)
 		}
+	}
+	if profile := cmp.Or(file.Profile, file.Cloud); profile != "" && file.AuthInfo.AuthURL+s.line("auth_url") == "" {
+		return config, fmt.Errorf("the cloud has no auth_url, and no clouds-public.yaml gives one for its profile %q", profile)
 	}
 	config.Auth = s.credentials(*file.AuthInfo)
 	config.Auth.AllowReauth = s.flag("allow_reauth", true, "OS_ALLOW_REAUTH")
 	config.TLS = s.tls(file)
-	config.Region = cmp.Or(s.line("region", "OS_REGION_NAME"), file.RegionName)
+	config.Region = cmp.Or(region, file.RegionName)
 	config.Overrides, config.Retries = s.Map("endpoint_overrides"), s.Int("max_retries")
 	config.AllowCaching = s.flag("disable_no_cache_header", false)
 	if s.flag("enable_logging", false) {
 		config.Log = func(ctx context.Context, fields map[string]any) { tflog.Info(ctx, "OpenStack call", fields) }
 	}
-	switch face := strings.TrimSuffix(cmp.Or(s.line("endpoint_type"), file.EndpointType, file.Interface), "URL"); face {
+	switch face := strings.TrimSuffix(cmp.Or(s.line("endpoint_type"), file.EndpointType), "URL"); face {
 	case "":
 	case "public", "internal", "admin":
 		config.Interface = gophercloud.Availability(face)
@@ -97,8 +101,12 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 	}
 
 	proof := file
+	// A token is how a user with a second factor gets past the file's password.
+	if file.Token == "" {
+		proof.Token = s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
+	}
 	if file.Password == "" && file.Token == "" && file.ApplicationCredentialID == "" && file.ApplicationCredentialName == "" {
-		proof.Password, proof.Token = s.line("password"), s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
+		proof.Password = s.line("password")
 		proof.ApplicationCredentialID, proof.ApplicationCredentialName = s.line("application_credential_id"), s.line("application_credential_name")
 	}
 	whole := firstDomain(domain{file.DomainID, file.DomainName}, s.domain(""))

@@ -24,52 +24,106 @@ var quotedValue = regexp.MustCompile("`[^`]*`|anchor '[^']*'")
 var plainWords = strings.NewReplacer("cannot start any token",
 	"cannot start any token; look for a tab in the indentation, a pasted code fence, or a value that needs quotes")
 
-// readCloud returns an entry of clouds.yaml, with secure.yaml laid over it and
-// its profile under it. clouds.Parse would also take OS_CERT and OS_KEY for
-// paths, and repeat them in its error when they hold the PEM text itself.
-func readCloud(name string) (clouds.Cloud, error) {
-	home, _ := os.UserHomeDir() // without one, the other folders remain
-	folders := []string{".", filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "openstack"), "/etc/openstack"}
-	places := func(file string) (paths []string) {
-		for _, folder := range folders {
-			paths = append(paths, filepath.Join(folder, file))
-		}
-		return paths
+// readCloud returns an entry of clouds.yaml. From the bottom up, its layers are
+// its profile, the entry, secure.yaml, and then the values that each of them has
+// for the region. An empty region stands for the one that the files choose.
+//
+// Only gophercloud's types are used. Its clouds.Parse ignores regions, panics on an
+// entry without auth, and repeats OS_KEY in its error when that holds the key itself.
+func readCloud(name, region string) (clouds.Cloud, error) {
+	layers, err := readLayers(name)
+	if err != nil {
+		return clouds.Cloud{}, err
 	}
-	mainPaths := places("clouds.yaml")
-	if chosen := os.Getenv("OS_CLIENT_CONFIG_FILE"); chosen != "" {
-		mainPaths, folders = []string{chosen}, append([]string{filepath.Dir(chosen)}, folders...)
+	merged, err := overlay(layers)
+	if err != nil {
+		return merged, err
+	}
+	region = cmp.Or(region, merged.RegionName)
+	if region == "" && len(merged.Regions) > 0 {
+		region = merged.Regions[0].Name
+	}
+	var regional []clouds.Cloud
+	for _, layer := range layers {
+		for _, listed := range layer.Regions {
+			if listed.Name == region {
+				regional = append(regional, listed.Values)
+			}
+		}
+	}
+	merged, err = overlay(slices.Concat(layers, regional))
+	merged.RegionName = region
+	return merged, err
+}
+
+// readLayers returns what clouds-public.yaml, clouds.yaml and secure.yaml say of a cloud.
+func readLayers(name string) ([]clouds.Cloud, error) {
+	mainPaths := searchPaths("clouds", "OS_CLIENT_CONFIG_FILE")
+	var main, secure clouds.Clouds
+	mainPath, mainErr := readFirst(mainPaths, &main)
+	_, secureErr := readFirst(searchPaths("secure", "OS_CLIENT_SECURE_FILE"), &secure)
+	if err := errors.Join(mainErr, secureErr); err != nil {
+		return nil, err
+	}
+	entry, inMain := main.Clouds[name]
+	secrets, inSecure := secure.Clouds[name]
+	switch {
+	case mainPath == "":
+		return nil, fmt.Errorf("there is no file at %s", strings.Join(mainPaths, ", nor at "))
+	case !inMain && !inSecure:
+		known := slices.Sorted(maps.Keys(main.Clouds))
+		return nil, fmt.Errorf("%s does not have it, and its clouds are %q", mainPath, known)
 	}
 
-	var main, secure clouds.Clouds
+	profile := cmp.Or(secrets.Profile, secrets.Cloud, entry.Profile, entry.Cloud)
+	if profile == "" {
+		return []clouds.Cloud{entry, secrets}, nil
+	}
 	var public clouds.PublicClouds
-	mainPath, mainErr := readFirst(mainPaths, &main)
-	_, secureErr := readFirst(places("secure.yaml"), &secure)
-	entry, exists := main.Clouds[name]
-	switch err := errors.Join(mainErr, secureErr); {
-	case err != nil:
-		return entry, err
-	case mainPath == "":
-		return entry, fmt.Errorf("there is no file at %s", strings.Join(mainPaths, ", nor at "))
-	case !exists:
-		return entry, fmt.Errorf("%s does not have it, and its clouds are %q", mainPath, slices.Sorted(maps.Keys(main.Clouds)))
+	_, err := readFirst(searchPaths("clouds-public", ""), &public)
+	return []clouds.Cloud{public.Clouds[profile], entry, secrets}, err
+}
+
+// searchPaths lists where a file may be, in order. A variable that names it ends the search.
+func searchPaths(stem, variable string) []string {
+	if chosen := os.Getenv(variable); chosen != "" {
+		return []string{chosen}
 	}
-	profile := cmp.Or(entry.Profile, entry.Cloud)
-	if profile != "" {
-		if _, err := readFirst(places("clouds-public.yaml"), &public); err != nil {
-			return entry, err
+	var folders []string
+	if main := os.Getenv("OS_CLIENT_CONFIG_FILE"); main != "" {
+		folders = append(folders, filepath.Dir(main))
+	}
+	folders = append(folders, ".")
+	if config := os.Getenv("XDG_CONFIG_HOME"); config != "" {
+		folders = append(folders, filepath.Join(config, "openstack"))
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, filepath.Join(home, ".config", "openstack"))
+	}
+	folders = append(folders, "/etc/openstack")
+
+	var paths []string
+	for _, folder := range slices.Compact(folders) {
+		for _, extension := range []string{".yaml", ".yml", ".json"} {
+			paths = append(paths, filepath.Join(folder, stem+extension))
 		}
 	}
-	// The JSON form leaves out what a layer does not set.
-	var merged clouds.Cloud
-	for _, layer := range []clouds.Cloud{public.Clouds[profile], entry, secure.Clouds[name]} {
+	return paths
+}
+
+// overlay lays each layer over those before it. Their JSON form leaves out what they do not set.
+func overlay(layers []clouds.Cloud) (clouds.Cloud, error) {
+	merged := clouds.Cloud{AuthInfo: &clouds.AuthInfo{}}
+	for _, layer := range layers {
+		// The two are names of one setting.
+		layer.EndpointType, layer.Interface = cmp.Or(layer.EndpointType, layer.Interface), ""
 		encoded, err := json.Marshal(layer)
-		if err := errors.Join(err, json.Unmarshal(encoded, &merged)); err != nil {
-			return entry, err
+		if err != nil {
+			return merged, err
 		}
-	}
-	if merged.AuthInfo == nil {
-		return entry, errors.New("it has no auth section")
+		if err := json.Unmarshal(encoded, &merged); err != nil {
+			return merged, err
+		}
 	}
 	return merged, nil
 }

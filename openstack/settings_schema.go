@@ -11,7 +11,7 @@ import (
 
 func settingsSchema() *schema.Resource {
 	return &schema.Resource{Description: "How to reach OpenStack. An argument that is not set comes from the variable named with it.", Schema: attributes{
-		"cloud":    attr.String("An entry of `clouds.yaml`, whose credentials take precedence over those given here (`OS_CLOUD`).", attr.Optional),
+		"cloud":    attr.String("An entry of `clouds.yaml`, whose credentials take precedence over those given here, except that a token goes before its password (`OS_CLOUD`).", attr.Optional),
 		"auth_url": attr.String("The URL of Keystone's v3 API (`OS_AUTH_URL`).", attr.Optional),
 		"region":   attr.String("The region for resources that name none (`OS_REGION_NAME`).", attr.Optional),
 

@@ -39,6 +39,14 @@ func TestSettingsReachTheCloud(t *testing.T) {
 	secure := "clouds:\n  lab:\n    auth:\n      password: " + secret + "\n"
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	fromFile := pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": "", "OS_PASSWORD": "stale"}
+	regions := strings.Replace(clouds, "    region_name: RegionTwo\n", `    regions:
+      - name: RegionOne
+        values: {auth: {project_name: lab}}
+      - RegionTwo
+`, 1)
+	regionalSecret := "clouds: {lab: {regions: [{name: RegionOne, values: {auth: {password: " + secret + "}}}]}}"
+	profile := strings.Replace(regions, "clouds:\n  lab:", "public-clouds:\n  vendor:", 1)
+	inRegion := func(name string) pairs { return pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": name} }
 	const home, away = "/compute/v2.1 " + stacksim.ProjectID, "/RegionTwo/compute/v2.1 " + stacksim.OtherProjectID
 
 	for name, c := range map[string]struct {
@@ -66,7 +74,20 @@ func TestSettingsReachTheCloud(t *testing.T) {
 		"nothing":                 {env: pairs{"OS_AUTH_URL": ""}, want: "set auth_url"},
 		"half a certificate":      {env: pairs{"OS_KEY": ""}, want: "needs both cert and key"},
 		"an openrc with CRLF":     {env: pairs{"OS_PASSWORD": secret + "\r"}, want: "OS_PASSWORD) ends in a carriage return"},
-		"a cloud without auth":    {env: fromFile, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    region_name: x\n"}, want: "no auth section"},
+		"a cloud without auth":    {env: pairs{"OS_CLOUD": "lab"}, files: pairs{"clouds.yaml": "clouds:\n  lab:\n    region_name: x\n"}, want: home},
+		"an empty entry":          {env: pairs{"OS_CLOUD": "lab"}, files: pairs{"clouds.yaml": "clouds:\n  lab:\n"}, want: home},
+		"a region's values":       {env: inRegion("RegionOne"), files: pairs{"clouds.yaml": regions}, want: home},
+		"a region without values": {env: inRegion("RegionTwo"), files: pairs{"clouds.yaml": regions}, want: away},
+		"the first region":        {env: inRegion(""), files: pairs{"clouds.yaml": regions}, want: home},
+		"the file's own region":   {env: inRegion(""), files: pairs{"clouds.yaml": regions + "    region_name: RegionTwo\n"}, want: away},
+		"a region's secret":       {env: fromFile, files: pairs{"clouds.yaml": regions, "secure.yaml": regionalSecret}, want: home},
+		"a profile's regions":     {env: inRegion(""), files: pairs{"clouds.yaml": "clouds: {lab: {profile: vendor}}", "clouds-public.yml": profile}, want: home},
+		"an unknown profile":      {env: pairs{"OS_CLOUD": "lab", "OS_AUTH_URL": ""}, files: pairs{"clouds.yaml": "clouds: {lab: {profile: vendor}}"}, want: `its profile "vendor"`},
+		"names that end in yml":   {env: fromFile, files: pairs{"clouds.yml": clouds, "secure.yml": secure}, want: away},
+		"JSON":                    {env: inRegion("RegionTwo"), files: pairs{"clouds.json": "{\n\t\"clouds\": {\"lab\": {\"auth\": {\"project_name\": \"other\"}}}\n}"}, want: away},
+		"a secure file by name":   {env: pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": "", "OS_PASSWORD": "", "OS_CLIENT_SECURE_FILE": "s"}, files: pairs{"clouds.yaml": clouds, "s": secure}, want: away},
+		"only in secure.yaml":     {env: inRegion(""), files: pairs{"clouds.yaml": "", "secure.yaml": clouds}, want: away},
+		"a token over a password": {env: pairs{"OS_CLOUD": "lab", "OS_REGION_NAME": "", "OS_TOKEN": cloud.Token()}, files: pairs{"clouds.yaml": clouds + "      password: stale\n"}, want: away},
 		"a tab":                   {env: fromFile, files: pairs{"clouds.yaml": clouds, "secure.yaml": strings.ReplaceAll(secure, "      ", "\t")}, want: "line 4: found character that cannot start any token; look for a tab"},
 		"an empty clouds.yaml":    {env: fromFile, files: pairs{"clouds.yaml": ""}, want: "clouds.yaml does not have it, and its clouds are []"},
 		"another cloud's name":    {env: pairs{"OS_CLOUD": "Lab"}, files: pairs{"clouds.yaml": clouds}, want: `its clouds are ["lab"]`},
@@ -81,12 +102,12 @@ func TestSettingsReachTheCloud(t *testing.T) {
 			}
 			dir := t.TempDir()
 			t.Chdir(dir)
-			for _, env := range []pairs{cloud.Env(server.URL), {"XDG_CONFIG_HOME": dir, "OS_CACERT": "ca.pem", "OS_CERT": cert, "OS_KEY": key}, c.env} {
+			for _, env := range []pairs{cloud.Env(server.URL), {"HOME": dir, "XDG_CONFIG_HOME": dir, "OS_CACERT": "ca.pem", "OS_CERT": cert, "OS_KEY": key}, c.env} {
 				for variable, value := range env {
 					t.Setenv(variable, value)
 				}
 			}
-			for _, files := range []pairs{{"ca.pem": cert, "secure.yaml": "clouds: {}"}, c.files} {
+			for _, files := range []pairs{{"ca.pem": cert, "secure.json": "{}"}, c.files} {
 				for file, contents := range files {
 					if err := os.WriteFile(file, []byte(contents), 0o600); err != nil {
 						t.Fatal(err)
