@@ -43,18 +43,28 @@ func (e *env) adopted() string {
 // call acts on the cloud as another client would, and lets the work finish.
 func (e *env) call(name string, body any) {
 	e.Helper()
+	e.Must(send(e.cloud, name, body))
+	e.cloud.Core().Settle()
+}
+
+// send makes a call as another client would.
+func send(cloud *oscsim.Cloud, name string, body any) error {
 	text, err := json.Marshal(body)
-	e.Must(err)
-	r := httptest.NewRequest(http.MethodPost, e.URL+"/api/v1/"+name, nil)
+	if err != nil {
+		return err
+	}
+	r := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/api/v1/"+name, nil)
 	r.Header.Set("Content-Type", "application/json")
 	signer := v4.NewSigner(credentials.NewStaticCredentials(oscsim.AccessKey, oscsim.SecretKey, ""))
-	_, err = signer.Sign(r, bytes.NewReader(text), "oapi", oscsim.DefaultRegion, time.Now())
-	e.Must(err)
-	reply := httptest.NewRecorder()
-	if e.cloud.ServeHTTP(reply, r); reply.Code != http.StatusOK {
-		e.Fatalf("%s: %s", name, reply.Body)
+	if _, err := signer.Sign(r, bytes.NewReader(text), "oapi", oscsim.DefaultRegion, time.Now()); err != nil {
+		return err
 	}
-	e.cloud.Core().Settle()
+	reply := httptest.NewRecorder()
+	cloud.ServeHTTP(reply, r)
+	if reply.Code != http.StatusOK {
+		return fmt.Errorf("%s: %s", name, reply.Body)
+	}
+	return nil
 }
 
 // inherit makes what upstream made, with the same ids, and installs a state that it wrote.

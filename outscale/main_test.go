@@ -19,7 +19,11 @@ import (
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
-const vmAddress = "outscale_vm.vm"
+const (
+	vmAddress       = "outscale_vm.vm"
+	snapshotAddress = "outscale_snapshot.s"
+	copyOfData      = `source_snapshot_id = "` + oscsim.DataSnapshot + `"; source_region_name = "eu-west-2"`
+)
 
 var (
 	apply   = []string{"apply"}

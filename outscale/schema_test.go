@@ -43,6 +43,8 @@ func TestSchemaDiffersFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		// They are results.
 		{How: "computed", Paths: "data.volume.volume_id"},
 		{How: "computed optional", Paths: "data.volume.request_id"},
+		// The pace of requests.
+		{How: "added", Paths: "provider.max_requests_per_second"},
 		// Keys are secrets.
 		{How: "sensitive", Paths: "provider.access_key_id provider.secret_key_id"},
 		// No resource uses the Kubernetes service.

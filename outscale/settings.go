@@ -20,6 +20,9 @@ func settingsSchema() *schema.Resource {
 			"region":        attr.String("The region, `eu-west-2` by default (`OSC_REGION`).", attr.Optional),
 			"config_file":   attr.String("The profile file, `~/.osc/config.json` by default (`OSC_CONFIG_FILE`).", attr.Optional),
 			"profile":       attr.String("The profile to use, by default the one marked or named `default` (`OSC_PROFILE`).", attr.Optional),
+			"max_requests_per_second": attr.Int("The most requests to send in a second. "+
+				"With or without it, the provider keeps to 5 for a minute after the cloud throttles one.",
+				attr.Optional, attr.Between(1, 1000)),
 			"api": attr.Blocks(schema.TypeList, "Settings of the API's endpoint, which take precedence over those outside this block.", attributes{
 				"endpoint":       attr.String("The API's URL, with `/api/v1` (`OSC_ENDPOINT_API`).", attr.Optional),
 				"region":         attr.String("The region.", attr.Optional),
@@ -43,7 +46,8 @@ func profileOf(settings lifecycle.Settings) (api.Profile, error) {
 	profile := api.Profile{
 		AccessKey: settings.String("access_key_id"), SecretKey: settings.String("secret_key_id"), Region: either("region"),
 		CertPath: either("x509_cert_path"), KeyPath: either("x509_key_path"),
-		Insecure: inner.IsTrue("insecure") || settings.IsTrue("insecure"),
+		Insecure:          inner.IsTrue("insecure") || settings.IsTrue("insecure"),
+		RequestsPerSecond: settings.Int("max_requests_per_second"),
 	}
 	profile.Endpoints.API = inner.String("endpoint")
 	for _, endpoints := range settings.Blocks("endpoints") {

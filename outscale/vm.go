@@ -139,7 +139,7 @@ func expandShutdown(d *schema.ResourceData) *osc.ShutdownBehaviorConfiguration {
 }
 
 func (r vms) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	vm, err := client.Machine(ctx, d.Id())
+	vm, err := client.DeletableMachine(ctx, d.Id())
 	if err != nil {
 		return gone(err)
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	// WellFormed, if set, says whether a successful reply's body is whole. One
 	// that is not counts as a lost reply.
 	WellFormed func(reply *http.Response, body []byte) bool
+	// Wrap, if set, goes around each attempt. Time spent in it does not count against the attempt's limit.
+	Wrap func(attempt http.RoundTripper) http.RoundTripper
 }
 
 // New returns a client for one cloud.
@@ -38,7 +40,10 @@ func New(options Options) *http.Client {
 	base := cleanhttp.DefaultPooledTransport()
 	base.TLSClientConfig = options.TLS
 	base.MaxIdleConnsPerHost = options.Concurrency
-	once := &attempt{Options: options, next: base, slots: semaphore.NewWeighted(int64(options.Concurrency))}
+	var once http.RoundTripper = &attempt{Options: options, next: base, slots: semaphore.NewWeighted(int64(options.Concurrency))}
+	if options.Wrap != nil {
+		once = options.Wrap(once)
+	}
 	return &http.Client{Transport: retrying(once, max(options.Retries, 0)), CheckRedirect: sameHostOnly}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
@@ -114,7 +115,9 @@ func (c *Cloud) answer(r *http.Request, call *call) (_ reply, err error) {
 		return nil, err
 	}
 	switch {
-	case call.fault == sim.Throttle:
+	case route.kind.IsWrite() && time.Now().Before(c.busyUntil):
+		return nil, refuse(http.StatusServiceUnavailable, codePlatformBusy, "ServiceUnavailable", "")
+	case call.fault == sim.Throttle, c.limit.exceeded():
 		return nil, refuse(http.StatusTooManyRequests, codeThrottled, "RequestLimitExceeded", "")
 	case call.fault == sim.Forbidden:
 		return nil, refuse(http.StatusForbidden, codeForbidden, "AccessDenied", "You are not allowed to call %s.", call.name)

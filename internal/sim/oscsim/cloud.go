@@ -58,6 +58,11 @@ type Options struct {
 	// Outscale's own provider needs it: it crashes on such a read.
 	ReadYourWrites bool
 
+	// DefaultPageSize cuts a list that is asked for without a page size; 0 does not.
+	DefaultPageSize int
+	// MissingTagTarget is how the tag calls answer for a volume or a snapshot that does not exist.
+	MissingTagTarget TagAnswer
+
 	// VolumeQuota and SnapshotQuota limit each account; 0 is without limit.
 	VolumeQuota, SnapshotQuota int
 }
@@ -77,6 +82,8 @@ type Cloud struct {
 	addresses  int
 	pageEpoch  int // page tokens of an earlier epoch have expired
 	noCapacity bool
+	busyUntil  time.Time // until when the platform throttles writes
+	limit      rateLimit
 }
 
 var _ sim.Cloud = (*Cloud)(nil)

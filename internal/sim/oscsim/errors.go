@@ -10,6 +10,7 @@ import (
 // Codes that were recorded or that Outscale's own clients act on.
 const (
 	codeBadSignature    = 1
+	codePlatformBusy    = 6
 	codeThrottled       = 24
 	codeBadDevice       = 4019
 	codeBadIops         = 4029

@@ -58,6 +58,7 @@ func list[View any](c *call, field string, keys []string, view func(string) (Vie
 	if size := c.ResultsPerPage; size != nil && (*size < 1 || *size > maxPageSize) {
 		return nil, invalid(codeBadValue, "ResultsPerPage must be between 1 and %d.", maxPageSize)
 	}
+	size := valueOr(c.ResultsPerPage, c.options.DefaultPageSize)
 	if c.fault == sim.EmptyList {
 		keys = nil
 	}
@@ -76,7 +77,7 @@ func list[View any](c *call, field string, keys []string, view func(string) (Vie
 			delete(c.unseen, key)
 			continue
 		}
-		if c.ResultsPerPage != nil && len(page) == *c.ResultsPerPage {
+		if size > 0 && len(page) == size {
 			result["NextPageToken"] = fmt.Appendf(nil, "%s %d %s", c.name, c.pageEpoch, after)
 			break
 		}
@@ -98,6 +99,9 @@ func (c *call) pageStart() (string, error) {
 	}
 	if parts[1] != fmt.Sprint(c.pageEpoch) {
 		return "", invalid(codeExpiredPage, "The NextPageToken has expired.")
+	}
+	if c.ResultsPerPage == nil {
+		return "", missing("ResultsPerPage")
 	}
 	return parts[2], nil
 }

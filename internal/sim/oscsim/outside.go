@@ -131,11 +131,7 @@ func (c *Cloud) ShutDownGuest(vmID string) error {
 		if err := v.checkState(running); err != nil {
 			return err
 		}
-		for _, linked := range v.volumes {
-			if linked.task != nil {
-				linked.contents = ""
-			}
-		}
+		v.damageUpdatingVolumes()
 		a.shutDown(v, v.ShutdownBehaviorConfiguration.GuestAction)
 		return nil
 	})
@@ -146,6 +142,51 @@ func (c *Cloud) Quarantine(vmID string) error {
 	return c.withVM(vmID, func(a *account, v *vm) error {
 		a.finishVolumes(v)
 		v.move(quarantine, "")
+		return nil
+	})
+}
+
+// WriteEphemeral sets the contents of a VM's ephemeral disks, which a stop erases.
+func (c *Cloud) WriteEphemeral(vmID, contents string) error {
+	return c.withVM(vmID, func(_ *account, v *vm) error {
+		if len(v.ephemeral) == 0 {
+			return fmt.Errorf("the VM %s has no ephemeral disk", vmID)
+		}
+		v.scratch = contents
+		return nil
+	})
+}
+
+// Ephemeral returns the contents of a VM's ephemeral disks.
+func (c *Cloud) Ephemeral(vmID string) (contents string, err error) {
+	err = c.withVM(vmID, func(_ *account, v *vm) error {
+		contents = v.scratch
+		return nil
+	})
+	return contents, err
+}
+
+// LinkNIC links a free NIC to a VM in the Net, at its next device number. The NIC outlives the VM.
+func (c *Cloud) LinkNIC(vmID, nicID string) error {
+	return c.withVM(vmID, func(a *account, v *vm) error {
+		n, err := a.freeNIC(osc.NicForVmCreation{NicId: &nicID})
+		if err != nil {
+			return err
+		}
+		if len(v.nics) == 0 {
+			return fmt.Errorf("the VM %s is not in a Net", vmID)
+		}
+		device := v.nics[len(v.nics)-1].LinkNic.DeviceNumber + 1
+		n.State, n.LinkNic = inUse, nicLink{false, device, a.newID("eni-attach"), attached}
+		v.nics = append(v.nics, n)
+		return nil
+	})
+}
+
+// BreakDisk puts a volume in the state "error".
+func (c *Cloud) BreakDisk(disk sim.Identity) error {
+	return c.withDisk(disk, func(v *volume) error {
+		v.state = inError
 		return nil
 	})
 }

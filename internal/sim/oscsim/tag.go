@@ -11,6 +11,20 @@ import (
 
 const maxTagLength = 255
 
+// TagAnswer is a reading of what no recording shows: the answer of a tag call
+// that names a missing volume or snapshot.
+type TagAnswer int
+
+// The readings.
+const (
+	// TagsNameTheKind refuses with the code that other calls have for that kind of object.
+	TagsNameTheKind TagAnswer = iota
+	// TagsRefuseVaguely refuses with a code that says nothing of the object.
+	TagsRefuseVaguely
+	// TagsSucceed makes DeleteTags succeed, since the tag is not there.
+	TagsSucceed
+)
+
 type tag struct{ Key, Value string }
 
 type tagView struct{ Key, ResourceId, ResourceType, Value string }
@@ -35,9 +49,13 @@ func (a *account) checkTagging(ids []string, tags []osc.ResourceTag) error {
 		if !ok {
 			return malformed(codeMalformedID, id)
 		}
-		if !a.owns(id) {
-			return kind.absent(id)
+		if a.owns(id) {
+			continue
 		}
+		if prefixOf(id) != "i" && a.options.MissingTagTarget == TagsRefuseVaguely {
+			return invalid(codeBadValue, "The ResourceIds are not valid.")
+		}
+		return kind.absent(id)
 	}
 	for _, t := range tags {
 		if t.Key == "" || utf8.RuneCountInString(t.Key) > maxTagLength || utf8.RuneCountInString(t.Value) > maxTagLength {
@@ -69,6 +87,10 @@ func (c *call) createTags(request osc.CreateTagsRequest) (reply, error) {
 
 // deleteTags silently leaves a tag whose value is not the one given.
 func (c *call) deleteTags(request osc.DeleteTagsRequest) (reply, error) {
+	unrecorded := func(id string) bool { return !c.owns(id) && prefixOf(id) != "i" }
+	if c.options.MissingTagTarget == TagsSucceed && slices.ContainsFunc(request.ResourceIds, unrecorded) {
+		return nil, nil
+	}
 	if err := c.checkTagging(request.ResourceIds, request.Tags); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ type vm struct {
 
 	volumes      []*volume
 	ephemeral    []string // slots that virtual devices take
+	scratch      string   // the contents of those devices
 	nics         []*nic   // by device number
 	password     string
 	stops        int
@@ -159,6 +160,7 @@ func (c *Cloud) nextAddress(first, second byte) netip.Addr {
 
 func (a *account) halt(v *vm, reason string) {
 	v.move(stopped, reason)
+	v.scratch = ""
 	v.PublicIp, v.PublicDnsName = "", ""
 }
 

@@ -42,6 +42,15 @@ func (v *vm) checkVolumesIdle() error {
 	return nil
 }
 
+// damageUpdatingVolumes is what a guest's shutdown does to a volume that is being updated.
+func (v *vm) damageUpdatingVolumes() {
+	for _, linked := range v.volumes {
+		if linked.task != nil {
+			linked.contents = ""
+		}
+	}
+}
+
 func (c *call) startVMs(request osc.StartVmsRequest) (reply, error) {
 	return c.forVMs(request.VmIds, func(v *vm) error {
 		if err := v.checkState(stopped); err != nil {
@@ -115,12 +124,18 @@ func (c *call) deleteVMs(request osc.DeleteVmsRequest) (reply, error) {
 		if v.DeletionProtection && v.State != terminated {
 			return conflict("The VM '%s' has DeletionProtection.", v.VmId)
 		}
+		if v.State == pending || v.State == stopping {
+			return v.checkSteady()
+		}
 		return nil
 	}, func(v *vm) {
 		if v.State == shuttingDown || v.State == terminated {
 			return
 		}
 		wasRunning := v.State == running
+		if wasRunning {
+			v.damageUpdatingVolumes()
+		}
 		v.move(shuttingDown, byUser)
 		c.then(v, sim.DeleteVM, func() {
 			switch {

@@ -43,8 +43,9 @@ func (c *Client) SecurityGroupID(ctx context.Context, netID, name string) (strin
 }
 
 func (c *Client) findSecurityGroup(ctx context.Context, netID, name string) (string, error) {
-	groups, err := pages(ctx, func(ctx context.Context, page *string, _ *int32) ([]osc.SecurityGroup, *string, error) {
-		request := osc.ReadSecurityGroupsRequest{Filters: &osc.FiltersSecurityGroup{SecurityGroupNames: &[]string{name}}, NextPageToken: page}
+	filters := osc.FiltersSecurityGroup{SecurityGroupNames: &[]string{name}}
+	groups, err := pages(ctx, func(ctx context.Context, page *string, size *int32) ([]osc.SecurityGroup, *string, error) {
+		request := osc.ReadSecurityGroupsRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
 		reply, err := call(ctx, c, "ReadSecurityGroups", c.sdk.SecurityGroupApi.ReadSecurityGroups(ctx).ReadSecurityGroupsRequest(request).Execute)
 		return reply.GetSecurityGroups(), reply.NextPageToken, err
 	})

@@ -52,6 +52,7 @@ func New(profile Profile) (*Client, error) {
 	config.HTTPClient = httpclient.New(httpclient.Options{
 		TLS:        tlsConfig,
 		Sign:       signer(profile),
+		Wrap:       paced(profile.RequestsPerSecond),
 		WellFormed: func(_ *http.Response, body []byte) bool { return json.Valid(body) },
 	})
 	return &Client{
@@ -81,7 +82,7 @@ func signer(profile Profile) func(*http.Request) error {
 
 // call sends one of the SDK's requests.
 func call[Reply any](ctx context.Context, c *Client, name string, execute func() (Reply, *http.Response, error)) (reply Reply, err error) {
-	err = c.keys.pass(ctx, func() (err error) {
+	send := func() (err error) {
 		var response *http.Response
 		if reply, response, err = execute(); response == nil {
 			return err
@@ -91,7 +92,8 @@ func call[Reply any](ctx context.Context, c *Client, name string, execute func()
 			return newRefusal(response.StatusCode, failure.Body())
 		}
 		return err
-	})
+	}
+	err = c.keys.pass(ctx, func() error { return outlastThrottling(ctx, send) })
 	if err != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}

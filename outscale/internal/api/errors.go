@@ -17,9 +17,10 @@ import (
 var ErrNotFound = errors.New("does not exist")
 
 const (
-	codeNoSnapshot = "5054"
-	codeNoVM       = "5063"
-	codeNoVolume   = "5064"
+	codePlatformBusy = "6"
+	codeNoSnapshot   = "5054"
+	codeNoVM         = "5063"
+	codeNoVolume     = "5064"
 )
 
 var badKeyCodes = []string{"1", "5", "7", "14", "20", "4000", "4120"}
@@ -63,6 +64,12 @@ func hasCode(err error, code string) bool {
 func isConflict(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && r.status == http.StatusConflict
+}
+
+// isInvalid reports whether the cloud understood a call and would not take it.
+func isInvalid(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && !r.badKeys() && (r.status == http.StatusBadRequest || r.status == http.StatusConflict)
 }
 
 // because words a reason that the cloud may not have given.

@@ -18,8 +18,9 @@ const (
 	// figure, and every recorded read saw the write before it.
 	readLag = 2 * time.Second
 	// maxMisses is how often a list may lack an object that is known to exist.
-	maxMisses = 5
-	maxPages  = 1000
+	maxMisses   = 5
+	maxPages    = 1000
+	maxPageSize = 1000
 )
 
 // pager reads one page of a list. A nil size leaves that to the cloud.
@@ -28,14 +29,16 @@ type pager[T any] func(ctx context.Context, page *string, size *int32) (items []
 // pages joins the pages of a list.
 func pages[T any](ctx context.Context, read pager[T]) (all []T, _ error) {
 	var page *string
+	var size *int32
 	for range maxPages {
-		items, next, err := read(httpclient.Repeatable(ctx), page, nil)
+		items, next, err := read(httpclient.Repeatable(ctx), page, size)
 		if err != nil {
 			return nil, err
 		}
 		if all, page = append(all, items...), next; page == nil || *page == "" {
 			return all, nil
 		}
+		size = new(int32(maxPageSize)) // the API takes a token only with a size
 	}
 	return nil, fmt.Errorf("the list has more than %d pages", maxPages)
 }
@@ -59,6 +62,35 @@ type lookup[T object] struct {
 	all, one pager[T]
 	probe    func(context.Context) error
 	absent   string
+	// confirm, if set, is a call that is known to answer a missing object with
+	// absent. It has the last word where the probe is not known to.
+	confirm func(context.Context) error
+	// probeOptional lets confirm follow a probe that failed for any reason.
+	probeOptional bool
+}
+
+// deleting returns the lookup for an object whose deletion has been asked for,
+// so that asking again does no harm.
+func (l lookup[T]) deleting(send func(context.Context) error) lookup[T] {
+	l.confirm, l.probeOptional = send, true
+	return l
+}
+
+// ask returns nil if the cloud does not deny that the object exists.
+func (l lookup[T]) ask(ctx context.Context, last bool) error {
+	err := l.probe(ctx)
+	inconclusive := err == nil || isInvalid(err) || l.probeOptional
+	if l.confirm == nil || hasCode(err, l.absent) || !inconclusive {
+		return err
+	}
+	if !last {
+		return nil
+	}
+	err = l.confirm(ctx)
+	if isInvalid(err) && !hasCode(err, l.absent) {
+		return nil
+	}
+	return err
 }
 
 func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err error) {
@@ -87,12 +119,12 @@ func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err
 		if misses++; misses == 1 {
 			return false, "not listed", nil
 		}
-		switch err := l.probe(ctx); {
+		switch err := l.ask(ctx, misses >= maxMisses); {
 		case hasCode(err, l.absent):
 			return false, "", fmt.Errorf("%s %w", id, ErrNotFound)
 		case err != nil:
 			return false, "", fmt.Errorf("%s is not listed, and it could not be confirmed that it is gone: %w", id, err)
-		case misses == maxMisses:
+		case misses >= maxMisses:
 			return false, "", fmt.Errorf("%s exists, but the cloud does not list it", id)
 		}
 		return false, "not listed", nil

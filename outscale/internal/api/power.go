@@ -24,7 +24,7 @@ func (v VM) Expect(state string) error {
 // SteadyVM waits until a VM is running or stopped, the states in which it can be changed.
 func (c *Client) SteadyVM(ctx context.Context, id string) (vm VM, err error) {
 	err = wait.Until(ctx, id+" to be running or stopped", func(ctx context.Context) (_ bool, _ string, err error) {
-		if vm, err = c.VM(ctx, id); err == nil && vm.GetState() == quarantine {
+		if vm, err = c.VM(ctx, id); err == nil && vm.GetState() == Quarantine {
 			err = vm.Expect(Running)
 		}
 		return vm.steady(), vm.GetState(), err
@@ -91,7 +91,7 @@ func (c *Client) switchPower(ctx context.Context, id, from, to string, send func
 	work := newProgress()
 	return wait.Until(ctx, id+" to be "+to, func(ctx context.Context) (bool, string, error) {
 		vm, err := c.VM(ctx, id)
-		if err == nil && (work.rolledBack(vm.GetState() == from) || vm.GetState() == quarantine) {
+		if err == nil && (work.rolledBack(vm.GetState() == from) || vm.GetState() == Quarantine) {
 			err = vm.Expect(to)
 		}
 		return vm.GetState() == to, vm.GetState(), err

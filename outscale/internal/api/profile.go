@@ -39,6 +39,8 @@ type Profile struct {
 	KeyBase64  string `json:"x509_client_key_b64"`
 	Insecure   bool   `json:"tls_skip_verify"`
 	Default    bool   `json:"default"`
+	// RequestsPerSecond is 0 for no limit until the cloud throttles.
+	RequestsPerSecond int `json:"-"`
 }
 
 // Resolve fills each field that p leaves empty from the named profile in file,

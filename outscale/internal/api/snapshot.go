@@ -36,10 +36,27 @@ func (c *Client) snapshots(filters osc.FiltersSnapshot) pager[Snapshot] {
 
 // Snapshot reads a snapshot.
 func (c *Client) Snapshot(ctx context.Context, id string) (Snapshot, error) {
+	return c.snapshotLookup(id).find(ctx, c, id)
+}
+
+func (c *Client) snapshotLookup(id string) lookup[Snapshot] {
+	// The cloud refuses a volume that is smaller than its snapshot. Only a snapshot
+	// of 1 GiB gives one, which is deleted at once.
+	confirm := func(ctx context.Context) error {
+		smallest := NewVolume{Shape: Shape{GiB: 1}, Subregion: c.region + "a", SnapshotID: id}
+		volume, err := c.CreateVolume(ctx, smallest, NewToken())
+		if err != nil {
+			return err
+		}
+		if _, err := c.IdleVolume(ctx, volume.id()); err != nil {
+			return fmt.Errorf("the volume %s was made to ask that, and can be deleted: %w", volume.id(), err)
+		}
+		return c.DeleteVolume(ctx, volume.id())
+	}
 	return lookup[Snapshot]{
-		kind: SnapshotKind, probe: c.probeByTag(id), absent: codeNoSnapshot,
+		kind: SnapshotKind, probe: c.probeByTag(id), confirm: confirm, absent: codeNoSnapshot,
 		all: c.snapshots(osc.FiltersSnapshot{}), one: c.snapshots(osc.FiltersSnapshot{SnapshotIds: &[]string{id}}),
-	}.find(ctx, c, id)
+	}
 }
 
 // CreateSnapshot starts a snapshot, once its volume is ready for one, and returns its id.
@@ -75,12 +92,13 @@ func (c *Client) AwaitSnapshot(ctx context.Context, id string) error {
 
 // DeleteSnapshot deletes a snapshot.
 func (c *Client) DeleteSnapshot(ctx context.Context, id string) error {
-	state := func(ctx context.Context) (string, error) {
-		snapshot, err := c.Snapshot(ctx, id)
-		return snapshot.GetState(), err
-	}
-	return remove(ctx, id, func(ctx context.Context) error {
-		_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(osc.DeleteSnapshotRequest{SnapshotId: id}).Execute)
+	send := func(ctx context.Context) error {
+		request := osc.DeleteSnapshotRequest{SnapshotId: id}
+		_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(request).Execute)
 		return err
-	}, state)
+	}
+	return remove(ctx, id, send, func(ctx context.Context) (string, error) {
+		snapshot, err := c.snapshotLookup(id).deleting(send).find(ctx, c, id)
+		return snapshot.GetState(), err
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
@@ -12,12 +13,15 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
-// The states in which a VM stays.
+// The states of a VM.
 const (
-	Running    = "running"
-	Stopped    = "stopped"
-	terminated = "terminated"
-	quarantine = "quarantine"
+	Running      = "running"
+	Stopped      = "stopped"
+	Stopping     = "stopping"
+	pending      = "pending"
+	ShuttingDown = "shutting-down"
+	terminated   = "terminated"
+	Quarantine   = "quarantine"
 )
 
 // VM is a VM, and the id of the request that showed it.
@@ -127,6 +131,28 @@ func (c *Client) SettledMachine(ctx context.Context, id string, also ...string) 
 			}
 		}
 		return true, "", nil
+	})
+	return m, err
+}
+
+// DeletableMachine is [Client.Machine] once the VM has stopped or started, and no
+// volume of it is being updated, which its shutdown could damage. A VM that is
+// stuck must be deletable too, so it gets only half of the time that is left.
+func (c *Client) DeletableMachine(ctx context.Context, id string) (m Machine, err error) {
+	start := time.Now()
+	deadline, bounded := ctx.Deadline()
+	err = wait.Until(ctx, id+" to be ready for deletion", func(ctx context.Context) (_ bool, _ string, err error) {
+		if m, err = c.Machine(ctx, id); err != nil {
+			return false, "", err
+		}
+		for _, volume := range m.Volumes {
+			if volume.GetTaskId() != "" || volume.GetState() == updating {
+				return false, volume.status(), nil
+			}
+		}
+		passing := m.GetState() == pending || m.GetState() == Stopping
+		stuck := bounded && time.Since(start) > time.Until(deadline)
+		return !passing || stuck, m.GetState(), nil
 	})
 	return m, err
 }

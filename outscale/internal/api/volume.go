@@ -8,6 +8,7 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
@@ -89,10 +90,21 @@ func (c *Client) volumesByID(ctx context.Context, ids []string) (map[string]Volu
 
 // Volume reads a volume.
 func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
+	return c.volumeLookup(id).find(ctx, c, id)
+}
+
+func (c *Client) volumeLookup(id string) lookup[Volume] {
+	// No volume shrinks, so the smallest size is either refused or the one that it has.
+	confirm := func(ctx context.Context) error {
+		ctx = httpclient.Repeatable(ctx)
+		request := c.sdk.VolumeApi.UpdateVolume(ctx).UpdateVolumeRequest(osc.UpdateVolumeRequest{VolumeId: id, Size: new(int32(1))})
+		_, err := call(ctx, c, "UpdateVolume", request.Execute)
+		return err
+	}
 	return lookup[Volume]{
-		kind: VolumeKind, probe: c.probeByTag(id), absent: codeNoVolume,
+		kind: VolumeKind, probe: c.probeByTag(id), confirm: confirm, absent: codeNoVolume,
 		all: c.volumes(osc.FiltersVolume{}), one: c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}),
-	}.find(ctx, c, id)
+	}
 }
 
 // IdleVolume waits until no work is under way on a volume or its link.
@@ -181,12 +193,13 @@ func (c *Client) finishVolume(ctx context.Context, id string) (Volume, error) {
 
 // DeleteVolume deletes a volume that no VM holds.
 func (c *Client) DeleteVolume(ctx context.Context, id string) error {
-	state := func(ctx context.Context) (string, error) {
-		volume, err := c.Volume(ctx, id)
-		return volume.GetState(), err
-	}
-	return remove(ctx, id, func(ctx context.Context) error {
-		_, err := call(ctx, c, "DeleteVolume", c.sdk.VolumeApi.DeleteVolume(ctx).DeleteVolumeRequest(osc.DeleteVolumeRequest{VolumeId: id}).Execute)
+	send := func(ctx context.Context) error {
+		request := osc.DeleteVolumeRequest{VolumeId: id}
+		_, err := call(ctx, c, "DeleteVolume", c.sdk.VolumeApi.DeleteVolume(ctx).DeleteVolumeRequest(request).Execute)
 		return err
-	}, state)
+	}
+	return remove(ctx, id, send, func(ctx context.Context) (string, error) {
+		volume, err := c.volumeLookup(id).deleting(send).find(ctx, c, id)
+		return volume.GetState(), err
+	})
 }

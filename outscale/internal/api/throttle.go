@@ -1,0 +1,122 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+)
+
+const (
+	// throttledInterval gives the 5 requests a second of Outscale's own SDK.
+	throttledInterval = time.Second / 5
+	// throttledFor is how long that pace is kept after the last throttled request.
+	throttledFor = time.Minute
+	// throttleLimit bounds the wait of a call that has no deadline, as in a plan.
+	throttleLimit = 5 * time.Minute
+)
+
+// pacer spaces a client's requests out. Outscale does not publish its limits, so
+// they go as fast as the user allows until the cloud throttles one.
+type pacer struct {
+	next     http.RoundTripper
+	interval time.Duration
+
+	throttled atomic.Pointer[time.Time]
+	// turn is held by the request that goes next, and guards lastSent.
+	turn     *semaphore.Weighted
+	lastSent time.Time
+}
+
+// paced keeps to a number of requests a second, which is 0 for any.
+func paced(perSecond int) func(http.RoundTripper) http.RoundTripper {
+	return func(next http.RoundTripper) http.RoundTripper {
+		p := &pacer{next: next, turn: semaphore.NewWeighted(1)}
+		if perSecond > 0 {
+			p.interval = time.Second / time.Duration(perSecond)
+		}
+		return p
+	}
+}
+
+func (p *pacer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := p.awaitTurn(request.Context()); err != nil {
+		return nil, err
+	}
+	reply, err := p.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if platformThrottles(reply) {
+		// Any other 503 leaves a write's outcome open. This one turned it away, as a 429 does.
+		reply.StatusCode = http.StatusTooManyRequests
+	}
+	if reply.StatusCode == http.StatusTooManyRequests {
+		p.throttled.Store(new(time.Now()))
+	}
+	return reply, nil
+}
+
+func (p *pacer) awaitTurn(ctx context.Context) error {
+	interval := p.interval
+	if at := p.throttled.Load(); at != nil && time.Since(*at) < throttledFor {
+		interval = max(interval, throttledInterval)
+	}
+	if interval == 0 {
+		return nil
+	}
+	if err := p.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.turn.Release(1)
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(time.Until(p.lastSent.Add(interval))):
+		p.lastSent = time.Now()
+		return nil
+	}
+}
+
+func platformThrottles(reply *http.Response) bool {
+	if reply.StatusCode != http.StatusServiceUnavailable {
+		return false
+	}
+	body, _ := io.ReadAll(reply.Body) // it is in memory
+	reply.Body = io.NopCloser(bytes.NewReader(body))
+	return newRefusal(reply.StatusCode, body).has(codePlatformBusy)
+}
+
+func isThrottled(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.status == http.StatusTooManyRequests
+}
+
+// outlastThrottling repeats a call for as long as the cloud throttles it.
+func outlastThrottling(ctx context.Context, send func() error) error {
+	err := send()
+	if !isThrottled(err) {
+		return err
+	}
+	limit := throttleLimit
+	if deadline, bounded := ctx.Deadline(); bounded {
+		// Giving up early lets the error say why, where the deadline's would not.
+		limit = time.Until(deadline) * 9 / 10
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	gaveUp := wait.Until(ctx, "the cloud to stop throttling", func(context.Context) (bool, string, error) {
+		err = send()
+		return !isThrottled(err), fmt.Sprint(err), nil
+	})
+	return cmp.Or(gaveUp, err)
+}
