@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -26,7 +28,7 @@ func mappingsSchema() *schema.Schema {
 	return attr.Blocks(schema.TypeList, "A device of the VM, whose volume is grown, changed, added and removed in place.", attributes{
 		"device_name":         attr.String("The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Optional),
 		"no_device":           attr.String("Any text leaves out the volume that the image has at this device; a change replaces the VM.", attr.Optional),
-		"virtual_device_name": attr.String("The ephemeral disk to put at this device, such as `ephemeral0`; a change replaces the VM.", attr.Optional),
+		"virtual_device_name": attr.String("The ephemeral disk to put at this device, such as `ephemeral0`; a stop erases it, and a change replaces the VM.", attr.Optional),
 		"bsu": attr.Blocks(schema.TypeList, "The volume.", attributes{
 			"volume_size": attr.Int("The size in GiB, by default that of the snapshot or the image.", attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
 			"volume_type": attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
@@ -52,6 +54,7 @@ func newMappings() *tfdisk.Blocks {
 		Validate:        validateMapping,
 		Adopt:           adoptMappings,
 		Import:          importMapping,
+		Restates:        restatesMapping,
 	}
 }
 
@@ -131,6 +134,28 @@ func importMapping(disk tfdisk.Found) tfdisk.Arguments {
 		a["iops"] = disk.Settings["iops"]
 	}
 	return a
+}
+
+// restatesMapping takes a mapping without a volume at its word where its device is
+// free. No read shows an ephemeral disk, so only an import can have missed one.
+func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Found, imported bool) bool {
+	taken := slices.ContainsFunc(disks, func(disk tfdisk.Found) bool {
+		return api.Slot(disk.Device) == api.Slot(a["device_name"])
+	})
+	known := a.Known("device_name", "no_device", "virtual_device_name")
+	return known && !taken && !hasVolume(a) && (imported || a["virtual_device_name"] == "")
+}
+
+// ephemeralDevices lists the devices that a VM's state or configuration gives ephemeral disks.
+func ephemeralDevices(call *lifecycle.Call) (devices []string) {
+	for _, vm := range []cty.Value{call.Prior, call.Config} {
+		for _, mapping := range lifecycle.SettingsOf(vm).Blocks(mappingsAttribute) {
+			if mapping.String("virtual_device_name") != "" {
+				devices = append(devices, mapping.String("device_name"))
+			}
+		}
+	}
+	return distinct(devices)
 }
 
 func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {

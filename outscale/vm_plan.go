@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -36,13 +37,14 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 	cold := slices.DeleteFunc(slices.Clone(coldArguments), func(name string) bool { return !changes(d, name) })
 	var stops []string
 	switch {
-	case prior.String("state") == api.Stopped:
+	case halted(prior.String("state")):
 	case d.Get("state") == api.Stopped:
 		stops = []string{`state = "stopped" stops the VM`}
 	case len(cold) > 0:
 		stops = []string{"changing " + strings.Join(cold, " and ") + " stops the VM"}
 	}
 	disks := r.Plan(ctx, mappingRules, stops...)
+	r.Erase(ctx, erasureOf(call, d, cold, stops))
 	if err := checkAdditions(ctx, disks, mappings, connect); err != nil {
 		return err
 	}
@@ -66,6 +68,20 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 		}
 	}
 	return errors.Join(append(errs, planGroups(call, d), planPrivateIPs(call, d))...)
+}
+
+// halted reports whether a VM in that state needs no stop from an edit.
+func halted(state string) bool { return state == api.Stopped || state == api.Stopping }
+
+// erasureOf tells what the planned stop, if any, does to the ephemeral disks.
+// cold lists the edited arguments that need one.
+func erasureOf(call *lifecycle.Call, d *schema.ResourceDiff, cold, stops []string) tfdisk.Erasure {
+	stateKnown := d.NewValueKnown("state")
+	if halted(lifecycle.SettingsOf(call.Prior).String("state")) || len(stops) == 0 && stateKnown {
+		return tfdisk.Erasure{}
+	}
+	certain := d.Get("state") == api.Stopped || slices.ContainsFunc(cold, d.NewValueKnown)
+	return tfdisk.Erasure{Devices: ephemeralDevices(call), Cause: strings.Join(stops, ""), Uncertain: !certain}
 }
 
 // changesLinks reports whether a plan changes more of a volume than its size, type and IOPS.

@@ -26,7 +26,8 @@ var errStarted = errors.New("the VM has been started since the plan was made, an
 // plannedOnStopped reports whether the plan has edits that count on the VM being stopped already.
 func plannedOnStopped(d *schema.ResourceData) bool {
 	before, _ := d.GetChange("state")
-	return before == api.Stopped && d.HasChanges(coldArguments...)
+	awaitsStop := before == api.Stopping && d.Get("state") == api.Stopped
+	return awaitsStop || halted(before.(string)) && d.HasChanges(coldArguments...)
 }
 
 func (r vms) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {

@@ -29,7 +29,7 @@ var volumeRules diskdiff.Rules
 func volumeResource() resource {
 	r := volumes{&tfdisk.Volume{
 		Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type", "iops"},
-		Survives: func(state lifecycle.Settings) bool { return state.String(lastSnapshotArgument) != "" },
+		KeptAs: lastSnapshotOf,
 	}}
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
@@ -58,6 +58,13 @@ func volumeResource() resource {
 		Delete:   r.delete,
 		Import:   importer(api.VolumeKind),
 	}
+}
+
+func lastSnapshotOf(state lifecycle.Settings) string {
+	if name := state.String(lastSnapshotArgument); name != "" {
+		return fmt.Sprintf("a snapshot named %q", name)
+	}
+	return ""
 }
 
 func linksSchema(kind schema.ValueType) *schema.Schema {

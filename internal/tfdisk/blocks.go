@@ -58,6 +58,10 @@ type Blocks struct {
 	// Import gives the arguments of the block that an import writes for a disk,
 	// apart from its size and device, or nil to write none.
 	Import func(Found) Arguments
+	// Restates, if set, reports whether a fixed block that state lacks only says
+	// what is so already, and therefore needs no new VM. imported is true until
+	// the first apply after an import.
+	Restates func(block Arguments, disks []Found, imported bool) bool
 
 	// attributes is the schema of a block and its inner block together.
 	attributes map[string]*schema.Schema

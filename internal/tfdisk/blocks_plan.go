@@ -24,6 +24,7 @@ type planning struct {
 	err  error
 	// foretold holds steps that the cloud takes by itself.
 	foretold []diskdiff.Step
+	erasure  Erasure
 }
 
 // Plan decides what happens to the disks. stops lists the other planned edits
@@ -50,6 +51,7 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 	p := &planning{in: l.input(call, work.memory, work.memory.Disks)}
 	p.in.Blocks, p.in.BlocksUnknown, p.in.Paired = blocksOf(wanted), !known, work.memory.resumed().pairs(p.in.Disks)
 	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policy
+	p.in.Fixed = append(p.in.Fixed, l.restated(p.in, wanted, work.memory)...)
 	work.planning = p
 
 	switch {
@@ -124,13 +126,13 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 		return planned, ""
 	}
 
-	name := l.namer(p.in.Disks, p.in.Blocks)
+	told, name := p.withErasure(l.namer(p.in.Disks, p.in.Blocks))
 	if !call.Prior.IsNull() {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", l.Size, size/l.Unit) }
 		work.memory.Handover.Saves = l.saved(p)
-		shown := p.plan
+		shown := told
 		shown.Steps = slices.Concat(shown.Steps, p.foretold)
-		preview{p.in, shown, name, argument}.warn(call)
+		preview{p.in, shown, name, argument, p.erasure.Devices}.warn(call)
 	}
 	if !call.Prior.IsNull() && work.memory.Epoch == "" {
 		planned = lifecycle.With(planned, map[string]cty.Value{l.Attribute: call.Prior.GetAttr(l.Attribute)})
@@ -143,7 +145,7 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 	if p.in.BlocksUnknown {
 		return lifecycle.With(planned, map[string]cty.Value{changesAttribute: cty.UnknownVal(cty.List(changeType))}), ""
 	}
-	return withChanges(call, planned, p.plan, name), ""
+	return withChanges(call, planned, told, name), ""
 }
 
 // withPlannedBlocks plans the configured blocks, each computed value either

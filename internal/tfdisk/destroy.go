@@ -62,8 +62,12 @@ func announceEnd(call *lifecycle.Call, end handover, how string, reasons []strin
 	for _, disk := range disks {
 		names[disk.ID] = disk.Name()
 	}
+	found := byID(end.Unannounced)
 	var rows table
 	for _, step := range steps {
+		if keptAs := found[step.Disk].KeptAs; keptAs != "" {
+			step.Action, step.Reason = diskdiff.Delete, step.From.String()+", once its data is kept as "+keptAs
+		}
 		rows.row(names[step.Disk], actionWord(step), step.Reason)
 	}
 	text := "The resource is " + how + "."

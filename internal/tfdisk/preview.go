@@ -20,6 +20,8 @@ type preview struct {
 	name namer
 	// argument gives the line that writes a size down, such as "size = 20480".
 	argument func(diskdiff.Size) string
+	// erased lists the devices of an [Erasure].
+	erased []string
 }
 
 // table lays rows out in columns. Terraform wraps no line that starts with a space.
@@ -104,6 +106,14 @@ func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]str
 			others.row(name, "unmanaged", disk.Size.String()+", left alone"+remark)
 		}
 	}
+	for _, device := range p.erased {
+		if state[device] == "undecided" {
+			own.row(device, "undecided", "ephemeral, data is lost if the VM stops")
+		}
+		for _, step := range steps[device] {
+			own.row(device, actionWord(step), step.Reason)
+		}
+	}
 	for _, step := range steps[""] {
 		own.row(p.name(step), actionWord(step), step.Reason)
 	}
@@ -117,8 +127,12 @@ func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]str
 		paragraphs = append(paragraphs, `If the blocks turn out to need a new VM, Terraform stops with "inconsistent final plan" `+
 			"before it changes this one, and the next plan shows the replacement.")
 	}
+	kept := "every disk is kept"
+	if len(p.erased) > 0 {
+		kept = "its ephemeral disks come back empty"
+	}
 	for _, stop := range p.in.Stops {
-		paragraphs = append(paragraphs, "  DOWNTIME: "+stop+"; every disk is kept.")
+		paragraphs = append(paragraphs, "  DOWNTIME: "+stop+"; "+kept+".")
 	}
 	// Terraform shows this preview even then, and drops the replacement's.
 	paragraphs = append(paragraphs, "This does not hold if Terraform replaces the resource, as for -replace or replace_triggered_by.")

@@ -29,6 +29,8 @@ type Found struct {
 	Reattaches bool              `json:"reattaches,omitempty"`
 	// Builtin says that the disk came with the VM's image, flavor or template.
 	Builtin bool `json:"builtin,omitempty"`
+	// KeptAs is where the data goes of a disk that is deleted with its resource, but copied first.
+	KeptAs string `json:"kept_as,omitempty"`
 }
 
 // is reports whether now is the disk that was seen as f.

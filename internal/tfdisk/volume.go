@@ -27,9 +27,9 @@ type Volume struct {
 	Unit diskdiff.Size
 	// Settings names the other arguments that change the disk itself.
 	Settings []string
-	// Survives, if set, reports from the resource's state whether its data
-	// outlives it, as in a snapshot taken on the way out.
-	Survives func(state lifecycle.Settings) bool
+	// KeptAs, if set, says from the resource's state where its data goes when it
+	// is deleted, as in `a snapshot named "last"`, or returns "" if it is lost.
+	KeptAs func(state lifecycle.Settings) string
 
 	attributes map[string]*schema.Schema
 }
@@ -84,9 +84,13 @@ func (v *Volume) block(resource cty.Value) diskdiff.Block {
 
 func (v *Volume) found(state cty.Value) Found {
 	block := v.block(state)
+	var keptAs string
+	if v.KeptAs != nil {
+		keptAs = v.KeptAs(lifecycle.SettingsOf(state))
+	}
 	return Found{
 		ID: state.GetAttr("id").AsString(), Size: block.Size, Settings: block.Settings, Boot: true,
-		DiesWithVM: v.Survives == nil || !v.Survives(lifecycle.SettingsOf(state)),
+		DiesWithVM: keptAs == "", KeptAs: keptAs,
 	}
 }
 
@@ -154,7 +158,7 @@ func (v *Volume) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 		configured = planned.GetAttr(v.Size)
 	} else {
 		argument := func(size diskdiff.Size) string { return fmt.Sprintf("%s = %d", v.Size, size/v.Unit) }
-		preview{p.in, p.plan, volumeName, argument}.warn(call)
+		preview{p.in, p.plan, volumeName, argument, nil}.warn(call)
 		if configured.IsNull() || call.Foreign() && configured.RawEquals(call.Prior.GetAttr(v.Size)) {
 			configured = call.Prior.GetAttr(configuredSizeAttribute)
 		}

@@ -52,6 +52,7 @@ func TestVMs(t *testing.T) {
 			CreateVms {"ImageId":"ami-00000001","Nics":[{"DeviceNumber":1,"NicId":"eni-00000001"}]} => 400/4047
 			CreateVms {"ImageId":"ami-00000001","Nics":[{"DeviceNumber":0,"NicId":"eni-00000001"},{"DeviceNumber":1,"SubnetId":"subnet-00000002","SecondaryPrivateIpCount":2}]} => new:=Vms.0.VmId Vms.0.PrivateIp=10.0.0.200 Vms.0.Nics.0.PrivateIps.#=3
 			CreateVms {"ImageId":"ami-00000001","Nics":[{"DeviceNumber":0,"NicId":"eni-00000001"}]} => 409/6003
+			settle
 			DeleteVms {"VmIds":["$new"]}
 			settle
 			CreateVms {"ImageId":"ami-00000001","Nics":[{"DeviceNumber":0,"NicId":"eni-00000001"}]}`},
