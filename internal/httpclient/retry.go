@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
 const (
@@ -52,7 +54,10 @@ func retrying(once http.RoundTripper, retries int) http.RoundTripper {
 	next := &retryablehttp.RoundTripper{Client: client}
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
 		if request.Method == http.MethodGet || request.Method == http.MethodHead {
-			return next.RoundTrip(request.WithContext(Repeatable(request.Context())))
+			request = request.WithContext(Repeatable(request.Context()))
+		}
+		if repeatable(request.Context()) && wait.OutlastsOutages(request.Context()) {
+			return outlast(next, request)
 		}
 		reply, err := next.RoundTrip(request.WithContext(request.Context()))
 		if repeatable(request.Context()) {

@@ -44,11 +44,8 @@ func Write(ctx context.Context, send func(context.Context) error, happened func(
 
 // lookUp outlives ctx, so that an object made by an interrupted call is not forgotten.
 func lookUp(ctx context.Context, pause time.Duration, happened func(context.Context) (bool, error)) (bool, error) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
+	sleep(ctx, pause)
 	detached, release := wait.Outlive(ctx)
 	defer release()
-	return happened(detached)
+	return happened(wait.ThroughOutages(detached))
 }

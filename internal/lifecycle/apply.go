@@ -17,6 +17,26 @@ const lastReadLimit = 30 * time.Second
 func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
 	s.run.Load().refresh.Store(nil)
 	ctx, call, private := s.begin(wait.Interruptible(ctx), Updating, req.TypeName, req.PriorState, req.PlannedPrivate)
+	apply := func(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
+		return s.apply(ctx, call, req, private)
+	}
+	return guarded(ctx, req, apply, func(crashed diagnostics) *tfprotov5.ApplyResourceChangeResponse {
+		call.add(crashed...)
+		return s.afterCrash(call)
+	})
+}
+
+// afterCrash keeps an object in state as it was, or puts a new one there by its id.
+func (s *Server) afterCrash(call *Call) *tfprotov5.ApplyResourceChangeResponse {
+	resp := untouched(call)
+	if call.newID != "" {
+		known := map[string]cty.Value{"id": cty.StringVal(call.newID), originAttribute: call.originValue()}
+		resp.NewState = s.types[call.Type].encode(call, With(cty.UnknownAsNull(call.Planned), known))
+	}
+	return resp
+}
+
+func (s *Server) apply(ctx context.Context, call *Call, req *tfprotov5.ApplyResourceChangeRequest, private []byte) (*tfprotov5.ApplyResourceChangeResponse, error) {
 	t := s.types[req.TypeName]
 	if !call.Failed() {
 		call.Planned = t.decode(call, req.PlannedState)

@@ -44,6 +44,8 @@ type Call struct {
 
 	origin  Origin
 	created string
+	// newID is the id of the object that a create has made.
+	newID string
 
 	mu          sync.Mutex
 	diagnostics []*tfprotov5.Diagnostic
@@ -68,7 +70,7 @@ type Keeper interface {
 
 type callKey struct{}
 
-// CallOf returns the call that a resource's function is serving, or nil in a data source.
+// CallOf returns the call that a resource's function is serving.
 func CallOf(ctx context.Context) *Call {
 	call, _ := ctx.Value(callKey{}).(*Call)
 	return call

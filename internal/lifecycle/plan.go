@@ -9,14 +9,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// PlanResourceChange lets the SDK plan what it sees, and the keeper the rest.
-func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanResourceChangeRequest) (*tfprotov5.PlanResourceChangeResponse, error) {
+func (s *Server) plan(ctx context.Context, req *tfprotov5.PlanResourceChangeRequest) (*tfprotov5.PlanResourceChangeResponse, error) {
 	ctx, call, private := s.begin(ctx, Planning, req.TypeName, req.PriorState, req.PriorPrivate)
 	if call.Failed() {
 		return &tfprotov5.PlanResourceChangeResponse{Diagnostics: call.diagnostics}, nil
 	}
 	t := s.types[req.TypeName]
 	call.Config = t.decode(call, req.Config)
+	s.checkTimeouts(call)
 	proposed := t.review(ctx, t.decode(call, req.ProposedNewState))
 	if t.keeper != nil && !proposed.IsNull() {
 		proposed = t.keeper.Propose(call, proposed)

@@ -8,8 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 )
 
-// ReadResource refreshes a resource.
-func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (resp *tfprotov5.ReadResourceResponse, err error) {
+func (s *Server) refresh(ctx context.Context, req *tfprotov5.ReadResourceRequest) (resp *tfprotov5.ReadResourceResponse, err error) {
 	s.run.Load().refresh.Load().Read(ctx, func(ctx context.Context) (unchanged func() bool) {
 		ctx, call, private := s.begin(ctx, Refreshing, req.TypeName, req.CurrentState, req.Private)
 		remembered := call.Memory

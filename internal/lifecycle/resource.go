@@ -10,6 +10,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/crash"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
 // Func is one operation on a resource of a cloud whose connection is C.
@@ -45,6 +48,9 @@ type Resource[C any] struct {
 
 func (r Resource[C]) build(connect func() (C, error)) *schema.Resource {
 	attributes := maps.Clone(r.Schema)
+	for name, attribute := range attributes {
+		keepUnchanged(name, attribute)
+	}
 	attributes[originAttribute] = originSchema()
 	if r.Keeper != nil {
 		r.Keeper.Extend(attributes)
@@ -100,9 +106,15 @@ func (r Resource[C]) limited(operation string, f sdkFunc) sdkFunc {
 
 func (f Func[C]) sdk(connect func() (C, error), summary func(context.Context, *schema.ResourceData) string) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
 	return func(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-		conn, err := connect()
-		if err == nil {
-			err = f(ctx, d, conn)
+		err := crash.Catch(func() error {
+			conn, err := connect()
+			if err != nil {
+				return err
+			}
+			return f(ctx, d, conn)
+		})
+		if crashed := (*crash.Error)(nil); errors.As(err, &crashed) {
+			return diag.Diagnostics{{Severity: diag.Error, Summary: crash.Summary, Detail: summary(ctx, d) + ": " + err.Error()}}
 		}
 		if err != nil {
 			return diag.Diagnostics{{Severity: diag.Error, Summary: summary(ctx, d), Detail: err.Error()}}
@@ -115,7 +127,9 @@ func (r Resource[C]) create(ctx context.Context, d *schema.ResourceData, conn C)
 	if err := r.recordOrigin(ctx, d, conn); err != nil {
 		return err
 	}
-	if err := r.Create(ctx, d, conn); err != nil {
+	defer func() { CallOf(ctx).newID = d.Id() }()
+	// The cloud has just answered, and an outage from here on would taint a healthy object.
+	if err := r.Create(wait.ThroughOutages(ctx), d, conn); err != nil {
 		return err
 	}
 	return r.readBack(ctx, d, conn)
@@ -129,6 +143,7 @@ func (r Resource[C]) update(ctx context.Context, d *schema.ResourceData, conn C)
 }
 
 func (r Resource[C]) readBack(ctx context.Context, d *schema.ResourceData, conn C) error {
+	ctx = wait.ThroughOutages(ctx)
 	if err := r.Read(ctx, d, conn); err != nil {
 		return fmt.Errorf("reading the result: %w", err)
 	}

@@ -64,8 +64,7 @@ func (s *Server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequ
 	return resp, err
 }
 
-// ConfigureProvider keeps the settings for each cloud's first use.
-func (s *Server) ConfigureProvider(ctx context.Context, req *tfprotov5.ConfigureProviderRequest) (*tfprotov5.ConfigureProviderResponse, error) {
+func (s *Server) configure(ctx context.Context, req *tfprotov5.ConfigureProviderRequest) (*tfprotov5.ConfigureProviderResponse, error) {
 	config, err := msgpack.Unmarshal(req.Config.MsgPack, schema.InternalMap(s.provider.Schema).CoreConfigSchema().ImpliedType())
 	if err != nil {
 		return nil, err
@@ -93,6 +92,12 @@ func (s *Server) begin(ctx context.Context, phase Phase, typeName string, prior 
 		call.Memory = keys[memoryKey]
 	}
 	return context.WithValue(ctx, callKey{}, call), call, withMemory(call, private, nil)
+}
+
+// beginWithoutState starts a call about a data source, or about a resource that is not in state yet.
+func (s *Server) beginWithoutState(ctx context.Context, typeName string) (context.Context, *Call) {
+	call := &Call{Type: typeName, Phase: Refreshing, Provider: s.run.Load().settings}
+	return context.WithValue(ctx, callKey{}, call), call
 }
 
 // settle completes a state that the SDK made.

@@ -2,12 +2,34 @@ package lifecycle
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
 )
+
+// checkTimeouts refuses a limit that would end an operation before its first request.
+func (s *Server) checkTimeouts(call *Call) {
+	if s.provider.ResourcesMap[call.Type].Timeouts == nil || call.Config.IsNull() {
+		return
+	}
+	block := call.Config.GetAttr(schema.TimeoutsConfigKey)
+	for _, operation := range slices.Sorted(maps.Keys(block.Type().AttributeTypes())) {
+		text := Settings{block}.String(operation)
+		// The SDK reports text that is no duration.
+		if limit, err := time.ParseDuration(text); err == nil && limit <= 0 {
+			call.Fail("Invalid timeouts for "+call.Title(),
+				fmt.Sprintf("%s is %q, and must be more than zero. Leave it out for the default.", operation, text),
+				tftypes.NewAttributePath().WithAttributeName(schema.TimeoutsConfigKey).WithAttributeName(operation))
+		}
+	}
+}
 
 // planTimeouts gives an update the configured timeouts. The SDK keeps those of
 // the last apply if it sees no change, as when only a keeper's attributes change.

@@ -4,6 +4,7 @@ package wait
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -32,8 +33,23 @@ func InStages(ctx context.Context) context.Context {
 	return context.WithValue(ctx, beganKey{}, time.Now())
 }
 
+// ErrOutage marks the error of a read that was tried until its context ended.
+var ErrOutage = errors.New("the cloud's API does not answer")
+
+type outagesKey struct{}
+
+// ThroughOutages marks ctx as one whose reads are tried for as long as it lasts.
+// It is for work that has begun, which giving up would leave half done.
+func ThroughOutages(ctx context.Context) context.Context {
+	return context.WithValue(ctx, outagesKey{}, true)
+}
+
+// OutlastsOutages reports whether ctx comes from [ThroughOutages].
+func OutlastsOutages(ctx context.Context) bool { return ctx.Value(outagesKey{}) != nil }
+
 // Until polls at once and then at growing intervals, until check is done or
 // fails or ctx ends. what completes "waiting for", as in "volume 1f3a to grow".
+// The requests of a check are tried [ThroughOutages].
 func Until(ctx context.Context, what string, check Check) error {
 	start := time.Now()
 	began, staged := ctx.Value(beganKey{}).(time.Time)
@@ -42,7 +58,7 @@ func Until(ctx context.Context, what string, check Check) error {
 	}
 	last := "no answer yet"
 	for {
-		done, status, err := check(ctx)
+		done, status, err := check(ThroughOutages(ctx))
 		switch {
 		case err == nil && done:
 			return nil
@@ -50,6 +66,8 @@ func Until(ctx context.Context, what string, check Check) error {
 			last = status
 		case ctx.Err() == nil:
 			return err
+		case errors.Is(err, ErrOutage):
+			last += "; then " + err.Error()
 		}
 		select {
 		case <-ctx.Done():
