@@ -13,6 +13,7 @@ import (
 func blockDevices() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
 		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Fate: "delete_on_termination",
+		Drifts:          []string{"volume_type", "delete_on_termination"},
 		SourceArguments: []string{"source_type", "uuid"},
 		Shows: map[string]string{
 			"computed_device":                diskdiff.DeviceSetting,

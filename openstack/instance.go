@@ -51,6 +51,7 @@ func (i instance) read(ctx context.Context, d *schema.ResourceData, client *api.
 		return err
 	}
 	i.blocks.Observe(ctx, disks)
+	i.blocks.CheckPending(ctx, i.machine(client, server.ID).unattached)
 
 	values := map[string]any{
 		"region": client.Region, "name": server.Name, "key_pair": server.KeyName, "all_metadata": server.Metadata,

@@ -47,6 +47,7 @@ func mappingsSchema() *schema.Schema {
 func newMappings() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
 		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", Fate: diesArgument,
+		Drifts:          []string{"device_name", "volume_type", "iops", "tags"},
 		SourceArguments: []string{"snapshot_id"},
 		Shows:           map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
 		Follows:         iopsFollow,

@@ -165,16 +165,25 @@ func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
 	a := disk.Arguments
 	volume, err := m.client.EnsureVolume(ctx, api.NewVolume{Shape: shapeOf(a), Subregion: m.subregion, SnapshotID: a["snapshot_id"]}, disk.Marker+"-"+m.id)
 	if err != nil {
-		return "", err
+		return volume.GetVolumeId(), err
 	}
 	id, tags := volume.GetVolumeId(), parseTags(a["tags"])
 	if err = m.client.Retag(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags); err == nil {
 		err = m.client.Link(ctx, id, m.id, disk.Device, a.Bool(diesArgument))
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w; the volume %s was made, and the next apply of this mapping goes on with it", err, id)
+		return id, fmt.Errorf("%w; the volume %s was made, and the next apply of this mapping goes on with it", err, id)
 	}
 	return id, nil
+}
+
+// unattached returns the id of the volume that [machine.Add] made with a marker, unless a VM has it.
+func (m machine) unattached(ctx context.Context, marker string) (string, error) {
+	volume, found, err := m.client.VolumeMadeUnder(ctx, marker+"-"+m.id)
+	if !found || volume.Link() != nil {
+		return "", err
+	}
+	return volume.GetVolumeId(), nil
 }
 
 func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Step) (string, error) {

@@ -18,6 +18,7 @@ func (r vms) read(ctx context.Context, d *schema.ResourceData, client *api.Clien
 		return gone(err)
 	}
 	r.Observe(ctx, disksOf(ctx, vm))
+	r.CheckPending(ctx, machine{client: client, id: d.Id()}.unattached)
 	password := d.Get("admin_password").(string)
 	if password == "" && vm.HasAdminPassword() {
 		if password, err = client.AdminPassword(ctx, d.Id()); err != nil {

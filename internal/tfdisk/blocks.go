@@ -35,6 +35,9 @@ type Blocks struct {
 	Device string
 	// Fate names the argument, if any, that says whether the disk dies with its VM.
 	Fate string
+	// Drifts names the arguments that can change outside Terraform and be changed
+	// back in place, apart from those that are computed too.
+	Drifts []string
 	// SourceArguments names the arguments that Describe turns into the source.
 	SourceArguments []string
 	// Shows maps each other computed attribute to the key in [Found.Settings]

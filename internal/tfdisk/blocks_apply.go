@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/crash"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -20,7 +21,8 @@ type Machine interface {
 	// Change grows a disk, changes its settings, or both.
 	Change(ctx context.Context, disk Found, change diskapply.Change) error
 	// Add makes and attaches a disk, and returns its id. If an earlier try with
-	// the same marker left something behind, it goes on from there.
+	// the same marker left something behind, it goes on from there. With an
+	// error it returns the id of the volume that it has made, if any.
 	Add(ctx context.Context, disk Wanted) (id string, err error)
 	// Remove takes a Detach or Delete step, or what is left of one. For a Detach it returns where the
 	// data now is, such as "volume 1f3a" or "image 12".
@@ -46,6 +48,9 @@ type applying struct {
 func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machine, options diskapply.Options) error {
 	call := lifecycle.CallOf(ctx)
 	work := progressOf(call)
+	if last := work.memory.Handover; last != nil && last.Replacing {
+		return errNotReplaced
+	}
 	if work.memory.Epoch == "" {
 		return nil // the plan allowed no edit
 	}
@@ -55,8 +60,8 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 		paired[i] = l.id(e)
 	}
 	judge := func(found []Found) (diskdiff.Input, diskdiff.Plan, error) {
-		in := l.input(call, work.memory, found)
-		in.Blocks, in.Paired, in.Rules, in.Policy = blocksOf(a.wanted), paired, rules, policyOf(call, call.Planned)
+		in := l.input(call, work.memory, found, a.wanted)
+		in.Paired, in.Rules, in.Policy = paired, rules, policyOf(call, call.Planned)
 		in.Fixed = append(in.Fixed, l.restated(in, a.wanted, work.memory)...)
 		plan, err := diskdiff.Diff(in)
 		return in, plan, err
@@ -64,6 +69,9 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 	in, plan, err := judge(a.before)
 	if err != nil {
 		return err
+	}
+	if len(plan.Replace) > 0 {
+		return fmt.Errorf("%w: %s", errStale, strings.Join(plan.Replace, "; "))
 	}
 	a.name = l.namer(in.Disks, in.Blocks)
 	if previewed := plan; len(previewed.Steps) > 0 {
@@ -84,17 +92,22 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 	for _, disk := range in.Disks {
 		owned[disk.ID] = disk.Standing.HasBlock()
 	}
+	var claimed []string
 	for _, pairing := range plan.Blocks {
 		a.disks = append(a.disks, pairing.Disk)
 		if pairing.Disk != "" && !owned[pairing.Disk] {
-			a.memory.Adds++ // a claim finishes an interrupted addition
+			claimed = append(claimed, pairing.Disk)
 		}
 	}
+	l.countClaims(a, claimed)
 	work.applying = a
 	a.outcomes, err = diskapply.Run(ctx, a, plan.Steps, options)
 	reportKept(ctx, a.outcomes, a.name)
 	return describeFailure(a.outcomes, a.name, err)
 }
+
+var errNotReplaced = errors.New("the provider planned a replacement and Terraform asks for an update, so nothing was done; " +
+	"this is a bug in the provider, so please report it")
 
 var errStale = errors.New("the disks have changed since the plan was made, so nothing was done; plan again")
 
@@ -143,16 +156,21 @@ func covers(shown, step diskdiff.Step) bool {
 }
 
 func (a *applying) Change(ctx context.Context, change diskapply.Change) error {
-	return a.machine.Change(ctx, byID(a.before)[change.Disk], change)
+	return crash.Catch(func() error { return a.machine.Change(ctx, byID(a.before)[change.Disk], change) })
 }
 
 func (a *applying) Add(ctx context.Context, step diskdiff.Step) (string, error) {
 	e := a.wanted[step.Block]
 	a.markers[step.Block] = addMarker(a.memory.Epoch, a.memory.Adds, e.block)
+	a.memory.notePending(a.markers[step.Block], "")
 	id, err := a.machine.Add(ctx, Wanted{e.block, e.arguments, a.markers[step.Block]})
-	if err == nil {
+	switch {
+	case err == nil:
 		a.disks[step.Block] = id
 		a.memory.Adds++
+		a.memory.Pending = slices.DeleteFunc(a.memory.Pending, func(p pendingDisk) bool { return p.Marker == a.markers[step.Block] })
+	case e.block.Source.Kind != diskdiff.Volume:
+		a.memory.notePending(a.markers[step.Block], id)
 	}
 	return id, err
 }

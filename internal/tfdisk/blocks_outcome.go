@@ -166,6 +166,7 @@ func (a *applying) inferDisks() []Found {
 				ID: o.Added, Marker: a.markers[o.Block], Device: b.Device, Source: b.Source, Size: o.To, Settings: b.Settings,
 				DiesWithVM: true, Rescue: diskdiff.NoRescue,
 			})
+		case at < 0:
 		case o.Action == diskdiff.Grow:
 			disks[at].Size = o.To
 		case o.Action == diskdiff.Modify:
@@ -177,7 +178,7 @@ func (a *applying) inferDisks() []Found {
 					disks[at].Settings[change.Setting] = change.To
 				}
 			}
-		case at >= 0:
+		default:
 			disks = slices.Delete(disks, at, at+1)
 		}
 	}

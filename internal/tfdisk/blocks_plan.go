@@ -48,8 +48,8 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 			work.memory.Ignored = append(work.memory.Ignored, id)
 		}
 	}
-	p := &planning{in: l.input(call, work.memory, work.memory.Disks)}
-	p.in.Blocks, p.in.BlocksUnknown, p.in.Paired = blocksOf(wanted), !known, work.memory.resumed().pairs(p.in.Disks)
+	p := &planning{in: l.input(call, work.memory, work.memory.Disks, wanted)}
+	p.in.BlocksUnknown, p.in.Paired = !known, work.memory.resumed().pairs(p.in.Disks)
 	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policy
 	p.in.Fixed = append(p.in.Fixed, l.restated(p.in, wanted, work.memory)...)
 	work.planning = p
@@ -115,6 +115,7 @@ func (l *Blocks) Planned(call *lifecycle.Call, planned cty.Value, replacing bool
 	}
 	p := work.planning
 	if planEnd(call, &work.memory, work.memory.Disks, planned, replacing, p.plan.Replace) {
+		work.memory.Handover.Replacing = true
 		planned = lifecycle.With(l.withPlannedBlocks(call, planned, diskdiff.Plan{}, false), map[string]cty.Value{changesAttribute: cty.UnknownVal(cty.List(changeType))})
 		if len(p.plan.Replace) == 0 {
 			return planned, ""

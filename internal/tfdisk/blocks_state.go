@@ -55,6 +55,9 @@ func (l *Blocks) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
 		owners, changes, err = l.afterCreate(call, work)
 	default:
 		owners, err = l.findDisks(work, l.entriesOf(call.Prior))
+		if err == nil {
+			l.showDrift(memory, owners, *work.observed)
+		}
 		if changes = lastChanges(call.Prior); call.Phase == lifecycle.Updating {
 			changes = cty.ListValEmpty(changeType)
 		}
@@ -77,6 +80,8 @@ func (l *Blocks) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
 			blocks, owned[o.disk] = append(blocks, l.recorded(o.value, disk)), true
 		}
 	}
+	l.pruneDrift(memory, blocks)
+	settlePending(call, memory, owned)
 	gone := func(id string) bool { return !owned[id] }
 	memory.Imported, memory.Unfinished = slices.DeleteFunc(memory.Imported, gone), slices.DeleteFunc(memory.Unfinished, gone)
 	if len(memory.Imported) > 0 {
@@ -172,6 +177,8 @@ func (l *Blocks) afterCreate(call *lifecycle.Call, work *progress) ([]owner, cty
 	finished := slices.DeleteFunc(plan.Steps, func(step diskdiff.Step) bool {
 		disk, ok := attached[owners[step.Block].disk]
 		switch {
+		case failed && !ok:
+			work.memory.notePending(createMarker(work.memory.Epoch, step.Block), "")
 		case failed:
 		case !ok:
 			notShown(call, name(step), "no such disk is attached")

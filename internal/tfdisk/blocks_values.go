@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -133,8 +134,8 @@ func (l *Blocks) shown(name string, disk Found, kind cty.Type) cty.Value {
 
 // input describes to diskdiff the disks found, those with a block in the prior
 // state first. A disk with a block's id that is not the recorded disk has none.
-func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskdiff.Input {
-	var in diskdiff.Input
+func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found, wanted []entry) diskdiff.Input {
+	in := diskdiff.Input{Blocks: blocksOf(wanted)}
 	for name, attribute := range l.attributes {
 		if attribute.Computed && isArgument(attribute) {
 			in.Filled = append(in.Filled, name)
@@ -151,7 +152,7 @@ func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskd
 		}
 		delete(attached, f.ID)
 		disk := f.disk()
-		disk.Block, disk.Position, disk.Standing = e.block, position, diskdiff.Managed
+		disk.Block, disk.Position, disk.Standing = l.asApplied(memory, e, position, wanted), position, diskdiff.Managed
 		disk.Ignored = slices.Contains(memory.Ignored, f.ID)
 		if slices.Contains(memory.Imported, f.ID) {
 			disk.Standing = diskdiff.Imported
@@ -160,10 +161,18 @@ func (l *Blocks) input(call *lifecycle.Call, memory record, found []Found) diskd
 		}
 		in.Disks = append(in.Disks, disk)
 	}
+	ownMarkers := sync.OnceValue(func() map[string]int { return l.ownMarkers(memory, wanted) })
 	for _, f := range found {
-		if _, rest := attached[f.ID]; rest {
-			in.Disks = append(in.Disks, f.disk())
+		if _, rest := attached[f.ID]; !rest {
+			continue
 		}
+		disk := f.disk()
+		if disk.Standing == diskdiff.Foreign {
+			if _, own := ownMarkers()[f.Marker]; own {
+				disk.Standing = diskdiff.Marked
+			}
+		}
+		in.Disks = append(in.Disks, disk)
 	}
 	for _, f := range memory.resumed().detached(found) {
 		disk := f.disk()

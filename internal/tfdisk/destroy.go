@@ -25,6 +25,8 @@ type handover struct {
 	Unread bool `json:"unread,omitempty"`
 	// Saves names the disks that die with the resource, and that its previewed update would keep.
 	Saves []string `json:"saves,omitempty"`
+	// Replacing says that the plan is one for a replacement, whose blocks are paired with no disks.
+	Replacing bool `json:"replacing,omitempty"`
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
 	OnDestroy string `json:"on_destroy,omitempty"`
 }

@@ -44,7 +44,7 @@ func (f Found) disk() diskdiff.Disk {
 	if f.Builtin || f.Boot {
 		standing = diskdiff.Builtin
 	} else if IsMarker(f.Marker) {
-		standing = diskdiff.Marked
+		standing = diskdiff.Foreign
 	}
 	return diskdiff.Disk{
 		ID: f.ID, Device: f.Device, Source: f.Source, Size: f.Size, Boot: f.Boot, Settings: f.Settings,
@@ -84,6 +84,10 @@ type record struct {
 	// Resume is the pairing of an apply that failed. A half-made edit can read
 	// differently from the whole, so the same edit keeps the same pairs.
 	Resume *resume `json:"resume,omitempty"`
+	// Pending lists the disks whose addition failed before a block had them.
+	Pending []pendingDisk `json:"pending,omitempty"`
+	// Drift lists the arguments in state whose values came from the cloud.
+	Drift []drift `json:"drift,omitempty"`
 
 	// The rest only passes from a plan to its apply.
 	Edit     string    `json:"edit,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/crash"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -188,7 +189,7 @@ type changer struct {
 }
 
 func (c changer) Change(ctx context.Context, change diskapply.Change) error {
-	return c.change(ctx, change)
+	return crash.Catch(func() error { return c.change(ctx, change) })
 }
 
 // Apply takes the planned steps, in one call to change. The volume may have

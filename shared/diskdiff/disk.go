@@ -103,10 +103,13 @@ const (
 	Imported
 	// Unmanaged is someone else's disk.
 	Unmanaged
-	// Marked is a disk that an interrupted apply made. A new block may claim it.
+	// Marked is a disk that an interrupted apply of this resource made. A new block may claim it.
 	Marked
 	// Builtin is a disk that came with the VM's image, flavor or template.
 	Builtin
+	// Foreign is an unmanaged disk that is known to have been made for another
+	// resource, or let go by this one. No block may claim it, even by its device.
+	Foreign
 )
 
 // HasBlock reports whether disks of this standing have a block in state.

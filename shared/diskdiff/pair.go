@@ -80,7 +80,8 @@ func (d *differ) pairsByDevice(k *disk, b *block) bool {
 	if k.Standing.HasBlock() {
 		return k.Block.Label == "" || b.Label == ""
 	}
-	return (k.Standing == Marked || d.Rules.ClaimByDevice) && k.hasSource(b.Source)
+	claimable := k.Standing == Marked || d.Rules.ClaimByDevice && k.Standing != Foreign
+	return claimable && k.hasSource(b.Source)
 }
 
 func (d *differ) pairAsGiven() {

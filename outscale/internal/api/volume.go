@@ -151,22 +151,36 @@ func (c *Client) CreateVolume(ctx context.Context, wanted NewVolume, token strin
 // tokensPerKey bounds how often the creation under one key can fail.
 const tokensPerKey = 16
 
-// EnsureVolume returns the usable volume that was made under key, and makes it
-// if there is none. Its client token starts with key. A token may go on
-// answering with a volume that has died, so a key stands for a series of them.
-func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string) (Volume, error) {
+func tokensOf(key string) []string {
 	tokens := make([]string, tokensPerKey)
 	for i := range tokens {
 		tokens[i] = fmt.Sprintf("%s-%d", key, i)
 	}
-	earlier, err := c.volumesWithTokens(ctx, tokens...)
+	return tokens
+}
+
+// VolumeMadeUnder returns the usable volume that [Client.EnsureVolume] made under key, if there is one.
+func (c *Client) VolumeMadeUnder(ctx context.Context, key string) (volume Volume, found bool, err error) {
+	volumes, err := c.volumesWithTokens(ctx, tokensOf(key)...)
+	at := slices.IndexFunc(volumes, func(v Volume) bool { return !v.broken() })
+	if err != nil || at < 0 {
+		return Volume{}, false, err
+	}
+	return volumes[at], true, nil
+}
+
+// EnsureVolume returns the usable volume that was made under key, and makes it
+// if there is none. Its client token starts with key. A token may go on
+// answering with a volume that has died, so a key stands for a series of them.
+func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string) (Volume, error) {
+	earlier, found, err := c.VolumeMadeUnder(ctx, key)
 	if err != nil {
 		return Volume{}, err
 	}
-	if at := slices.IndexFunc(earlier, func(v Volume) bool { return !v.broken() }); at >= 0 {
-		return c.finishVolume(ctx, earlier[at].id())
+	if found {
+		return c.finishVolume(ctx, earlier.id())
 	}
-	for _, token := range tokens {
+	for _, token := range tokensOf(key) {
 		var volume Volume
 		switch volume, err = c.CreateVolume(ctx, wanted, token); {
 		case isConflict(err): // one way to say that the token is spent
