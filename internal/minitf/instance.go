@@ -1,12 +1,15 @@
 package minitf
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/msgpack"
 )
 
 // instance is one resource in one run.
@@ -15,7 +18,17 @@ type instance struct {
 	Object
 	address string
 	schema  resourceSchema
+}
+
+// change is the plan of one resource. Its action is empty if there is nothing to do.
+type change struct {
 	action  string
+	planned cty.Value
+	private []byte
+}
+
+func pack(value cty.Value) *tfprotov5.DynamicValue {
+	return &tfprotov5.DynamicValue{MsgPack: must(msgpack.Marshal(value, value.Type()))}
 }
 
 func (i *instance) unpack(wire *tfprotov5.DynamicValue) cty.Value {
@@ -27,7 +40,63 @@ func (i *instance) unpack(wire *tfprotov5.DynamicValue) cty.Value {
 
 func (i *instance) null() cty.Value { return cty.NullVal(i.schema.object) }
 
-func (i *instance) propose(prior, config cty.Value, private []byte) (*tfprotov5.PlanResourceChangeResponse, bool) {
+func (i *instance) validate(config cty.Value) bool {
+	response := must(i.server.ValidateResourceTypeConfig(i.ctx, &tfprotov5.ValidateResourceTypeConfigRequest{
+		TypeName: typeOf(i.address), Config: pack(config),
+		ClientCapabilities: &tfprotov5.ValidateResourceTypeConfigClientCapabilities{WriteOnlyAttributesAllowed: true},
+	}))
+	return i.report(response.Diagnostics)
+}
+
+func (i *instance) refresh() bool {
+	if i.value.IsNull() {
+		return true
+	}
+	response := must(i.server.ReadResource(i.ctx, &tfprotov5.ReadResourceRequest{
+		TypeName: typeOf(i.address), CurrentState: pack(i.value), Private: i.private,
+	}))
+	if !i.report(response.Diagnostics) {
+		return false
+	}
+	i.value, i.private = i.unpack(response.NewState), response.Private
+	return true
+}
+
+func (i *instance) importFrom(id string) {
+	request := &tfprotov5.ImportResourceStateRequest{TypeName: typeOf(i.address), ID: id}
+	response := must(i.server.ImportResourceState(i.ctx, request))
+	if !i.report(response.Diagnostics) {
+		return
+	}
+	imported := response.ImportedResources[0]
+	i.Object = Object{value: i.unpack(imported.State), private: imported.Private}
+	if !i.refresh() {
+		i.value = i.null()
+	} else if i.value.IsNull() {
+		i.fail("Cannot import non-existent remote object", i.address)
+	}
+}
+
+// plan refreshes and plans a resource, whose configuration is nil if it has none.
+func (i *instance) plan(config *resourceConfig) (change, bool) {
+	if config != nil && !i.validate(config.atPlan) || !i.refresh() {
+		return change{}, false
+	}
+	switch {
+	case config == nil && i.value.IsNull():
+		return change{}, true
+	case config == nil:
+		return i.planFrom("delete", i.value, i.null(), i.private)
+	case i.value.IsNull():
+		return i.planFrom("create", i.null(), config.atPlan, nil)
+	case i.Tainted:
+		return i.planFrom("replace", i.null(), config.atPlan, nil)
+	default:
+		return i.planEdit(config.atPlan, config.ignored)
+	}
+}
+
+func (i *instance) ask(prior, config cty.Value, private []byte) (*tfprotov5.PlanResourceChangeResponse, bool) {
 	response := must(i.server.PlanResourceChange(i.ctx, &tfprotov5.PlanResourceChangeRequest{
 		TypeName: typeOf(i.address), PriorState: pack(prior), Config: pack(config),
 		ProposedNewState: pack(propose(i.schema.block, prior, config)), PriorPrivate: private,
@@ -35,73 +104,112 @@ func (i *instance) propose(prior, config cty.Value, private []byte) (*tfprotov5.
 	return response, i.report(response.Diagnostics)
 }
 
-func (i *instance) plan(intent *intent) {
-	if !intent.config.IsNull() {
-		request := &tfprotov5.ValidateResourceTypeConfigRequest{TypeName: typeOf(i.address), Config: pack(intent.config)}
-		if !i.report(must(i.server.ValidateResourceTypeConfig(i.ctx, request)).Diagnostics) {
-			return
-		}
-	}
-	if !i.value.IsNull() {
-		read := must(i.server.ReadResource(i.ctx, &tfprotov5.ReadResourceRequest{TypeName: typeOf(i.address), CurrentState: pack(i.value), Private: i.private}))
-		if !i.report(read.Diagnostics) {
-			return
-		}
-		i.value, i.private = i.unpack(read.NewState), read.Private
-	}
+// planFrom plans an action that is already decided.
+func (i *instance) planFrom(action string, prior, config cty.Value, private []byte) (change, bool) {
+	response, ok := i.ask(prior, config, private)
+	return change{action, i.unpack(response.PlannedState), response.PlannedPrivate}, ok
+}
 
-	prior, private, action := i.value, i.private, "update"
+func (i *instance) planEdit(config cty.Value, ignored ignoreChanges) (change, bool) {
+	response, ok := i.ask(i.value, ignored.inConfig(i.schema.block, i.value, config), i.private)
+	if !ok {
+		return change{}, false
+	}
+	planned := ignored.restore(i.value, i.unpack(response.PlannedState))
+	replaces := false
+	for _, path := range response.RequiresReplace {
+		differs, exists := differsAt(path, i.value, planned)
+		if !exists {
+			detail := fmt.Sprintf("%s requires replacement for the non-existent attribute path %s.", i.address, path)
+			return change{}, i.fail("Provider produced invalid plan", detail)
+		}
+		replaces = replaces || differs
+	}
 	switch {
-	case intent.config.IsNull() && prior.IsNull():
-		return
-	case intent.config.IsNull():
-		action = "delete"
-	case prior.IsNull():
-		private, action = nil, "create"
-	case i.Tainted:
-		prior, private, action = i.null(), nil, "replace"
+	case planned.IsWhollyKnown() && planned.RawEquals(i.value):
+		return change{planned: planned}, true
+	case replaces:
+		// A new object ignores nothing.
+		return i.planFrom("replace", i.null(), config, response.PlannedPrivate)
+	default:
+		return change{"update", planned, response.PlannedPrivate}, true
 	}
-	response, ok := i.propose(prior, intent.config, private)
-	if ok && action == "update" {
-		if i.replaces(response) {
-			action = "replace"
-			response, ok = i.propose(i.null(), intent.config, response.PlannedPrivate)
-		} else if i.unpack(response.PlannedState).RawEquals(prior) {
-			action = ""
+}
+
+// differsAt takes a path that one side lacks for a null there.
+func differsAt(wire *tftypes.AttributePath, prior, planned cty.Value) (differs, exists bool) {
+	var path cty.Path
+	for _, step := range wire.Steps() {
+		switch step := step.(type) {
+		case tftypes.AttributeName:
+			path = path.GetAttr(string(step))
+		case tftypes.ElementKeyInt:
+			path = path.IndexInt(int(step))
+		case tftypes.ElementKeyString:
+			path = path.IndexString(string(step))
 		}
 	}
-	if ok {
-		i.action, intent.private = action, response.PlannedPrivate
+	before, notBefore := hcl.ApplyPath(prior, path, nil)
+	after, notAfter := hcl.ApplyPath(planned, path, nil)
+	switch {
+	case notBefore.HasErrors() && notAfter.HasErrors():
+		return false, false
+	case notBefore.HasErrors():
+		return !after.IsNull(), true
+	case notAfter.HasErrors():
+		return !before.IsNull(), true
+	default:
+		return !after.RawEquals(before), true
 	}
 }
 
-// replaces judges by top-level attributes, where Terraform follows the whole path.
-func (i *instance) replaces(response *tfprotov5.PlanResourceChangeResponse) bool {
-	planned := i.unpack(response.PlannedState)
-	return slices.ContainsFunc(response.RequiresReplace, func(path *tftypes.AttributePath) bool {
-		name := string(path.Steps()[0].(tftypes.AttributeName))
-		return !planned.GetAttr(name).RawEquals(i.value.GetAttr(name))
-	})
+// apply plans again with every value known, and takes that plan if it agrees with the saved one.
+func (i *instance) apply(saved change, config *resourceConfig) {
+	if saved.action == "delete" || saved.action == "replace" {
+		deleted := i.send(i.null(), change{planned: i.null(), private: saved.private})
+		if !deleted || saved.action == "delete" {
+			return
+		}
+	}
+	known := config.atPlan
+	if !known.IsWhollyKnown() {
+		known = i.schema.decode(config.arguments, applyScope)
+		if !i.validate(known) {
+			return
+		}
+	}
+	var final change
+	var ok bool
+	if saved.action == "update" {
+		final, ok = i.planEdit(known, config.ignored)
+	} else {
+		final, ok = i.planFrom(saved.action, i.null(), known, nil)
+	}
+	if ok && i.consistent(saved, final) && final.action != "" {
+		// The provider gets the configuration as it is written, whatever the plan ignored.
+		i.send(known, final)
+	}
 }
 
-func (i *instance) apply(action string, intent *intent) {
-	if (action == "delete" || action == "replace") && !i.change(i.null(), pack(i.null()), intent.private) || action == "delete" {
-		return
+func (i *instance) consistent(saved, final change) bool {
+	found := inconsistentBlock(i.schema.block, i.address, saved.planned, final.planned)
+	if final.action != saved.action && final.action != "" {
+		found = []string{fmt.Sprintf("%s changed the planned action from %s to %s", i.address, saved.action, final.action)}
 	}
-	if i.value.IsNull() {
-		i.private = nil
+	if len(found) == 0 {
+		return true
 	}
-	if response, ok := i.propose(i.value, intent.config, i.private); ok {
-		i.change(intent.config, response.PlannedState, response.PlannedPrivate)
-	}
+	slices.Sort(found)
+	return i.fail("Provider produced inconsistent final plan", strings.Join(found, "\n"))
 }
 
-func (i *instance) change(config cty.Value, planned *tfprotov5.DynamicValue, private []byte) bool {
+func (i *instance) send(config cty.Value, c change) bool {
 	if i.ctx.Err() != nil {
-		return i.report([]*tfprotov5.Diagnostic{{Severity: tfprotov5.DiagnosticSeverityError, Summary: "Interrupted"}})
+		return i.fail("Interrupted", "")
 	}
 	response := must(i.server.ApplyResourceChange(i.ctx, &tfprotov5.ApplyResourceChangeRequest{
-		TypeName: typeOf(i.address), PriorState: pack(i.value), PlannedState: planned, Config: pack(config), PlannedPrivate: private,
+		TypeName: typeOf(i.address), PriorState: pack(i.value), Config: pack(config),
+		PlannedState: pack(c.planned), PlannedPrivate: c.private,
 	}))
 	ok, value := i.report(response.Diagnostics), i.unpack(response.NewState)
 	if !value.IsWhollyKnown() {

@@ -1,20 +1,17 @@
 // Package minitf drives the provider's protocol server in process, as Terraform
-// would, for tests that need thousands of runs. It takes resources whose
-// arguments are constants and that do not refer to each other.
+// would, for tests that need thousands of runs. It takes resources that do not
+// refer to each other, with dynamic blocks, ignore_changes and [Unknown] values.
+// Like Terraform, it fails an apply whose plan no longer agrees with the saved one.
 package minitf
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/go-cty/cty"
-	ctyjson "github.com/hashicorp/go-cty/cty/json"
-	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"golang.org/x/sync/errgroup"
 
@@ -23,41 +20,13 @@ import (
 
 const parallelism = 10
 
-// schemas holds each resource type's schema, and the provider's under "".
-var schemas = sync.OnceValue(func() map[string]resourceSchema {
-	response := must(provider.New().GetProviderSchema(context.Background(), &tfprotov5.GetProviderSchemaRequest{}))
-	all := map[string]resourceSchema{"": newSchema(response.Provider)}
-	for name, schema := range response.ResourceSchemas {
-		all[name] = newSchema(schema)
-	}
-	return all
-})
-
-// Object is a resource in state.
-type Object struct {
-	value   cty.Value
-	private []byte
-	Tainted bool
-}
-
-// Attributes returns the resource's attributes as decoded JSON, or nil for the zero Object.
-func (o Object) Attributes() (attributes any) {
-	if !o.value.IsNull() {
-		if err := json.Unmarshal(must(ctyjson.Marshal(o.value, o.value.Type())), &attributes); err != nil {
-			panic(err)
-		}
-	}
-	return attributes
-}
-
-// State holds resources by address. A run never changes the one that it is given.
-type State map[string]Object
-
 // Result is the outcome of a run.
 type Result struct {
 	State State
 	// Actions maps each address that the plan changes to "create", "update", "replace" or "delete".
-	Actions          map[string]string
+	Actions map[string]string
+	// Planned holds what the plan expects at each of those addresses.
+	Planned          State
 	Errors, Warnings []string
 }
 
@@ -71,43 +40,59 @@ func Plan(ctx context.Context, state State, settings, resources string) Result {
 
 // Apply is Plan and then, if that succeeds, an apply in another new provider.
 func Apply(ctx context.Context, state State, settings, resources string) Result {
-	planned, configs := plan(ctx, state, settings, resources)
+	planned, intents := plan(ctx, state, settings, resources)
 	if len(planned.Errors) > 0 {
 		planned.State = state
 		return planned
 	}
+	if len(planned.Actions) == 0 {
+		return planned
+	}
 	r := start(ctx, planned.State, settings)
-	r.result.Actions, r.result.Warnings = planned.Actions, planned.Warnings
-	r.each(slices.Collect(maps.Keys(planned.Actions)), func(i *instance) { i.apply(planned.Actions[i.address], configs[i.address]) })
+	r.result.Actions, r.result.Planned, r.result.Warnings = planned.Actions, planned.Planned, planned.Warnings
+	r.each(slices.Collect(maps.Keys(planned.Actions)), func(i *instance) {
+		i.apply(intents[i.address].saved, intents[i.address].config)
+	})
 	return r.result
 }
 
-// intent is a resource's configuration, and the private data of its plan.
+// Import does what `terraform import` does, in place of any object at that address.
+func Import(ctx context.Context, state State, settings, address, id string) Result {
+	r := start(ctx, state, settings)
+	delete(r.result.State, address)
+	r.each([]string{address}, func(i *instance) { i.importFrom(id) })
+	return r.result
+}
+
+// intent is a resource's configuration, which is nil if it has none, and its plan.
 type intent struct {
-	config  cty.Value
-	private []byte
+	config *resourceConfig
+	saved  change
 }
 
 func plan(ctx context.Context, state State, settings, resources string) (Result, map[string]*intent) {
 	intents := map[string]*intent{}
 	for address := range state {
-		intents[address] = &intent{config: cty.NullVal(schemaOf(address).object)}
+		intents[address] = &intent{}
 	}
 	for _, block := range parse(resources).Blocks {
 		address := strings.Join(block.Labels, ".")
-		intents[address] = &intent{config: schemaOf(address).decode(block.Body)}
+		intents[address] = &intent{config: schemaOf(address).readResource(block.Body)}
 	}
 	r := start(ctx, state, settings)
-	r.each(slices.Collect(maps.Keys(intents)), func(i *instance) { i.plan(intents[i.address]) })
+	r.each(slices.Collect(maps.Keys(intents)), func(i *instance) {
+		if saved, ok := i.plan(intents[i.address].config); ok {
+			intents[i.address].saved = saved
+		}
+	})
+	for address, intent := range intents {
+		if intent.saved.action != "" {
+			r.result.Actions[address] = intent.saved.action
+			r.result.Planned[address] = Object{value: intent.saved.planned}
+		}
+	}
 	return r.result, intents
 }
-
-func typeOf(address string) string {
-	name, _, _ := strings.Cut(address, ".")
-	return name
-}
-
-func schemaOf(address string) resourceSchema { return schemas()[typeOf(address)] }
 
 // run is one start of the provider.
 type run struct {
@@ -118,9 +103,10 @@ type run struct {
 }
 
 func start(ctx context.Context, state State, settings string) *run {
-	r := &run{ctx: ctx, server: provider.New(), result: Result{State: State{}, Actions: map[string]string{}}}
+	r := &run{ctx: ctx, server: provider.New()}
+	r.result = Result{State: State{}, Actions: map[string]string{}, Planned: State{}}
 	maps.Copy(r.result.State, state)
-	request := &tfprotov5.ConfigureProviderRequest{Config: pack(schemas()[""].decode(parse(settings)))}
+	request := &tfprotov5.ConfigureProviderRequest{Config: pack(schemas()[""].decode(parse(settings), applyScope))}
 	r.report(must(r.server.ConfigureProvider(context.WithoutCancel(ctx), request)).Diagnostics)
 	return r
 }
@@ -140,6 +126,12 @@ func (r *run) report(diagnostics []*tfprotov5.Diagnostic) (ok bool) {
 	return ok
 }
 
+// fail reports an error of Terraform's own, and returns false.
+func (r *run) fail(summary, detail string) bool {
+	failure := &tfprotov5.Diagnostic{Severity: tfprotov5.DiagnosticSeverityError, Summary: summary, Detail: detail}
+	return r.report([]*tfprotov5.Diagnostic{failure})
+}
+
 func (r *run) each(addresses []string, visit func(*instance)) {
 	var group errgroup.Group
 	group.SetLimit(parallelism)
@@ -149,7 +141,7 @@ func (r *run) each(addresses []string, visit func(*instance)) {
 		i := &instances[n]
 		*i = instance{run: r, address: address, schema: schemaOf(address), Object: r.result.State[address]}
 		if i.value.IsNull() {
-			i.value = cty.NullVal(i.schema.object)
+			i.value = i.null()
 		}
 		group.Go(func() error {
 			visit(i)
@@ -159,15 +151,9 @@ func (r *run) each(addresses []string, visit func(*instance)) {
 	_ = group.Wait() // no visit fails
 	must(r.server.StopProvider(r.ctx, &tfprotov5.StopProviderRequest{}))
 	for _, i := range instances {
-		if r.result.State[i.address] = i.Object; i.value.IsNull() {
+		r.result.State[i.address] = i.Object
+		if i.value.IsNull() {
 			delete(r.result.State, i.address)
 		}
-		if i.action != "" {
-			r.result.Actions[i.address] = i.action
-		}
 	}
-}
-
-func pack(value cty.Value) *tfprotov5.DynamicValue {
-	return &tfprotov5.DynamicValue{MsgPack: must(msgpack.Marshal(value, value.Type()))}
 }
