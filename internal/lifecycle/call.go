@@ -46,6 +46,10 @@ type Call struct {
 	created string
 	// newID is the id of the object that a create has made.
 	newID string
+	// claimed is nil unless the resource was imported.
+	claimed []string
+	// recorded holds the values of [Review.Record].
+	recorded map[string]cty.Value
 
 	mu          sync.Mutex
 	diagnostics []*tfprotov5.Diagnostic

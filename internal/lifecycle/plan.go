@@ -55,6 +55,9 @@ func (t resourceType) completePlan(call *Call, resp *tfprotov5.PlanResourceChang
 			resp.RequiresReplace = append(resp.RequiresReplace, tftypes.NewAttributePath().WithAttributeName(replaceFor))
 		}
 	}
+	if len(call.recorded) > 0 {
+		planned = With(planned, call.recorded)
+	}
 	resp.PlannedState, resp.PlannedPrivate = t.encode(call, planned), withMemory(call, resp.PlannedPrivate, call.Memory)
 }
 

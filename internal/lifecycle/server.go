@@ -87,6 +87,7 @@ func (s *Server) begin(ctx context.Context, phase Phase, typeName string, prior 
 	call.loadOrigin()
 	keys, _ := splitPrivate(private) // withMemory reports the error
 	_, call.Importing = keys[terraform.ImportBeforeReadMetaKey]
+	call.loadImported(keys)
 	// Another provider passes private data on without keeping it true. An apply's comes from our own plan.
 	if !call.Foreign() || phase == Updating {
 		call.Memory = keys[memoryKey]

@@ -88,10 +88,11 @@ func splitPrivate(private []byte) (map[string]json.RawMessage, error) {
 func withMemory(call *Call, private []byte, memory json.RawMessage) []byte {
 	keys, err := splitPrivate(private)
 	if err == nil {
+		if keys == nil {
+			keys = map[string]json.RawMessage{}
+		}
+		call.storeImported(keys)
 		if delete(keys, memoryKey); memory != nil {
-			if keys == nil {
-				keys = map[string]json.RawMessage{}
-			}
 			keys[memoryKey] = memory
 		}
 		if len(keys) == 0 {
