@@ -120,6 +120,11 @@ func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []
 	var found []tfdisk.Found
 	for _, disk := range vm.Disks() {
 		f := foundDisk(disk)
+		mib, err := c.diskMiB(ctx, vm.ID, disk)
+		if err != nil {
+			return nil, err
+		}
+		f.Size = diskdiff.Size(mib) * diskdiff.MiB
 		f.Boot = disk.ID() == boot
 		f.Builtin = slices.ContainsFunc(fromTemplate, func(other api.Disk) bool { return other.ID() == disk.ID() })
 		found = append(found, f)

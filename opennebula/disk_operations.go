@@ -45,7 +45,17 @@ var errDetached = errors.New("the disk is no longer attached")
 // Change implements [tfdisk.Machine]. The rules let no setting change in place.
 func (m *machine) Change(ctx context.Context, known tfdisk.Found, change diskapply.Change) error {
 	mib := int(change.Size / diskdiff.MiB)
-	return m.perform(ctx, operation{
+	vm, err := m.settle(ctx)
+	if err != nil {
+		return err
+	}
+	if disk, ok := attached(vm, known); ok && disk.MiB() < mib {
+		has, err := m.conn.diskMiB(ctx, m.id, disk)
+		if err != nil || has >= mib {
+			return err
+		}
+	}
+	err = m.perform(ctx, operation{
 		what: "grow the disk", states: growStates,
 		done: func(vm *api.VM) bool {
 			disk, ok := attached(vm, known)
@@ -59,6 +69,11 @@ func (m *machine) Change(ctx context.Context, known tfdisk.Found, change diskapp
 			return m.conn.GrowDisk(ctx, m.id, disk.ID(), mib)
 		},
 	})
+	if err != nil {
+		return err
+	}
+	grown, _ := attached(m.last, known) // done has just found it
+	return m.noteSize(ctx, grown, true)
 }
 
 // Add implements [tfdisk.Machine].
@@ -82,7 +97,7 @@ func (m *machine) Add(ctx context.Context, wanted tfdisk.Wanted) (string, error)
 		return m.conn.AttachDisk(ctx, m.id, expandDisk(wanted, image))
 	}
 	if err := m.perform(ctx, op); err != nil {
-		return "", err
+		return "", m.conn.nameHolders(ctx, err, api.ImageInUse(err))
 	}
 	found := foundDisk(made)
 	return found.ID, m.Change(ctx, found, diskapply.Change{Size: wanted.Size})
@@ -113,13 +128,9 @@ func (m *machine) Remove(ctx context.Context, known tfdisk.Found, step diskdiff.
 	}
 	kept := fmt.Sprintf("image %d (%s)", image.ID, image.Name)
 	if err := m.detach(ctx, known); err != nil {
-		// While the guest has the disk the copy goes stale, and the next try makes another.
-		if m.last != nil && m.last.State().Lasting() {
-			if _, stays := attached(m.last, known); stays && m.conn.deleteImage(ctx, image, m.conn.Image) == nil {
-				return "", err
-			}
-		}
-		return "", fmt.Errorf("%w; a copy of the disk is in %s", err, kept)
+		// oned lists a disk whose removal from storage failed half way as it lists a sound one.
+		return "", fmt.Errorf("%w. The disk's data is kept in %s. A failed detach can damage the disk, "+
+			"so keep that image even after the next apply has made another", err, kept)
 	}
 	return kept, nil
 }
@@ -135,6 +146,9 @@ func (m *machine) detach(ctx context.Context, known tfdisk.Found) error {
 		},
 		send: func(ctx context.Context, vm *api.VM) error {
 			disk, _ := attached(vm, known) // done has just found it
+			if err := m.noteSize(ctx, disk, false); err != nil {
+				return err
+			}
 			return m.conn.DetachDisk(ctx, m.id, disk.ID())
 		},
 	})

@@ -109,13 +109,13 @@ func TestKeepDetachesOnlyWhatHasBeenSaved(t *testing.T) {
 	m, config := e.Machine(), vm(disks(bootDisk, volatile), keep)
 	e.Refused(vm(disks(bootDisk, "image_id = 0"), keep), "volatile disk cannot be kept")
 
-	for _, kind := range []sim.Kind{sim.SaveDisk, sim.DetachDisk} {
+	for copies, kind := range []sim.Kind{sim.SaveDisk, sim.DetachDisk} {
 		e.failOnce(kind, sim.WorkFails)
 		e.applyFails(config, sim.FailureText)
 		e.Expect(m, wants(0, 1, 2, 1, 1, 1))
 		images, err := e.admin.Images(e.Context(), api.Anyone)
 		e.Must(err)
-		equal(t, "images after a failed "+string(kind), len(images), 4)
+		equal(t, "images after a failed "+string(kind), len(images), 4+copies)
 	}
 	e.failOnce(sim.SaveDisk, sim.LostReply)
 	calls := e.Calls()

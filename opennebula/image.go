@@ -103,7 +103,7 @@ func configureImage(ctx context.Context, d *schema.ResourceData, c *connection, 
 	return o.locking(ctx, image.Object, func(ctx context.Context) error {
 		if persistent := d.Get("persistent").(bool); persistent != image.Persistent {
 			if err := o.write(ctx, "changing persistent", func() error { return c.SetImagePersistent(ctx, image.ID, persistent) }); err != nil {
-				return err
+				return c.nameHolders(ctx, err, image.ID)
 			}
 		}
 		if kind, changed := o.edited("type", image.Type()); changed {
@@ -139,6 +139,10 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 	if err != nil {
 		return err
 	}
+	// A detach outside Terraform can lose the record of growth, though no image shrinks.
+	if call := lifecycle.CallOf(ctx); image.Persistent && len(image.VMs) == 0 && !call.Foreign() {
+		size = max(size, lifecycle.SettingsOf(call.Prior).Int("size"))
+	}
 	values := flattenTags(ctx, d, c.defaultTags, image.Template)
 	for _, name := range imageArguments {
 		if written := d.Get(name).(string); written != "" || !hasKey(values["tags_all"].(map[string]string), name) {
@@ -151,22 +155,6 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 		"persistent": image.Persistent, "format": formatOf(image),
 	})
 	return lifecycle.Set(d, values)
-}
-
-// realMiB looks at the disk of a persistent image in use, whose growth some
-// datastores show in the image only once it is given back.
-func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error) {
-	if !image.Persistent || len(image.VMs) == 0 {
-		return image.MiB, nil
-	}
-	vm, err := c.VM(ctx, image.VMs[0])
-	if api.OutOfSight(err) {
-		return image.MiB, nil
-	} else if err != nil {
-		return 0, err
-	}
-	disk, _ := diskWhere(vm, func(f tfdisk.Found) bool { return f.Source == source(image.ID, "") }) // none has no size
-	return max(image.MiB, disk.MiB()), nil
 }
 
 func (r imageType) delete(ctx context.Context, d *schema.ResourceData, c *connection) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
@@ -23,7 +24,7 @@ type imageReader func(ctx context.Context, id int) (*api.Image, error)
 func (c *connection) makeImage(ctx context.Context, name string, isNew func(*api.Image) bool, send func(context.Context) (int, error)) (int, error) {
 	var id int
 	err := httpclient.Write(ctx, func(ctx context.Context) (err error) {
-		id, err = send(ctx)
+		id, err = c.onceNameIsFree(ctx, send)
 		return err
 	}, func(ctx context.Context) (bool, error) {
 		images, err := c.Images(ctx, api.Mine)
@@ -39,6 +40,34 @@ func (c *connection) makeImage(ctx context.Context, name string, isNew func(*api
 		return -1, err
 	}
 	return id, nil
+}
+
+// nameGrace is how long an image with the wanted name is watched for the start of its delete.
+const nameGrace = 2 * time.Second
+
+// onceNameIsFree makes a call that names a new image. An image keeps its name
+// until storage has removed it, and Terraform may delete one while it makes the next.
+func (c *connection) onceNameIsFree(ctx context.Context, send func(context.Context) (int, error)) (int, error) {
+	id, refusal := send(ctx)
+	holder := api.NameTakenBy(refusal)
+	if holder < 0 {
+		return id, refusal
+	}
+	start := time.Now()
+	err := wait.Until(ctx, fmt.Sprintf("image %d, which has the name, to be deleted", holder), func(ctx context.Context) (bool, string, error) {
+		image, err := c.Image(ctx, holder)
+		switch {
+		case api.NotFound(err):
+			return true, "", nil
+		case err != nil, image.State != api.ImageDeleting && time.Since(start) >= nameGrace:
+			return false, "", refusal
+		}
+		return false, image.State.String(), nil
+	})
+	if err != nil {
+		return -1, err
+	}
+	return send(ctx)
 }
 
 func allocateImage(ctx context.Context, c *connection, planned lifecycle.Settings, custom api.Template) (int, error) {
@@ -132,7 +161,7 @@ func (c *connection) deleteImage(ctx context.Context, image *api.Image, read ima
 			return err == nil && now.State == api.ImageDeleting, err
 		})
 		if err != nil && !gone(err) {
-			return err
+			return c.nameHolders(ctx, err, image.ID)
 		}
 	}
 	return wait.Until(ctx, fmt.Sprintf("image %d to be deleted", image.ID), func(ctx context.Context) (bool, string, error) {

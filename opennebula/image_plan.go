@@ -27,7 +27,7 @@ func imageRules(call *lifecycle.Call) diskdiff.Rules {
 			return diskdiff.Cost{Method: diskdiff.Moot}
 		case persistent:
 			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ". A persistent one grows with its disk: raise size in the VM's disk block, " +
-				"apply, and then write the size here. Or " + remakeImage}
+				"apply, and then write the size here. If it has grown already, leave size out here"}
 		case prior.String("path") != "":
 			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ", and this one has the size of its file. Leave size out, and set it in the VM's disk block"}
 		default:

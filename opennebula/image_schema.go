@@ -33,4 +33,4 @@ func imageSchema() attributes {
 var imageArguments = []string{"description", "dev_prefix", "target", "driver"}
 
 // reservedInImage are the names that other arguments, or oned, give their meaning.
-var reservedInImage = []string{"NAME", "TYPE", "SIZE", "PATH", "SOURCE", "PERSISTENT", "FORMAT", "ERROR", markerKey}
+var reservedInImage = []string{"NAME", "TYPE", "SIZE", "PATH", "SOURCE", "PERSISTENT", "FORMAT", "ERROR", markerKey, sizeKey}

@@ -21,7 +21,12 @@ type world struct {
 
 func inProcess(t *testing.T, test func(w *world)) {
 	t.Helper()
-	acctest.InWorld(t, acctest.OpenNebula, func() *onesim.Cloud { return onesim.New(onesim.Options{}) }, func(w *acctest.World, one *onesim.Cloud) {
+	inCloud(t, onesim.Options{}, test)
+}
+
+func inCloud(t *testing.T, options onesim.Options, test func(w *world)) {
+	t.Helper()
+	acctest.InWorld(t, acctest.OpenNebula, func() *onesim.Cloud { return onesim.New(options) }, func(w *acctest.World, one *onesim.Cloud) {
 		endpoint := w.URL + "/RPC2"
 		w.Provider = block("opennebula", fmt.Sprintf("endpoint = %q; username = %q; password = %q", endpoint, onesim.AdminName, onesim.AdminPassword))
 		admin, err := api.New(api.Config{Endpoint: endpoint, Username: onesim.AdminName, Password: onesim.AdminPassword})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -15,13 +14,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
-const (
-	// raceLimit is how often a call is made that other clients keep beating to the VM.
-	raceLimit = 5
-	// actionPatience is how long a VM may show no sign of an action before it is first asked
-	// again: one that fails without a word can come and go between two polls.
-	actionPatience = 3 * time.Second
-)
+// raceLimit is how often a call is made that other clients keep beating to the VM.
+const raceLimit = 5
 
 // machine changes one VM. oned queues nothing and reports no outcome, so each
 // change waits for the VM to rest, makes its call, waits again and looks.
@@ -134,54 +128,4 @@ func (m *machine) shutdown(action string) string {
 		return action + "-hard"
 	}
 	return action
-}
-
-// act takes the VM to a state. Unlike other calls, an action can leave the old
-// state on show for a while after it is accepted.
-func (m *machine) act(ctx context.Context, action string, goal api.State) error {
-	before, err := m.settle(ctx, api.Pending, api.Cloning)
-	if err != nil {
-		return err
-	}
-	if err := m.writable(ctx); err != nil {
-		return err
-	}
-	var asked time.Time
-	moved, refusals, start := false, 0, time.Now()
-	return wait.Until(ctx, fmt.Sprintf("VM %d to be %s", m.id, goal), func(ctx context.Context) (bool, string, error) {
-		if !moved && time.Since(asked) > max(actionPatience, asked.Sub(start)) {
-			// oned refuses or ignores an action that is under way, so it is harmless to repeat.
-			err := m.conn.Action(httpclient.Repeatable(ctx), m.id, action)
-			_, refused := errors.AsType[*api.Error](err)
-			m.mayStop = goal == api.Poweroff && (m.mayStop || !refused)
-			switch {
-			case err == nil:
-				asked = time.Now()
-			case api.WrongState(err) && refusals < raceLimit:
-				refusals++
-			default:
-				m.last = nil
-				return false, "", err
-			}
-		}
-		vm, err := m.read(ctx)
-		if err != nil {
-			return false, "", err
-		}
-		state := vm.State()
-		moved = moved || state != before.State()
-		switch {
-		case state == goal:
-			m.mayStop = false
-			return true, "", nil
-		case !state.Lasting():
-		case asked.IsZero() && vm.LastError() == before.LastError():
-			// It was someone else's work that had the action refused.
-			before, moved = vm, false
-		case moved || vm.LastError() != before.LastError():
-			m.mayStop = false
-			return false, "", failure(fmt.Sprintf("oned accepted %s, but the VM is %s", action, state), vm, before.LastError())
-		}
-		return false, state.String(), nil
-	})
 }

@@ -163,7 +163,7 @@ func (r vmType) delete(ctx context.Context, d *schema.ResourceData, c *connectio
 	if err := tfdisk.AllowDestroy(ctx, found); err != nil {
 		return err
 	}
-	err = m.act(ctx, m.shutdown("terminate"), api.Done)
+	err = m.terminate(ctx, vm)
 	if errors.Is(err, lifecycle.ErrGone) {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connectio
 		}
 	}
 	if err != nil {
-		return err
+		return c.nameHolders(ctx, err, api.ImageInUse(err))
 	}
 	d.SetId(strconv.Itoa(id))
 	if err := lifecycle.Set(d, flattenInherited(template)); err != nil {
@@ -91,7 +91,7 @@ func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted
 			if !image.Persistent {
 				continue
 			}
-			if images[i] = image; hold && disk.Size > diskdiff.Size(image.MiB)*diskdiff.MiB {
+			if images[i] = image; hold && disk.Size > diskdiff.Size(imageMiB(image))*diskdiff.MiB {
 				return nil, fmt.Errorf("disk[%d], size: persistent image %d cannot grow on a pending VM. Leave size out until the VM runs", i, id)
 			}
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-const remakeVM = "Undo the edit, or make a new VM with `terraform taint`, which deletes this one and the disks that die with it"
+const remakeVM = "Undo the edit, or make a new VM with `terraform taint`, which deletes this one and the data of all its disks that are not persistent"
 
 var (
 	capacityArguments = []string{"cpu", "vcpu", "memory"}
@@ -153,9 +153,9 @@ func (r vmType) checkAdditions(ctx context.Context, plan diskdiff.Plan, connect 
 		if err != nil {
 			return path.NewErrorf("disk[%d], image_id: %w", step.Block, err)
 		}
-		if least := diskdiff.Size(image.MiB) * diskdiff.MiB; step.To > 0 && step.To < least && !image.Persistent {
+		if least := diskdiff.Size(imageMiB(image)) * diskdiff.MiB; step.To > 0 && step.To < least && !image.Persistent {
 			return path.NewErrorf("disk[%d], size: %s is less than the %s of image %d. Set size to %d or more, or leave it out",
-				step.Block, step.To, least, image.ID, image.MiB)
+				step.Block, step.To, least, image.ID, imageMiB(image))
 		}
 	}
 	return nil

@@ -69,7 +69,7 @@ func (c *Cloud) build(v *vm, t template) error {
 	}
 	for _, a := range t {
 		switch {
-		case slices.Contains([]string{"DISK", "NIC", "NIC_ALIAS"}, a.name):
+		case slices.Contains([]string{"DISK", "NIC", "NIC_ALIAS", "BACKUP_CONFIG"}, a.name):
 		case slices.Contains(systemAttributes, a.name):
 			v.template = append(v.template, a)
 		default:
@@ -99,6 +99,7 @@ func (c *Cloud) build(v *vm, t template) error {
 	if err := v.orderBoot(v.template.vector("OS")["BOOT"]); err != nil {
 		return err
 	}
+	v.configureBackups(t.vector("BACKUP_CONFIG"), false)
 	v.markBootDisk()
 	v.setRequirements()
 	v.setGraphicsPassword()
@@ -215,8 +216,13 @@ func (v *vm) markBootDisk() {
 }
 
 func (v *vm) setGraphicsPassword() {
-	if graphics := v.template.vector("GRAPHICS"); graphics.yes("RANDOM_PASSWD") && graphics["PASSWD"] == "" {
+	graphics := v.template.vector("GRAPHICS")
+	if graphics.yes("RANDOM_PASSWD") && graphics["PASSWD"] == "" {
 		graphics["PASSWD"] = uuid.NewString()[:8]
+	}
+	longest := map[string]int{"vnc": 8, "spice": 59}[strings.ToLower(graphics["TYPE"])]
+	if longest > 0 && len(graphics["PASSWD"]) > longest {
+		graphics["PASSWD"] = graphics["PASSWD"][:longest]
 	}
 }
 

@@ -32,9 +32,12 @@ type Options struct {
 	Regular bool
 	// NoScheduler leaves a pending VM alone until one.vm.deploy.
 	NoScheduler bool
-	// CopyingDatastore gives the image datastore an LN_TARGET of SYSTEM. A
-	// persistent image then shows its disk's growth only once it is released.
+	// CopyingDatastore gives the image datastore an LN_TARGET of SYSTEM. A VM then
+	// works on a copy of a persistent image. The image shows the copy's growth
+	// only when the VM ends, and never gets its writes if the VM is deleted.
 	CopyingDatastore bool
+	// WipingDetach makes a detach fail only after storage has zeroed the disk.
+	WipingDetach bool
 }
 
 // Cloud is a simulated OpenNebula. It implements sim.Cloud.

@@ -20,12 +20,18 @@ type disk struct {
 	vector    vector
 	image     *image // nil for a volatile disk
 	data      *data  // a persistent image's own; nil once destroyed
+	original  data   // what a persistent image held when it was attached
 	boot      bool
 	snapshots []snapshot
 }
 
 func (d *disk) size() int        { return d.vector.int("SIZE") }
 func (d *disk) persistent() bool { return d.vector.yes("PERSISTENT") }
+
+// copied reports whether the VM works on a copy of a persistent image.
+func (d *disk) copied() bool { return d.persistent() && d.vector["LN_TARGET"] != "NONE" }
+
+func (v *vm) hasHostCopies() bool { return slices.ContainsFunc(v.disks, (*disk).copied) }
 
 // systemSize is what disks count for in the SYSTEM_DISK_SIZE quota.
 func systemSize(disks ...*disk) (mib int) {
@@ -181,7 +187,7 @@ func (c *Cloud) addDisk(v *vm, d *disk) {
 
 func (c *Cloud) giveData(d *disk) {
 	if d.persistent() {
-		d.data = d.image.data
+		d.data, d.original = d.image.data, *d.image.data
 		return
 	}
 	d.data = &data{identity: c.core.NewIdentity(), mib: d.size()}
@@ -196,9 +202,6 @@ func (d *disk) release(v *vm) {
 		img.holds--
 		if img.vms[v.id]--; img.vms[v.id] == 0 {
 			delete(img.vms, v.id)
-		}
-		if d.persistent() && d.data != nil {
-			img.size = d.data.mib
 		}
 	}
 	d.data = nil

@@ -55,6 +55,8 @@ func (c *Cloud) vmDetach(q *call, v *vm) (any, error) {
 		delete(d.vector, "ATTACH")
 		if ok {
 			v.removeDisk(d)
+		} else if c.options.WipingDetach && !d.persistent() {
+			d.data.contents = ""
 		}
 	})
 	return v.id, nil
@@ -95,6 +97,10 @@ func (c *Cloud) vmDiskResize(q *call, v *vm) (any, error) {
 		if !ok {
 			d.vector.setInt("SIZE", before)
 			return
+		}
+		// oned compares with SIZE alone, which can be less than the disk has.
+		if size < d.data.mib {
+			d.data.contents = ""
 		}
 		d.data.mib = size
 		if img := d.image; d.persistent() && !c.options.CopyingDatastore {

@@ -114,7 +114,10 @@ func (c *Cloud) writeVM(d *document, v *vm) {
 		for _, disk := range v.disks {
 			writeSnapshots(d, disk)
 		}
-		d.write("<BACKUPS><BACKUP_CONFIG/><BACKUP_IDS></BACKUP_IDS></BACKUPS>")
+		d.element("BACKUPS", func() {
+			d.vector("BACKUP_CONFIG", v.backup, slices.Sorted(maps.Keys(v.backup)))
+			d.ids("BACKUP_IDS", nil)
+		})
 	})
 }
 
@@ -151,7 +154,7 @@ func writeHistory(d *document, v *vm) {
 	}
 	d.element("HISTORY_RECORDS", func() {
 		d.element("HISTORY", func() {
-			d.fields("OID", v.id, "SEQ", 0, "HOSTNAME", hostName, "HID", 0, "CID", 0, "STIME", v.created, "ETIME", v.ended,
+			d.fields("OID", v.id, "SEQ", v.stops, "HOSTNAME", hostName, "HID", 0, "CID", 0, "STIME", v.created, "ETIME", v.ended,
 				"VM_MAD", "dummy", "TM_MAD", "dummy", "DS_ID", systemDatastore, "ACTION", 0)
 		})
 	})

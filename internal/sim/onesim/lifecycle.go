@@ -68,6 +68,10 @@ func (c *Cloud) place(v *vm) {
 	for _, d := range v.disks {
 		d.place()
 	}
+	v.assignPort()
+}
+
+func (v *vm) assignPort() {
 	if graphics := v.template.vector("GRAPHICS"); graphics != nil && graphics["PORT"] == "" {
 		graphics.setInt("PORT", 5900+v.id%(65535-5900))
 	}
@@ -129,7 +133,7 @@ var actions = map[string]action{
 		Running: {shutdown, epilog, done}, Unknown: {shutdown, epilog, done},
 		Poweroff: {epilog, done}, Suspended: {epilog, done}, Stopped: {epilog, done}, Undeployed: {epilog, done},
 		Pending: {done}, Hold: {done}, cloning: {done}, cloningFailure: {done},
-		BootFailure: {done}, PrologFailure: {done}, epilogFailure: {done}, done: {},
+		BootFailure: {done}, PrologFailure: {done}, EpilogFailure: {done}, UndeployFailure: {done}, done: {},
 	}},
 }
 
@@ -160,8 +164,8 @@ func (c *Cloud) vmAction(q *call) (any, error) {
 	stages := v.through(path...)
 	last := &stages[len(stages)-1]
 	switch end := path[len(path)-1]; {
-	case fails(q.fault) && path[0] == epilog:
-		*last = c.failInto(v, epilogFailure, q.fault, transferDriver)
+	case fails(q.fault) && slices.Contains(path, epilog) && (path[0] == epilog || v.hasHostCopies()):
+		*last = c.failInto(v, EpilogFailure, q.fault, transferDriver)
 	case fails(q.fault) && path[0] > active:
 		stages = append(stages[:1], c.failInto(v, v.state, q.fault, a.operation))
 	case name == "reboot":
@@ -194,6 +198,18 @@ func (c *Cloud) resubmit(v *vm, fault sim.Fault) {
 
 // end makes a VM DONE. Its disks stay listed, but their data is gone.
 func (c *Cloud) end(v *vm) {
+	for _, d := range v.disks {
+		if !d.persistent() || d.data == nil {
+			continue
+		}
+		// A VM in a failure state is deleted, with no epilog to move its disks back.
+		if v.state.failed() && d.copied() {
+			*d.data = d.original
+		}
+		if d.size() > d.vector.int("ORIGINAL_SIZE") {
+			d.image.size = d.size()
+		}
+	}
 	v.job = nil
 	v.enter(done)
 	v.ended = c.core.Now().Unix()
@@ -210,10 +226,27 @@ func (c *Cloud) releaseAll(v *vm) {
 	}
 }
 
-// vmRecover serves the two operations that need no stuck driver.
+// retryEpilog is the retry of a terminate that failed.
+func (c *Cloud) retryEpilog(q *call, v *vm) (any, error) {
+	if v.state != EpilogFailure {
+		return nil, refuse(codeAction, "A retry in state %s is not simulated", v.state)
+	}
+	v.enter(epilog)
+	last := func() { c.end(v) }
+	if fails(q.fault) {
+		last = c.failInto(v, EpilogFailure, q.fault, transferDriver)
+	}
+	c.run(v, sim.DeleteVM, last)
+	return v.id, nil
+}
+
+// vmRecover serves the operations that need no stuck driver.
 func (c *Cloud) vmRecover(q *call, v *vm) (any, error) {
-	const remove, recreate = 3, 4
+	const retry, remove, recreate = 2, 3, 4
 	operation := q.int(1)
+	if operation == retry {
+		return c.retryEpilog(q, v)
+	}
 	if operation != remove && operation != recreate {
 		return nil, refuse(codeAction, "Recovery operation %d is not simulated", operation)
 	}

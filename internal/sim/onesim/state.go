@@ -18,6 +18,11 @@ const (
 	Unknown             = active + 16
 	BootFailure         = active + 36
 	PrologFailure       = active + 39
+	EpilogFailure       = active + 40
+	// UndeployFailure is EPILOG_UNDEPLOY_FAILURE.
+	UndeployFailure = active + 42
+	// Migrating passes on a real cloud. Here it lasts until the next SetState.
+	Migrating = active + 4
 	// Backup passes on a real cloud. Here it lasts until the next SetState.
 	Backup = active + 69
 )
@@ -52,7 +57,6 @@ const (
 	bootUndeploy         = active + 32
 	attachPoweroff       = active + 33
 	detachPoweroff       = active + 34
-	epilogFailure        = active + 40
 	diskSnapshotPoweroff = active + 51
 	diskRevertPoweroff   = active + 52
 	diskSnapshot         = active + 57
@@ -77,12 +81,13 @@ var stateNames = map[State]string{
 	saveAs: "HOTPLUG_SAVEAS", saveAsPoweroff: "HOTPLUG_SAVEAS_POWEROFF", saveAsSuspended: "HOTPLUG_SAVEAS_SUSPENDED",
 	shutdownUndeploy: "SHUTDOWN_UNDEPLOY", epilogUndeploy: "EPILOG_UNDEPLOY", prologUndeploy: "PROLOG_UNDEPLOY",
 	bootUndeploy: "BOOT_UNDEPLOY", attachPoweroff: "HOTPLUG_PROLOG_POWEROFF", detachPoweroff: "HOTPLUG_EPILOG_POWEROFF",
-	BootFailure: "BOOT_FAILURE", PrologFailure: "PROLOG_FAILURE", epilogFailure: "EPILOG_FAILURE",
+	BootFailure: "BOOT_FAILURE", PrologFailure: "PROLOG_FAILURE", EpilogFailure: "EPILOG_FAILURE",
 	diskSnapshotPoweroff: "DISK_SNAPSHOT_POWEROFF", diskRevertPoweroff: "DISK_SNAPSHOT_REVERT_POWEROFF",
 	diskSnapshot: "DISK_SNAPSHOT", diskResize: "DISK_RESIZE", diskResizePoweroff: "DISK_RESIZE_POWEROFF",
 	diskResizeUndeployed: "DISK_RESIZE_UNDEPLOYED", hotplugNICPoweroff: "HOTPLUG_NIC_POWEROFF",
 	hotplugResize: "HOTPLUG_RESIZE", saveAsUndeployed: "HOTPLUG_SAVEAS_UNDEPLOYED",
 	saveAsStopped: "HOTPLUG_SAVEAS_STOPPED", Backup: "BACKUP",
+	UndeployFailure: "EPILOG_UNDEPLOY_FAILURE", Migrating: "MIGRATE",
 }
 
 // String returns the name that oned's messages use.
@@ -97,10 +102,15 @@ func (s State) major() int {
 
 func (s State) lcm() int { return int(max(s-active, 0)) }
 
+// failed reports whether a driver's failure has left the VM in this state.
+func (s State) failed() bool {
+	return s == BootFailure || s == PrologFailure || s == EpilogFailure || s == UndeployFailure
+}
+
 // guestRuns reports whether the guest is up in this state.
 func (s State) guestRuns() bool {
 	switch s {
-	case Running, Unknown, Backup, hotplug, hotplugSnapshot, hotplugNIC, hotplugResize, saveAs, diskSnapshot, diskResize,
+	case Running, Unknown, Backup, Migrating, hotplug, hotplugSnapshot, hotplugNIC, hotplugResize, saveAs, diskSnapshot, diskResize,
 		shutdown, shutdownPoweroff, shutdownUndeploy, saveStop, saveSuspend:
 		return true
 	}

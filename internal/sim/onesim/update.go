@@ -22,15 +22,15 @@ func (c *Cloud) vmUpdate(q *call, v *vm) (_ any, err error) {
 }
 
 // configurable lists what one.vm.updateconf can change besides the context.
-// It ignores all other sections, and all other keys of a section the VM has.
+// It ignores all other sections, and all other keys.
 var configurable = map[string][]string{
-	"OS":        strings.Fields("ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE"),
+	"OS":        strings.Fields("ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE FIRMWARE_FORMAT"),
 	"FEATURES":  strings.Fields("PAE ACPI APIC LOCALTIME HYPERV GUEST_AGENT VIRTIO_SCSI_QUEUES VIRTIO_BLK_QUEUES IOTHREADS"),
 	"INPUT":     strings.Fields("TYPE BUS"),
 	"GRAPHICS":  strings.Fields("TYPE LISTEN PASSWD KEYMAP COMMAND"),
 	"VIDEO":     strings.Fields("TYPE IOMMU ATS VRAM RESOLUTION"),
 	"RAW":       strings.Fields("TYPE DATA VALIDATE DATA_VMX"),
-	"CPU_MODEL": strings.Fields("MODEL"),
+	"CPU_MODEL": strings.Fields("MODEL FEATURES"),
 }
 
 func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
@@ -38,16 +38,24 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]State{Pending, Hold, Poweroff, Undeployed, cloning, cloningFailure, Running, BootFailure, PrologFailure}, v.state) {
+	if !slices.Contains([]State{Pending, Hold, Poweroff, Undeployed, cloning, cloningFailure, Running}, v.state) && !v.state.failed() {
 		return nil, refuse(codeInternal, "configuration cannot be updated in state %s", v.state)
 	}
 	if !request.storable() {
 		return nil, invalid("Error transforming the VM to XML.")
 	}
+	backup := request.vector("BACKUP_CONFIG")
+	if strings.EqualFold(backup["MODE"], "INCREMENT") && !v.canIncrement() {
+		return nil, refuse(codeInternal, "VM cannot use backup increment mode, it has disks snapshots or disks are not qcow2.")
+	}
 	merge := q.int(2) == 1
 	t := v.template.clone()
 	for name, keys := range configurable {
 		section, sent := t.vector(name), request.vector(name)
+		maps.DeleteFunc(sent, func(key, value string) bool { return value == "" || !slices.Contains(keys, key) })
+		if len(sent) == 0 {
+			sent = nil
+		}
 		switch {
 		case sent == nil && !merge:
 			t.remove(name)
@@ -83,6 +91,10 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 		return nil, err
 	}
 	v.setGraphicsPassword()
+	v.configureBackups(backup, merge)
+	if v.state == Poweroff || v.state > active {
+		v.assignPort()
+	}
 	if sent != nil && v.state == Running {
 		// The template keeps the new context even if the guest never gets it.
 		c.operate(q, v, hotplug, "UPDATECONF", func(bool) {})

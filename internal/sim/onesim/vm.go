@@ -15,6 +15,7 @@ type vm struct {
 	state        State
 	template     template // without the disks
 	userTemplate template
+	backup       vector // BACKUPS/BACKUP_CONFIG
 	disks        []*disk
 	ended        int64
 	placed       bool // on a host, now or before

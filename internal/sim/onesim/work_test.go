@@ -150,6 +150,15 @@ func TestPersistentImageKeepsDataAndGrowth(t *testing.T) {
 	}
 }
 
+func TestDetachLeavesTheSizeOfACopiedImage(t *testing.T) {
+	r := withVM0(t, Options{CopyingDatastore: true})
+	r.do("image.allocate", persistentImage, 1)
+	r.do("vm.attach", 0, "DISK=[IMAGE_ID=4]")
+	r.do("vm.diskresize", 0, 4, "2048")
+	r.do("vm.detach", 0, 4)
+	r.expect(fields{"STATE": "1", "SIZE": "512"}, "image.info", 4)
+}
+
 func TestSavedImageCarriesContents(t *testing.T) {
 	r := withVM0(t, Options{})
 	r.check(r.Write(r.Disks()[1].Identity, "rows"))

@@ -40,6 +40,34 @@ func WrongState(err error) bool {
 	return errors.As(err, &refusal) && wrongState.MatchString(refusal.Message)
 }
 
+var (
+	nameTaken  = regexp.MustCompile(`NAME is already taken by IMAGE (\d+)`)
+	imageInUse = regexp.MustCompile(`Cannot acquire image (\d+), it is persistent and already in use`)
+	restricted = regexp.MustCompile(`includes a restricted attribute (\w+)`)
+)
+
+// mentioned returns what a refusal has in the place of a pattern's group, or "".
+func mentioned(err error, pattern *regexp.Regexp) string {
+	var refusal *Error
+	if !errors.As(err, &refusal) {
+		return ""
+	}
+	match := pattern.FindStringSubmatch(refusal.Message)
+	if match == nil {
+		return ""
+	}
+	return match[1]
+}
+
+// NameTakenBy returns the id of the image whose name oned refused to give another, or -1.
+func NameTakenBy(err error) int { return number(mentioned(err, nameTaken)) }
+
+// ImageInUse returns the id of the persistent image that oned refused to a second disk, or -1.
+func ImageInUse(err error) int { return number(mentioned(err, imageInUse)) }
+
+// Restricted returns the attribute that oned refused because only an administrator may change it, or "".
+func Restricted(err error) string { return mentioned(err, restricted) }
+
 // withoutContext cuts a message where oned starts to repeat a whole CONTEXT.
 func withoutContext(message string) string {
 	if start, _, echoes := strings.Cut(message, "Error parsing: "); echoes {

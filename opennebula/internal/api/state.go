@@ -13,16 +13,19 @@ const active State = 100
 
 // The states that have a part in the provider's decisions.
 const (
-	Pending    State = 1
-	Hold       State = 2
-	Stopped    State = 4
-	Suspended  State = 5
-	Done       State = 6
-	Poweroff   State = 8
-	Undeployed State = 9
-	Cloning    State = 10
-	Running          = active + 3
-	Unknown          = active + 16
+	Pending       State = 1
+	Hold          State = 2
+	Stopped       State = 4
+	Suspended     State = 5
+	Done          State = 6
+	Poweroff      State = 8
+	Undeployed    State = 9
+	Cloning       State = 10
+	Running             = active + 3
+	Unknown             = active + 16
+	BootFailure         = active + 36
+	PrologFailure       = active + 39
+	EpilogFailure       = active + 40
 )
 
 // StateOf joins a STATE and an LCM_STATE.
@@ -71,3 +74,6 @@ func (s State) Lasting() bool {
 		return strings.HasSuffix(s.String(), "_FAILURE")
 	}
 }
+
+// Failed reports whether a driver has failed on a VM that has a host.
+func (s State) Failed() bool { return s > active && strings.HasSuffix(s.String(), "_FAILURE") }

@@ -16,6 +16,10 @@ type VM struct {
 	Created      string   `xml:"STIME"`
 	Template     Template `xml:"TEMPLATE"`
 	UserTemplate Template `xml:"USER_TEMPLATE"`
+	// Backups holds BACKUP_CONFIG, which is in neither template.
+	Backups Template `xml:"BACKUPS"`
+	// Placements numbers, from 0, the records that oned adds as the VM is deployed and changed.
+	Placements []int `xml:"HISTORY_RECORDS>HISTORY>SEQ"`
 }
 
 // State returns the VM's state.
@@ -41,6 +45,12 @@ func (d Disk) ID() int { return d.Int("DISK_ID") }
 
 // Image returns the id of the disk's image, or -1 for a volatile disk.
 func (d Disk) Image() int { return d.Int("IMAGE_ID") }
+
+// Copied reports whether the VM works on a copy of a persistent image, which
+// oned moves back when the disk is detached or the VM ends in good order.
+func (d Disk) Copied() bool {
+	return d.Yes("PERSISTENT") && !strings.EqualFold(d.Vector["LN_TARGET"], "NONE")
+}
 
 // MiB returns the size that the disk has. SIZE shows a resize before it is made.
 func (d Disk) MiB() int {
@@ -133,6 +143,12 @@ func (c *Client) Instantiate(ctx context.Context, template int, extra Template, 
 // Action starts an action such as "poweroff". The VM can show its old state afterwards.
 func (c *Client) Action(ctx context.Context, vm int, action string) error {
 	return c.write(ctx, "one.vm.action", action, vm)
+}
+
+// Retry starts again the work that left a VM in a failure state. By default it takes the ADMIN right.
+func (c *Client) Retry(ctx context.Context, vm int) error {
+	const retry = 2
+	return c.write(ctx, "one.vm.recover", vm, retry)
 }
 
 // AttachDisk starts to attach a disk.
