@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
@@ -74,4 +76,31 @@ func inOrder[T any](items []T, before []string, key func(T) string) []T {
 	return slices.SortedFunc(slices.Values(items), func(a, b T) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(key(a), key(b)))
 	})
+}
+
+// elementsOf returns the elements of a list or set, or none if it is null or unknown.
+func elementsOf(collection cty.Value) []cty.Value {
+	if !collection.IsKnown() || collection.IsNull() {
+		return nil
+	}
+	return collection.AsValueSlice()
+}
+
+// stringsIn returns the known elements of a list or set.
+func stringsIn(collection cty.Value) (all []string) {
+	for _, element := range elementsOf(collection) {
+		if element.IsKnown() && !element.IsNull() {
+			all = append(all, element.AsString())
+		}
+	}
+	return all
+}
+
+// withElements returns an object with other elements in one of its sets.
+func withElements(object cty.Value, name string, elements []cty.Value) cty.Value {
+	set := cty.SetValEmpty(object.GetAttr(name).Type().ElementType())
+	if len(elements) > 0 {
+		set = cty.SetVal(elements)
+	}
+	return lifecycle.With(object, map[string]cty.Value{name: set})
 }

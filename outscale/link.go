@@ -30,6 +30,7 @@ func linkResource() resource {
 		},
 		Timeouts: timeouts(10*time.Minute, 5*time.Minute),
 		Origin:   origin,
+		Plan:     checkLinkable,
 		Create:   createLink,
 		Read:     readLink,
 		// force_unlink matters only to a later Delete.

@@ -22,6 +22,8 @@ const (
 	// allTags is the setting of a disk that holds every tag, while "tags" holds
 	// only those whose keys its mapping names. The rest are other people's.
 	allTags = "all_tags"
+	// unusableState is the setting of a disk that holds its volume's state, if that rules out an update.
+	unusableState = "unusable_state"
 )
 
 func mappingsSchema() *schema.Schema {
@@ -177,6 +179,9 @@ func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
 var mappingRules = diskdiff.Rules{Slot: api.Slot, Cost: mappingCost}
 
 func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
+	if cost := costInState(edit.Disk.Settings[unusableState], edit); cost.Method == diskdiff.Impossible {
+		return cost
+	}
 	switch change := edit.Change; {
 	case edit.Action == diskdiff.Detach && edit.Disk.Boot:
 		return diskdiff.Cost{Method: diskdiff.Moot}

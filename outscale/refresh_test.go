@@ -69,8 +69,7 @@ func TestBadKeysAreTriedOnceInAWholeRun(t *testing.T) {
 	})
 }
 
-// Upstream does not see such a group, so taking it off would be a change at adoption.
-func TestGroupAddedBesideNamedOnesStaysUntilTheNamesChange(t *testing.T) {
+func TestGroupAddedBesideNamedOnesStays(t *testing.T) {
 	for _, ids := range []string{"null", "[]"} {
 		t.Run(ids, func(t *testing.T) {
 			inProcess(t, func(w *world) {
@@ -84,9 +83,7 @@ func TestGroupAddedBesideNamedOnesStaysUntilTheNamesChange(t *testing.T) {
 					w.Errorf("the second group is %q, want db", got)
 				}
 				w.Converge(named(`"default"`))
-				if shown, _ := w.cloud.VM(w.Get(vmAddress, "id")); len(shown.GetSecurityGroups()) != 1 {
-					w.Errorf("the groups are %v, want only default", shown.GetSecurityGroups())
-				}
+				w.expectGroups("db default")
 			})
 		})
 	}

@@ -37,19 +37,18 @@ func snapshotSchema(own attributes) attributes {
 }
 
 func snapshotResource() resource {
-	source := func(s *schema.Schema) { s.AtLeastOneOf = []string{"volume_id", "source_snapshot_id", "file_location"} }
 	with := func(name string) attr.Trait { return func(s *schema.Schema) { s.RequiredWith = []string{name} } }
 	return resource{
 		Description: "A snapshot of a volume, a copy of another snapshot, or one imported from a bucket.",
 		Schema: snapshotSchema(attributes{
-			"volume_id":          attr.String("The volume to take a snapshot of.", attr.Chosen, attr.Replaces, source, checked(api.VolumeKind.Check)),
-			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.Replaces, source, checked(api.SnapshotKind.Check)),
+			"volume_id":          attr.String("The volume to take a snapshot of.", attr.Chosen, attr.Replaces, checked(api.VolumeKind.Check)),
+			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.Replaces, checked(api.SnapshotKind.Check)),
 			"source_region_name": attr.String("The region of the snapshot to copy.", attr.Optional, attr.Replaces, with("source_snapshot_id")),
 			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
-			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.Replaces, source, with("snapshot_size")),
+			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.Replaces, with("snapshot_size")),
 			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.Replaces, attr.Between(1, math.MaxInt)),
 			"description":   attr.String("The snapshot's description.", attr.Chosen, attr.Replaces),
-			"tags":          tagsSchema("A tag of the snapshot."),
+			"tags":          tagsSchema("A tag of the snapshot; tags with other keys are left alone."),
 			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "The other accounts that may make volumes from the snapshot.", attributes{
 				"account_id":        attr.String("The account.", attr.Computed),
 				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
@@ -57,14 +56,14 @@ func snapshotResource() resource {
 		}),
 		Timeouts: timeouts(snapshotTimeout, 5*time.Minute),
 		Origin:   origin,
-		Plan: func(ctx context.Context, _ *schema.ResourceDiff, _ connector) error {
-			return checkTags(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config))
-		},
-		Create: createSnapshot,
-		Read:   readSnapshot,
-		Update: updateSnapshot,
-		Delete: deleteSnapshot,
-		Import: importer(api.SnapshotKind),
+		Keeper:   noting{noDisks{}},
+		Review:   reviewSnapshot,
+		Plan:     planSnapshot,
+		Create:   createSnapshot,
+		Read:     readSnapshot,
+		Update:   updateSnapshot,
+		Delete:   deleteSnapshot,
+		Import:   importer(api.SnapshotKind),
 	}
 }
 

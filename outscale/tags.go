@@ -3,12 +3,12 @@ package outscale
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/go-cty/cty"
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
@@ -18,9 +18,16 @@ import (
 
 func tagsSchema(description string) *schema.Schema {
 	return attr.Blocks(schema.TypeSet, description, attributes{
-		"key":   attr.String("The tag's key.", attr.Required, attr.Validated(validation.StringIsNotEmpty)),
-		"value": attr.String("The tag's value, empty by default.", attr.Optional),
+		"key":   attr.String("The tag's key, of 1 to 255 characters.", attr.Required, checked(checkTagKey)),
+		"value": attr.String("The tag's value, of up to 255 characters; empty by default.", attr.Optional, checked(api.CheckTagText)),
 	}, attr.Optional)
+}
+
+func checkTagKey(key string) error {
+	if key == "" {
+		return errors.New("a tag's key cannot be empty")
+	}
+	return api.CheckTagText(key)
 }
 
 func shownTagsSchema() *schema.Schema {
@@ -62,7 +69,14 @@ func checkTags(block lifecycle.Settings) error {
 // applyTags gives the resource its planned tags. has holds those that it has now.
 func applyTags(ctx context.Context, client *api.Client, id string, has []osc.ResourceTag) error {
 	call := lifecycle.CallOf(ctx)
-	return client.Retag(ctx, id, api.TagsOf(has).Only(tagsIn(lifecycle.SettingsOf(call.Prior))), tagsIn(lifecycle.SettingsOf(call.Planned)))
+	before, after := tagsIn(lifecycle.SettingsOf(call.Prior)), tagsIn(lifecycle.SettingsOf(call.Planned))
+	for _, p := range leftAlone(call) {
+		if p.Kind == tagPart {
+			delete(before, p.Name)
+			delete(after, p.Name)
+		}
+	}
+	return client.Retag(ctx, id, api.TagsOf(has).Only(before), after)
 }
 
 // tagsText gives tags the form that they have among a mapping's arguments.

@@ -23,7 +23,7 @@ func vmResource() resource {
 		Description: "An Outscale VM whose volumes are grown, changed, added and removed in place.",
 		Schema:      vmSchema(),
 		Timeouts:    timeouts(15*time.Minute, 10*time.Minute),
-		Keeper:      r,
+		Keeper:      noting{r},
 		Origin:      origin,
 		Plan:        r.plan,
 		Create:      r.create,

@@ -66,6 +66,9 @@ func disksOf(ctx context.Context, vm api.Machine) (disks []tfdisk.Found) {
 				diesArgument: strconv.FormatBool(dies), "tags": tagsText(tags.Only(namedTags(ctx, id, device))), allTags: tagsText(tags),
 			},
 		}
+		if api.Unusable(volume.GetState()) {
+			disk.Settings[unusableState] = volume.GetState()
+		}
 		// The root's snapshot is its image's, which a mapping need not name.
 		if !disk.Boot {
 			disk.Source = snapshotSource(volume.GetSnapshotId())

@@ -69,10 +69,10 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 
 // expandNICs reads the interfaces in a configuration or a state.
 func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
-	if vm.GetAttr(attribute).IsNull() {
-		return nil
-	}
-	for _, element := range vm.GetAttr(attribute).AsValueSlice() {
+	for _, element := range elementsOf(vm.GetAttr(attribute)) {
+		if !element.IsKnown() {
+			continue
+		}
 		block := lifecycle.SettingsOf(element)
 		var ips []osc.PrivateIpLight
 		for _, ip := range block.Blocks("private_ips") {

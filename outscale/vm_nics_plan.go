@@ -2,6 +2,7 @@ package outscale
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/hashicorp/go-cty/cty"
 	osc "github.com/outscale/osc-sdk-go/v2"
@@ -17,7 +18,7 @@ func (r vms) Propose(call *lifecycle.Call, proposed cty.Value) cty.Value {
 			proposed = lifecycle.With(proposed, map[string]cty.Value{name: call.Prior.GetAttr(name)})
 		}
 	}
-	return r.Blocks.Propose(call, proposed)
+	return r.Blocks.Propose(call, proposeFrozen(call, proposed))
 }
 
 // Planned replaces the VM if its interfaces are not as the configuration says.
@@ -26,13 +27,32 @@ func (r vms) Planned(call *lifecycle.Call, planned cty.Value, replacing bool) (c
 		return r.Blocks.Planned(call, planned, replacing)
 	}
 	for _, name := range nicAttributes {
-		if wanted := call.Config.GetAttr(name); !wanted.IsWhollyKnown() || !describes(expandNICs(call.Config, name), expandNICs(call.Prior, name)) {
+		if wanted := call.Config.GetAttr(name); !wanted.IsWhollyKnown() || !describes(expandNICs(call.Config, name), ownNICs(call, name)) {
 			planned, _ = r.Blocks.Planned(call, lifecycle.With(planned, map[string]cty.Value{name: wanted}), true)
 			return planned, name
 		}
 		planned = lifecycle.With(planned, map[string]cty.Value{name: plannedNICs(call.Prior, planned, name)})
 	}
-	return r.Blocks.Planned(call, planned, replacing)
+	planned, replaceFor := r.Blocks.Planned(call, planned, replacing)
+	if !replacing && replaceFor == "" {
+		checkFrozen(call, planned)
+	}
+	return planned, replaceFor
+}
+
+// ownNICs returns the interfaces in state without those, and the groups, that are left alone.
+func ownNICs(call *lifecycle.Call, attribute string) (own []osc.NicForVmCreation) {
+	others := leftAlone(call)
+	for _, nic := range expandNICs(call.Prior, attribute) {
+		device := strconv.Itoa(int(nic.GetDeviceNumber()))
+		nic.SetSecurityGroupIds(slices.DeleteFunc(nic.GetSecurityGroupIds(), func(id string) bool {
+			return slices.Contains(others, part{Kind: groupPart, Name: id, Device: device})
+		}))
+		if !slices.Contains(others, part{Kind: nicPart, Device: device}) {
+			own = append(own, nic)
+		}
+	}
+	return own
 }
 
 // describes reports whether the interfaces have all that the configured ones ask for.

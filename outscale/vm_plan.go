@@ -1,16 +1,12 @@
 package outscale
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
@@ -94,8 +90,8 @@ func changesLinks(plan diskdiff.Plan) bool {
 	})
 }
 
-// planGroups sees the VM's groups as those given by id and by name together. With
-// no id given, a group that was added outside stays until the names are edited.
+// planGroups sees the VM's groups as those given by id and by name together, and
+// those that are left alone. Names that are not edited take no group away.
 func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 	ids, names := call.Config.GetAttr("security_group_ids"), call.Config.GetAttr("security_group_names")
 	var has, wanted []string
@@ -107,6 +103,9 @@ func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 		}
 	}
 	wanted = append(wanted, stringsIn(ids)...)
+	if len(wanted) > 0 {
+		wanted = append(wanted, groupsAmong(leftAlone(call))...)
+	}
 	noIDs := ids.IsWhollyKnown() && len(stringsIn(ids)) == 0
 	if ids.IsWhollyKnown() && names.IsWhollyKnown() && found == len(stringsIn(names)) &&
 		(len(wanted) == 0 || sameSet(wanted, has) || noIDs && !d.HasChange("security_group_names")) {
@@ -137,74 +136,4 @@ func planPrivateIPs(call *lifecycle.Call, d *schema.ResourceDiff) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-var (
-	performanceFlag  = regexp.MustCompile(`^tinav\d+\.c\d+r\d+p([1-3])$`)
-	flagPerformances = map[string]string{"1": "highest", "2": "high", "3": "medium"}
-)
-
-func checkVM(call *lifecycle.Call) error {
-	config := lifecycle.SettingsOf(call.Config)
-	if id := config.String("vm_id"); id != "" && id != lifecycle.SettingsOf(call.Prior).String("id") {
-		return cty.GetAttrPath("vm_id").NewErrorf("vm_id: the cloud chooses a VM's id; to manage %s, import it", id)
-	}
-	vmType, prior := config.String("vm_type"), lifecycle.SettingsOf(call.Prior)
-	if call.Config.GetAttr("vm_type").IsNull() {
-		vmType = prior.String("vm_type")
-	}
-	if flag, performance := performanceFlag.FindStringSubmatch(vmType), config.String("performance"); flag != nil && performance != "" && performance != flagPerformances[flag[1]] {
-		return cty.GetAttrPath("performance").NewErrorf("performance: the vm_type %s means %q, which overrules %q; remove performance, or set a vm_type that agrees", flag[0], flagPerformances[flag[1]], performance)
-	}
-	// The cloud would say so only once the VM is stopped, or its predecessor gone.
-	if data := config.String("user_data"); data != prior.String("user_data") {
-		if _, err := base64.StdEncoding.DecodeString(data); err != nil {
-			return cty.GetAttrPath("user_data").NewErrorf("user_data: it must be in Base64; wrap it in base64encode()")
-		}
-	}
-	volumes := map[string]bool{api.RootDevice: true}
-	for _, mapping := range config.Blocks(mappingsAttribute) {
-		if err := checkTags(mapping.Block("bsu")); err != nil {
-			return cty.GetAttrPath(mappingsAttribute).NewErrorf("%s, %s", mapping.String("device_name"), err)
-		}
-		if device := mapping.String("device_name"); device != "" && len(mapping.Blocks("bsu")) > 0 {
-			volumes[device] = true
-		}
-	}
-	if len(volumes) > api.MaxVolumesPerVM {
-		return cty.GetAttrPath(mappingsAttribute).NewErrorf("%s: a VM holds at most %d volumes with its root, and this one would have %d", mappingsAttribute, api.MaxVolumesPerVM, len(volumes))
-	}
-	if tenancy := call.Config.GetAttr("placement_tenancy"); config.IsTrue("nested_virtualization") && tenancy.IsKnown() &&
-		cmp.Or(config.String("placement_tenancy"), prior.String("placement_tenancy"), "default") == "default" {
-		return cty.GetAttrPath("nested_virtualization").NewErrorf(`nested_virtualization needs placement_tenancy = "dedicated"`)
-	}
-	return checkTags(config)
-}
-
-// checkNewVM refuses at plan what the cloud would refuse only after a replaced VM is gone.
-func checkNewVM(value cty.Value) error {
-	config := lifecycle.SettingsOf(value)
-	nics, primary := config.Blocks("nics"), config.Blocks("primary_nic")
-	if len(nics) > 0 && len(primary) > 0 {
-		return cty.GetAttrPath("nics").NewErrorf("nics and primary_nic cannot go together: give all interfaces in nics, or the first in primary_nic")
-	}
-	for _, name := range []string{"subnet_id", "private_ips", "security_group_ids", "security_group_names"} {
-		given := name == "subnet_id" && config.String(name) != "" || name != "subnet_id" && len(stringsIn(value.GetAttr(name))) > 0
-		if given && len(nics)+len(primary) > 0 {
-			return cty.GetAttrPath(name).NewErrorf("%s cannot go with nics or primary_nic, which say that for each interface", name)
-		}
-	}
-	return nil
-}
-
-// stringsIn returns the known elements of a list or set.
-func stringsIn(collection cty.Value) (all []string) {
-	if collection.IsKnown() && !collection.IsNull() {
-		for _, element := range collection.AsValueSlice() {
-			if element.IsKnown() && !element.IsNull() {
-				all = append(all, element.AsString())
-			}
-		}
-	}
-	return all
 }

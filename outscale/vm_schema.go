@@ -13,7 +13,7 @@ func vmSchema() attributes {
 		"boot_mode":   attr.String("`legacy` or `uefi`.", attr.Chosen, attr.Replaces, attr.OneOf("legacy", "uefi")),
 		"tpm_enabled": attr.Bool("Whether the VM has a virtual TPM.", attr.Chosen, attr.Replaces),
 		"state":       attr.String("`running` (the default) or `stopped`.", attr.Default(api.Running), attr.OneOf(api.Running, api.Stopped)),
-		"tags":        tagsSchema("A tag of the VM."),
+		"tags":        tagsSchema("A tag of the VM; tags with other keys are left alone."),
 
 		mappingsAttribute: mappingsSchema(),
 
@@ -41,11 +41,11 @@ func vmSchema() attributes {
 		"placement_tenancy":        attr.String("`default`, `dedicated` or the id of a dedicated group.", attr.Chosen, attr.Replaces),
 		"subnet_id":                attr.String("The subnet, for a VM in a Net.", attr.Chosen, attr.Replaces),
 		"private_ips":              attr.Strings(schema.TypeList, "The private addresses to create the VM with; naming one that it does not have replaces the VM.", attr.Optional),
-		"security_group_ids":       attr.Strings(schema.TypeSet, "The ids of the VM's security groups.", attr.Chosen),
+		"security_group_ids":       attr.Strings(schema.TypeSet, "The ids of the VM's security groups; one that is added outside Terraform stays.", attr.Chosen),
 		"security_group_names":     attr.Strings(schema.TypeSet, "The names of security groups for the VM.", attr.Optional),
 		"is_source_dest_checked":   attr.Bool("Whether the Net drops traffic that is neither from nor to the VM.", attr.Chosen),
 		"primary_nic":              nicSchema("The first network interface, where others are linked apart from this resource; a change replaces the VM.", schema.TypeList, 0),
-		"nics":                     nicSchema("One of all the VM's network interfaces; a change replaces the VM.", schema.TypeSet, maxDeviceNumber),
+		"nics":                     nicSchema("A network interface of the VM; a change replaces the VM, and one that is linked later is left alone.", schema.TypeSet, maxDeviceNumber),
 
 		"vm_id": attr.String("The VM's id, which cannot be chosen.", attr.Chosen),
 		"actions_on_next_boot": attr.Blocks(schema.TypeList, "What will happen at the next boot.", attributes{

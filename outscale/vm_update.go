@@ -45,7 +45,11 @@ func (r vms) update(ctx context.Context, d *schema.ResourceData, client *api.Cli
 	if err := r.Apply(ctx, mappingRules, disks, diskapply.Options{Parallel: parallelUpdates}); err != nil {
 		return err
 	}
-	vm, err := client.SteadyVM(ctx, d.Id())
+	read := client.SteadyVM
+	if frozen(lifecycle.CallOf(ctx).Prior) {
+		read = client.VM // the plan has allowed only tags
+	}
+	vm, err := read(ctx, d.Id())
 	if err != nil {
 		return err
 	}
@@ -99,23 +103,43 @@ func updateLive(ctx context.Context, d *schema.ResourceData, client *api.Client,
 		request.ActionsOnNextBoot = expandBootActions(d)
 	}
 	if d.HasChanges("security_group_ids", "security_group_names") {
-		ids := stringsIn(planned.GetAttr("security_group_ids"))
-		for _, name := range stringsIn(planned.GetAttr("security_group_names")) {
-			id, err := client.SecurityGroupID(ctx, vm.GetNetId(), name)
-			if err != nil {
-				return err
-			}
-			ids = append(ids, id)
+		ids, err := changedGroups(ctx, client, vm)
+		if err != nil {
+			return err
 		}
-		if !sameSet(ids, column(flattenGroups(vm.GetSecurityGroups(), nil), "security_group_id")) {
-			request.SecurityGroupIds = unlessEmpty(distinct(ids))
-		}
+		request.SecurityGroupIds = unlessEmpty(ids)
 	}
 	if request == (osc.UpdateVmRequest{}) {
 		return nil
 	}
 	request.VmId = d.Id()
 	return client.UpdateVM(ctx, request)
+}
+
+// changedGroups returns all the groups that the VM is to have, or none if it has just those.
+func changedGroups(ctx context.Context, client *api.Client, vm api.VM) ([]string, error) {
+	call := lifecycle.CallOf(ctx)
+	others := groupsAmong(leftAlone(call))
+	isOthers := func(id string) bool { return slices.Contains(others, id) }
+	ids := slices.DeleteFunc(stringsIn(call.Planned.GetAttr("security_group_ids")), isOthers)
+	for _, name := range stringsIn(call.Planned.GetAttr("security_group_names")) {
+		id, err := client.SecurityGroupID(ctx, vm.GetNetId(), name)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	has := column(flattenGroups(vm.GetSecurityGroups(), nil), "security_group_id")
+	atPlan := priorColumn(ctx, "security_groups", "security_group_id")
+	for _, id := range has {
+		if isOthers(id) || !slices.Contains(atPlan, id) {
+			ids = append(ids, id)
+		}
+	}
+	if sameSet(ids, has) {
+		return nil, nil
+	}
+	return distinct(ids), nil
 }
 
 // updateCold makes all the edits that need a stopped VM in one stop.

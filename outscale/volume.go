@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
@@ -23,8 +24,11 @@ const lastSnapshotArgument = "termination_snapshot_name"
 // volumes is the resource outscale_volume.
 type volumes struct{ disk *tfdisk.Volume }
 
-// volumeRules are empty, since a volume takes every edit online.
-var volumeRules diskdiff.Rules
+// volumeRules let a sound volume take every edit online.
+func volumeRules(ctx context.Context) diskdiff.Rules {
+	state := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior).String("state")
+	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost { return costInState(state, edit) }}
+}
 
 func volumeResource() resource {
 	r := volumes{&tfdisk.Volume{
@@ -34,13 +38,13 @@ func volumeResource() resource {
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
 		Schema: attributes{
-			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.Replaces),
+			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.Replaces, attr.Validated(validation.StringIsNotEmpty)),
 			"size":               attr.Int("The size in GiB, by default that of the snapshot.", attr.Chosen, attr.Between(1, api.MaxVolumeGiB)),
 			"volume_type":        attr.String("`standard` (the default), `gp2` or `io1`.", attr.Default(api.Standard), attr.OneOf(api.Standard, api.GP2, api.IO1)),
 			"iops":               attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.", attr.Chosen, attr.Between(api.MinIOPS, api.MaxIOPS)),
 			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.Chosen, attr.Replaces, checked(api.SnapshotKind.Check)),
-			lastSnapshotArgument: attr.String("The `Name` tag of a snapshot that must complete before the volume is deleted.", attr.Optional),
-			"tags":               tagsSchema("A tag of the volume."),
+			lastSnapshotArgument: attr.String("The `Name` tag of a snapshot that must complete before the volume is deleted.", attr.Optional, checked(api.CheckTagText)),
+			"tags":               tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
 			"creation_date":  attr.String("When the volume was created.", attr.Computed),
 			"linked_volumes": linksSchema(schema.TypeSet),
@@ -49,7 +53,7 @@ func volumeResource() resource {
 			"volume_id":      attr.String("The volume's id.", attr.Computed),
 		},
 		Timeouts: timeouts(10*time.Minute, snapshotTimeout), // a delete may take a snapshot
-		Keeper:   r.disk,
+		Keeper:   noting{r.disk},
 		Origin:   origin,
 		Plan:     r.plan,
 		Create:   r.create,
@@ -90,7 +94,7 @@ func (r volumes) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) 
 	if err := shape.CheckIOPS(); err != nil && iops.IsKnown() && d.NewValueKnown("volume_type") && !derived {
 		return cty.GetAttrPath("iops").NewErrorf("iops: %s", err)
 	}
-	r.disk.Plan(ctx, volumeRules)
+	r.disk.Plan(ctx, volumeRules(ctx))
 	if !call.Prior.IsNull() && iops.IsNull() && (changes(d, "volume_type") || shape.Type == api.GP2 && changes(d, "size")) {
 		return errors.Join(d.SetNewComputed("iops"), checkTags(config))
 	}
@@ -151,7 +155,7 @@ func flattenVolume(d *schema.ResourceData, volume api.Volume) values {
 }
 
 func (r volumes) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	err := r.disk.Apply(ctx, volumeRules, func(ctx context.Context, change diskapply.Change) error {
+	err := r.disk.Apply(ctx, volumeRules(ctx), func(ctx context.Context, change diskapply.Change) error {
 		return client.Reshape(ctx, d.Id(), shapeAfter(change))
 	})
 	if err != nil || !d.HasChange("tags") {

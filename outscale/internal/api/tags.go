@@ -2,13 +2,25 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
 )
+
+const maxTagLength = 255
+
+// CheckTagText refuses a key or a value that is too long for a tag.
+func CheckTagText(text string) error {
+	if length := utf8.RuneCountInString(text); length > maxTagLength {
+		return fmt.Errorf("a tag's key and value have at most %d characters each, and this has %d", maxTagLength, length)
+	}
+	return nil
+}
 
 // Tags holds tags' values by key.
 type Tags map[string]string

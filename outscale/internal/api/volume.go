@@ -31,7 +31,10 @@ func (v Volume) id() string { return v.GetVolumeId() }
 // Deleting reports whether the volume is on its way out.
 func (v Volume) Deleting() bool { return v.GetState() == deleting }
 
-func (v Volume) broken() bool { return v.Deleting() || v.GetState() == inError }
+// Unusable reports whether a volume in that state can be neither linked nor updated.
+func Unusable(state string) bool { return state == deleting || state == inError }
+
+func (v Volume) broken() bool { return Unusable(v.GetState()) }
 
 func (v Volume) busy() bool {
 	return v.GetTaskId() != "" || v.GetState() == creating || v.GetState() == updating ||
