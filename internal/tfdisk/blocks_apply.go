@@ -62,7 +62,7 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 	judge := func(found []Found) (diskdiff.Input, diskdiff.Plan, error) {
 		in := l.input(call, work.memory, found, a.wanted)
 		in.Paired, in.Rules, in.Policy = paired, rules, policyOf(call, call.Planned)
-		in.Fixed = append(in.Fixed, l.restated(in, a.wanted, work.memory)...)
+		l.acceptRestated(&in, a.wanted, work.memory)
 		plan, err := diskdiff.Diff(in)
 		return in, plan, err
 	}

@@ -10,17 +10,6 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// restated returns the fixed blocks that are new to state, and that describe the VM as it is.
-func (l *Blocks) restated(in diskdiff.Input, wanted []entry, memory record) (blocks []diskdiff.Block) {
-	for _, e := range wanted {
-		inState := slices.ContainsFunc(in.Fixed, func(b diskdiff.Block) bool { return b.Device == e.block.Device })
-		if l.Restates != nil && e.block.Fixed && !inState && l.Restates(e.arguments, memory.Disks, len(memory.Imported) > 0) {
-			blocks = append(blocks, e.block)
-		}
-	}
-	return blocks
-}
-
 // Erasure is the loss of what is on some disks that stay with their VM, as when a
 // stop empties its ephemeral disks.
 type Erasure struct {
