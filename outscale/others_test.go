@@ -1,6 +1,8 @@
 package outscale_test
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -126,6 +128,23 @@ func TestTagsThatComeWithAStateOrAnImportStay(t *testing.T) {
 			expect("backup=daily")
 		})
 	}
+}
+
+func TestAStateWithoutNotesDropsItsTagAndKeepsItsVM(t *testing.T) {
+	e := start(t, oscsim.Options{})
+	e.Apply(vm(nic("nics", 0), tag("a", "1"), tag("b", "2")))
+	id := e.id(vmAddress)
+	e.Must(e.cloud.LinkNIC(id, oscsim.SpareNIC))
+	e.Succeed("apply", "-refresh-only")
+	e.editState(func(instance, _ map[string]any) {
+		private, err := base64.StdEncoding.DecodeString(instance["private"].(string))
+		e.Must(err)
+		instance["private"] = bytes.Replace(private, []byte(`"outscale"`), []byte(`"unread"`), 1)
+	})
+	e.call("CreateTags", tagRequest(id, "backup", "daily"))
+	result := e.Converge(vm(nic("nics", 0), tag("a", "1")))
+	e.Contains(tfcli.Text(result.Warnings), "the network interface 1")
+	e.equal("the action and the tags", []string{result.Actions[vmAddress], cloudTags(e.cloud, id)}, "[update a=1 backup=daily]")
 }
 
 func groupsRequest(id string, groups ...string) osc.UpdateVmRequest {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -41,7 +42,8 @@ func (l *Blocks) showDrift(memory *record, owners []owner, observed []Found) {
 		for _, argument := range l.Drifts {
 			written, was, has := o.arguments[argument], l.real(before[o.disk], argument), l.real(now[o.disk], argument)
 			othersToChange := o.block.Source.Kind == diskdiff.Volume && argument != l.Fate
-			if written == "" || was == "" || has == "" || has == was || has == written || othersToChange {
+			unset := written == "" || written == "0" && l.attributes[argument].Type == schema.TypeInt
+			if unset || was == "" || has == "" || has == was || has == written || othersToChange {
 				continue
 			}
 			applied := written
