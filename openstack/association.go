@@ -18,9 +18,10 @@ func associationResource() resource {
 			"region":      regionAttribute(),
 			"floating_ip": attr.String("The floating IP's address.", attr.Required, attr.Replaces, attr.Validated(validation.IsIPAddress)),
 			"port_id":     attr.String("The port that the address leads to.", attr.Required, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen, attr.Checked(checkAddress)),
 		},
 		Origin: originIn(api.Neutron),
+		Review: reviewRegion,
 		Plan:   planFixedIP,
 		Create: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 			ip, err := client.FloatingIPAt(ctx, text(d, "floating_ip"))

@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -23,18 +24,20 @@ func attachmentResource() resource {
 			"instance_id": attr.String("The server's id.", attr.Required, attr.Replaces, anID),
 			"volume_id":   attr.String("The volume's id.", attr.Required, attr.Replaces, anID),
 			"device": attr.String("The device to ask for, which most hypervisors ignore; state holds the real one, and a difference is never a change.",
-				attr.Chosen, unchangedIf(func(string, string) bool { return true })),
+				attr.Chosen, attr.Checked(checkDevice), unchangedIf(func(string, string) bool { return true })),
 			"multiattach": attr.Bool("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", attr.Optional),
-			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.Replaces),
+			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.Replaces, attr.Checked(checkDeviceTag)),
 			"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
 				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", attr.Default(false)),
 			}, attr.Optional, attr.Single),
 		},
-		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
-		Origin:   originIn(api.Nova),
-		Plan:     planAttachment,
-		Create:   regional(createAttachment),
-		Read:     regional(readAttachment),
+		Timeouts:    &schema.ResourceTimeout{Create: limit, Delete: limit},
+		Origin:      originIn(api.Nova),
+		Review:      reviewAttachment,
+		Plan:        planAttachment,
+		PlanDestroy: planDetach,
+		Create:      regional(createAttachment),
+		Read:        regional(readAttachment),
 		// What can change only steers this provider, and is no reason to take a disk from its guest.
 		Update: func(context.Context, *schema.ResourceData, *api.Session) error { return nil },
 		Delete: regional(deleteAttachment),
@@ -68,8 +71,48 @@ func planAttachment(ctx context.Context, d *schema.ResourceDiff, connect connect
 			return invalid("multiattach", err)
 		}
 	}
+	if err := checkAttachable(cloud, d); err != nil {
+		return err
+	}
 	// Whatever uses the device must wait for the real one.
 	return d.SetNewComputed("device")
+}
+
+func checkAttachable(cloud abilities, d *schema.ResourceDiff) error {
+	server, err := cloud.server(text(d, "instance_id"))
+	if cloud.wakes(server.ID) {
+		server.State = api.Active
+	}
+	if err := errors.Join(err, server.AttachHindrance()); err != nil {
+		return invalid("instance_id", err)
+	}
+	if server.State == api.Offloaded && text(d, "tag") != "" {
+		return invalid("tag", fmt.Errorf("server %s is in state %s, in which Nova refuses a tag", server.ID, server.State))
+	}
+	if vendorOption(d, "ignore_volume_confirmation") {
+		return nil
+	}
+	volume, err := cloud.volume(text(d, "volume_id"))
+	if err := errors.Join(err, volume.Hindrance()); err != nil {
+		return invalid("volume_id", err)
+	}
+	return nil
+}
+
+func planDetach(ctx context.Context, state lifecycle.Settings, connect connector) error {
+	cloud := abilitiesIn(ctx, state, connect)
+	server, err := cloud.server(state.String("instance_id"))
+	if err := errors.Join(err, server.AttachHindrance()); err != nil {
+		return err
+	}
+	if state.Block("vendor_options").IsTrue("ignore_volume_confirmation") {
+		return nil
+	}
+	volume, err := cloud.volume(state.String("volume_id"))
+	if err != nil || len(volume.Attachments) == 0 {
+		return err
+	}
+	return volume.Hindrance()
 }
 
 func requestedDevice(d *schema.ResourceData) string {

@@ -19,37 +19,27 @@ const serverKey = "multidisk_server"
 
 func (m machine) link(volumeID string) api.Link { return api.Link{ServerID: m.id, VolumeID: volumeID} }
 
-// Change implements [tfdisk.Machine].
-func (m machine) Change(ctx context.Context, disk tfdisk.Found, change diskapply.Change) error {
-	declared, _ := m.blocks.Declared(ctx)
-	if err := changeVolume(ctx, m.client, change, true, declared[change.Block]["volume_retype_policy"]); err != nil {
-		return err
-	}
+// newSetting returns the value that a change gives a setting, or "".
+func newSetting(change diskapply.Change, name string) string {
 	for _, setting := range change.Settings {
-		if setting.Setting == "delete_on_termination" {
-			return m.client.SetDeleteOnTermination(ctx, m.link(disk.ID), setting.To == "true")
+		if setting.Setting == name {
+			return setting.To
 		}
 	}
-	return nil
+	return ""
 }
 
-// changeVolume makes Cinder's part of a change. It retypes first: there is less
-// to move then, and the new size may fit only the new backend.
-func changeVolume(ctx context.Context, client *api.Client, change diskapply.Change, online bool, retypePolicy string) error {
-	for _, setting := range change.Settings {
-		if setting.Setting == "volume_type" {
-			if err := client.Retype(ctx, change.Disk, setting.To, strings.ToLower(cmp.Or(retypePolicy, "never"))); err != nil {
-				return err
-			}
-		}
-	}
-	if change.Size == 0 {
-		return nil
-	}
-	err := client.Extend(ctx, change.Disk, int(change.Size/diskdiff.GiB), online)
+// retype comes before a growth: there is less to move then, and the new size may fit only the new backend.
+func retype(ctx context.Context, client *api.Client, id, ref, policy string) error {
+	return client.Retype(ctx, id, ref, strings.ToLower(cmp.Or(policy, "never")))
+}
+
+// growOnline grows a volume where it is. Without leave, it refuses one that is attached.
+func growOnline(ctx context.Context, client *api.Client, id string, gib int, leave bool) error {
+	err := client.Extend(ctx, id, gib, leave)
 	switch {
 	case errors.Is(err, api.ErrGuestUnconfirmed):
-		lifecycle.Warn(ctx, "Growth of volume "+change.Disk+" is not confirmed in the guest", err.Error())
+		lifecycle.Warn(ctx, "Growth of volume "+id+" is not confirmed in the guest", err.Error())
 		return nil
 	case errors.Is(err, api.ErrInUse):
 		return errors.New(needsOnlineResize)
@@ -100,18 +90,28 @@ func (m machine) makeVolume(ctx context.Context, server api.Server, disk tfdisk.
 	}
 	if disk.Source.Kind == diskdiff.Snapshot {
 		wanted.SnapshotID = disk.Source.ID // and the snapshot decides the zone
-	} else if wanted.ImageID = disk.Source.ID; len(server.Volumes) > 0 {
-		// Cinder's zones need not be Nova's, and a cloud may forbid attaching across them.
-		sibling, err := m.client.Volume(ctx, server.Volumes[0].ID)
-		if err != nil && !errors.Is(err, api.ErrNotFound) {
+	} else {
+		wanted.ImageID = disk.Source.ID
+		if wanted.Zone, err = m.zoneFor(ctx, server, wanted.Type); err != nil {
 			return "", false, err
 		}
-		wanted.Zone = sibling.Zone
-	} else if wanted.Zone, err = m.client.VolumeZone(ctx, server.Zone); err != nil {
-		return "", false, err
 	}
 	id, err = m.client.CreateVolume(ctx, wanted)
 	return id, err == nil, err
+}
+
+// zoneFor returns the zone for a new volume of a type, or "" to let Cinder choose.
+func (m machine) zoneFor(ctx context.Context, server api.Server, typeRef string) (string, error) {
+	zone := server.Zone
+	// Nova may show no zone for an offloaded server, which comes back where its volumes are.
+	if zone == "" && len(server.Volumes) > 0 {
+		sibling, err := m.client.Volume(ctx, server.Volumes[0].ID)
+		if err != nil && !errors.Is(err, api.ErrNotFound) {
+			return "", err
+		}
+		zone = sibling.Zone
+	}
+	return m.client.VolumeZone(ctx, zone, typeRef)
 }
 
 func (m machine) attach(ctx context.Context, server api.Server, id string, disk tfdisk.Wanted) error {
@@ -149,7 +149,8 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.St
 		if len(volume.Attachments) > 1 {
 			return "", fmt.Errorf("volume %s cannot be deleted while other servers have it too, so it stays attached", disk.ID)
 		}
-		if err := m.client.RequireNoSnapshots(ctx, disk.ID); err != nil {
+		volume.ID = disk.ID // even if Cinder no longer knows it
+		if err := m.client.RequireDeletable(ctx, volume); err != nil {
 			return "", err
 		}
 	} else if disk.Marker != "" && disk.Marker == volume.Metadata[api.MarkerKey] {

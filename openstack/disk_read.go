@@ -35,6 +35,8 @@ type held struct {
 	dies           bool
 	// declared says that a block has this volume's id, and boots that it is the boot block.
 	declared, boots bool
+	// away says that an offline growth has left it detached.
+	away bool
 }
 
 // look returns every disk of a server. doomed says that it is about to be deleted.
@@ -48,6 +50,7 @@ func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tf
 
 // Disks implements [tfdisk.Machine]. Work on other people's volumes is not waited for.
 func (m machine) Disks(ctx context.Context) (disks []tfdisk.Found, err error) {
+	began := time.Now()
 	err = wait.Until(ctx, "the work on server "+m.id+" to end", func(ctx context.Context) (bool, string, error) {
 		server, err := m.client.IdleServer(ctx, m.id)
 		if err != nil {
@@ -57,8 +60,11 @@ func (m machine) Disks(ctx context.Context) (disks []tfdisk.Found, err error) {
 		if err != nil {
 			return false, "", err
 		}
-		if at := slices.IndexFunc(volumes, func(v held) bool { return v.BusyOn(server) && (v.declared || v.marker != "") }); at >= 0 {
-			return false, volumes[at].Progress(), nil
+		for _, v := range volumes {
+			// A volume that is stuck fails only an edit of its own.
+			if v.ShiftingOn(server) && (v.declared || v.marker != "") && m.client.StuckDetach(ctx, v.Volume, began) == nil {
+				return false, v.Progress(), nil
+			}
 		}
 		disks, err = m.describe(ctx, server, volumes)
 		return true, "", err
@@ -143,6 +149,10 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 	if err != nil {
 		return nil, err
 	}
+	away, err := m.away(ctx, server)
+	if err != nil {
+		return nil, err
+	}
 	var disks []tfdisk.Found
 	local := func(name string, gib int, source diskdiff.Source) {
 		disks = append(disks, tfdisk.Found{
@@ -157,8 +167,11 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 	if flavor.EphemeralGiB > 0 {
 		local("local-ephemeral", flavor.EphemeralGiB, diskdiff.Source{})
 	}
-	for _, v := range volumes {
+	for _, v := range slices.Concat(volumes, away) {
 		settings := map[string]string{"destination_type": "volume", "volume_type": v.Type, "delete_on_termination": strconv.FormatBool(v.dies)}
+		if v.away {
+			settings[awayKey] = "true"
+		}
 		if !v.declared {
 			settings[createdKey], settings[provenanceKey] = time.Time(v.Created).Format(time.DateTime), provenance(server, v)
 		}

@@ -1,8 +1,12 @@
 package openstack
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -13,12 +17,32 @@ const (
 )
 
 // changer is a resource's old and new values, at plan or at apply.
-type changer interface{ GetChange(string) (any, any) }
+type changer interface {
+	reader
+	Id() string
+	GetChange(string) (any, any)
+}
+
+// resumes reports whether a server is suspended, and is to be so no longer.
+func resumes(d changer) bool {
+	was, _ := d.GetChange("power_state")
+	return was == api.Suspended && slices.Contains([]string{api.Active, api.Stopped, api.Paused}, powerTarget(d))
+}
 
 // diskRules says what each edit of a block_device takes.
 func diskRules(cloud abilities, d changer) diskdiff.Rules {
 	was, _ := d.GetChange("power_state")
 	shelved := was == api.Offloaded
+	if d.Id() != "" && was != api.Active && powerTarget(d) == api.Active {
+		cloud.expectWaking(d.Id())
+	}
+	attachable := sync.OnceValue(func() error {
+		server, err := cloud.server(d.Id())
+		if resumes(d) && server.State == api.Suspended {
+			server.State = api.Active
+		}
+		return errors.Join(err, server.AttachHindrance())
+	})
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
 		switch {
 		case edit.Disk.Settings["destination_type"] == "local":
@@ -26,17 +50,27 @@ func diskRules(cloud abilities, d changer) diskdiff.Rules {
 		case edit.Action == diskdiff.Grow && shelved:
 			return impossible(needsUnshelving)
 		case edit.Action == diskdiff.Grow:
-			return cloud.growthCost()
+			return cloud.growthCost(edit.Disk, d)
 		case edit.Action == diskdiff.Modify:
 			cost := cloud.settingCost(edit)
 			if shelved && edit.Change.Setting == "volume_type" && cost.Method == diskdiff.Online && edit.Change.To != diskdiff.Unknown {
 				return impossible(needsUnshelving)
 			}
 			return cost
-		case edit.Action == diskdiff.Detach && shelved && edit.Disk.DiesWithVM && !edit.Disk.Boot:
-			return cloud.onlineWith("without it Nova deletes a volume that it takes from a shelved server, so "+unshelveFirst, api.DeleteFlagUpdate)
+		case edit.Action == diskdiff.Detach && !edit.Disk.Boot:
+			if err := attachable(); err != nil {
+				return costOf(err)
+			}
+			return cloud.removalCost(edit.Disk, shelved)
 		case edit.Action == diskdiff.Add:
-			return cloud.additionCost(edit.Block)
+			if cost := cloud.additionCost(edit.Block); cost.Method != diskdiff.Online || d.Id() == "" {
+				return cost
+			}
+			if edit.Block.Source.Kind != diskdiff.Volume {
+				return costOf(attachable())
+			}
+			volume, err := cloud.volume(edit.Block.Source.ID)
+			return costOf(errors.Join(attachable(), err, volume.Hindrance()))
 		}
 		return diskdiff.Cost{}
 	}}
@@ -56,27 +90,34 @@ func (cloud abilities) onlineWith(wayOut string, features ...api.Feature) diskdi
 	return diskdiff.Cost{}
 }
 
-func (cloud abilities) growthCost() diskdiff.Cost {
-	return cloud.onlineWith("without it a volume grows only while it is detached", api.OnlineExtend, api.GuestExtend)
-}
-
-// retypeCost is the cost of giving a volume the type with a name or id.
-func (cloud abilities) retypeCost(change diskdiff.Change, attached bool) diskdiff.Cost {
-	if change.To == diskdiff.Unknown {
-		return diskdiff.Cost{}
-	}
-	to, exists, err := cloud.volumeType(change.To)
-	var from api.VolumeType
-	if exists {
-		from, exists, err = cloud.volumeType(change.From)
-	}
+func (cloud abilities) growthCost(disk diskdiff.Disk, server changer) diskdiff.Cost {
+	volume, err := cloud.changeable(disk.ID)
 	switch {
 	case err != nil:
-		return impossible("the volume types cannot be read: %v", err)
-	case exists && from.ID == to.ID:
-		return moot("")
-	case exists && attached && from.Multiattach() != to.Multiattach():
-		return impossible("Cinder changes whether a volume is multiattach only while it is detached; keep the type, or use a new volume")
+		return costOf(err)
+	case !extendsOffline(cloud.ctx) && disk.Settings[awayKey] == "":
+		return cloud.onlineGrowthCost()
+	case len(volume.Attachments) > 1:
+		return impossible(`other servers have the volume too, and extend = "offline" would have to stop them; detach it from them first`)
+	}
+	return cloud.offlineGrowthCost(disk.ID, []string{server.Id()}, disk.Boot, resumes(server))
+}
+
+func (cloud abilities) removalCost(disk diskdiff.Disk, shelved bool) diskdiff.Cost {
+	volume, err := cloud.volume(disk.ID)
+	if err != nil {
+		return costOf(err)
+	}
+	if len(volume.Attachments) > 0 && volume.Hindrance() != nil {
+		return costOf(volume.Hindrance())
+	}
+	deletable := disk.DiesWithVM && disk.Block.Source.Kind != diskdiff.Volume
+	if deletable && volume.Group() != "" && tfdisk.Policy(cloud.ctx).OnDiscard == diskdiff.DiscardDelete {
+		return costOf(volume.DeleteHindrance())
+	}
+	if shelved && disk.DiesWithVM {
+		const loss = "without it Nova deletes a volume that it takes from a shelved server, so "
+		return cloud.onlineWith(loss+unshelveFirst, api.DeleteFlagUpdate)
 	}
 	return diskdiff.Cost{}
 }
@@ -86,7 +127,7 @@ func (cloud abilities) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	switch change.Setting {
 	case "volume_type":
 		if edit.Block.Source.Kind != diskdiff.Volume {
-			return cloud.retypeCost(change, true)
+			return cloud.retypeCost(edit.Disk.ID, change, true, edit.Block.Settings["volume_retype_policy"])
 		} else if change.To == edit.Disk.Block.Settings[change.Setting] {
 			return moot("")
 		}

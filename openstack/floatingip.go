@@ -23,10 +23,10 @@ func floatingIPResource() resource {
 			"region": regionAttribute(),
 			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.Replaces,
 				func(s *schema.Schema) { s.DefaultFunc = schema.EnvDefaultFunc("OS_POOL_NAME", nil) }),
-			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.Chosen, attr.Replaces),
-			"description": attr.String("The floating IP's description.", attr.Optional),
+			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.Chosen, attr.Replaces, attr.Checked(checkAddress)),
+			"description": attr.String("The floating IP's description.", attr.Optional, atMost(maxText)),
 			"port_id":     attr.String("The port that the address leads to.", attr.Chosen, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen, attr.Checked(checkAddress)),
 			"tenant_id":   attr.String("The project that owns the address.", attr.Chosen, attr.Replaces),
 			"subnet_id":   attr.String("The subnet to take the address from; an address that exists stays as it is.", attr.Chosen, anID),
 			"subnet_ids":  attr.Strings(schema.TypeList, "Subnets to try in turn, until one has a free address.", attr.Optional, attr.Conflicts("subnet_id")),
@@ -39,6 +39,7 @@ func floatingIPResource() resource {
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
 		Origin:   originIn(api.Neutron),
+		Review:   reviewFloatingIP,
 		Plan:     planFloatingIP,
 		Create:   regional(createFloatingIP),
 		Read:     regional(readFloatingIP),
@@ -51,8 +52,8 @@ func floatingIPResource() resource {
 }
 
 func planFloatingIP(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
-	if d.Id() == "" {
-		return nil
+	if err := checkFloatingIP(d); err != nil || d.Id() == "" {
+		return err
 	}
 	if d.HasChanges("subnet_id", "subnet_ids") {
 		lifecycle.Warn(ctx, "The address stays as it is", "subnet_id and subnet_ids count only when an address is allocated. Use -replace to get another.")

@@ -64,7 +64,7 @@ func TestFixedIPWithoutAPortIsRefused(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		const refusal = "cannot be specified without a port_id"
 		portless := floatingIP(`fixed_ip = "198.51.100.9"`)
-		w.Fails(w.Apply(portless), refusal)
+		w.Fails(w.Plan(portless), "set port_id too")
 		w.Converge(floatingIP())
 		w.Fails(w.Apply(portless), refusal)
 		w.EmptyPlan(floatingIP())

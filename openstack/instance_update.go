@@ -12,7 +12,6 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
-	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
 
 // powerTarget gives power_state as Nova's vm_state.
@@ -33,8 +32,7 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 			return err
 		}
 	}
-	rules := diskRules(abilities{ctx, func() (*api.Client, error) { return client, nil }}, d)
-	if err := i.blocks.Apply(ctx, rules, i.machine(client, d.Id()), diskapply.Options{}); err != nil {
+	if err := i.applyDisks(ctx, d, client); err != nil {
 		return err
 	}
 

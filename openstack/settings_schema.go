@@ -46,6 +46,8 @@ func settingsSchema() *schema.Resource {
 			"For `compute`, `volumev3`, `network` or `image`, a URL or another catalog type to use in its place.", attr.Optional),
 		"max_retries": attr.Int("How often to repeat a request that is throttled, or that failed and is safe to repeat; 0 means the default, 8.",
 			attr.Optional, attr.Validated(validation.IntAtLeast(0))),
+		"extend": attr.String("How an attached volume grows: `online` (the default), or `offline` for backends that need it detached. "+
+			"Offline, the server is stopped and the volume detached meanwhile; a boot volume stays attached.", attr.Optional, attr.OneOf("", "online", "offline")),
 		"disable_no_cache_header": attr.Bool("Whether to leave `Cache-Control: no-cache` out of requests.", attr.Optional),
 		"enable_logging":          attr.Bool("Whether to log each call's path, microversion, status and request id at level INFO; bodies are never logged.", attr.Optional),
 

@@ -3,7 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -21,7 +21,7 @@ import (
 const needsOnlineResize = "the volume is attached; set enable_online_resize = true to grow it online, or detach it first"
 
 // bookkeeping lists the metadata that Cinder and this provider write for themselves.
-var bookkeeping = []string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, serverKey}
+var bookkeeping = []string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}
 
 // volume is the resource type openstack_blockstorage_volume_v3.
 type volume struct{ keeper *tfdisk.Volume }
@@ -35,46 +35,15 @@ func volumeResource() resource {
 		Timeouts:    &schema.ResourceTimeout{Create: limit, Update: schema.DefaultTimeout(30 * time.Minute), Delete: limit},
 		Keeper:      v.keeper,
 		Origin:      originIn(api.Cinder),
+		Review:      reviewVolume,
 		Plan:        v.plan,
+		PlanDestroy: planVolumeDestroy,
 		Create:      regional(createVolume),
 		Read:        regional(readVolume),
 		Update:      regional(v.update),
 		Delete:      regional(v.delete),
 		Import:      importUUID,
 	}
-}
-
-func volumeRules(cloud abilities, d reader) diskdiff.Rules {
-	attached := len(nested(d, "attachment")) > 0
-	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
-		switch {
-		case edit.Action == diskdiff.Modify:
-			return cloud.retypeCost(edit.Change, attached)
-		case edit.Action != diskdiff.Grow || !attached:
-			return diskdiff.Cost{}
-		}
-		// While the setting is unknown, it is the plan at apply that judges.
-		if plan, is := d.(*schema.ResourceDiff); d.Get("enable_online_resize") == false && (!is || plan.NewValueKnown("enable_online_resize")) {
-			return impossible(needsOnlineResize)
-		}
-		return cloud.growthCost()
-	}}
-}
-
-func (v volume) plan(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
-	cloud, creating := abilitiesAt(ctx, d, connect), lifecycle.CallOf(ctx).Prior.IsNull()
-	if creating || d.Id() != "" {
-		v.keeper.Plan(ctx, volumeRules(cloud, d))
-	}
-	if creating && configured(d, "source_replica") {
-		return invalid("source_replica", errors.New("no release of Cinder since Queens makes a volume from a replica, and it would make a blank one"))
-	}
-	if creating && configured(d, "backup_id") {
-		if err := cloud.require(api.VolumeFromBackup); err != nil {
-			return invalid("backup_id", err)
-		}
-	}
-	return nil
 }
 
 func createVolume(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
@@ -135,9 +104,18 @@ func readVolume(ctx context.Context, d *schema.ResourceData, client *api.Client)
 }
 
 func (v volume) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	rules := volumeRules(abilities{ctx, func() (*api.Client, error) { return client, nil }}, d)
+	policy := text(d, "volume_retype_policy")
+	rules := volumeRules(abilitiesOf(ctx, client), d, policy)
 	err := v.keeper.Apply(ctx, rules, func(ctx context.Context, change diskapply.Change) error {
-		return changeVolume(ctx, client, change, d.Get("enable_online_resize").(bool), text(d, "volume_retype_policy"))
+		if ref := newSetting(change, "volume_type"); ref != "" {
+			if err := retype(ctx, client, d.Id(), ref, policy); err != nil {
+				return err
+			}
+		}
+		if change.Size == 0 {
+			return nil
+		}
+		return growVolume(ctx, d, client, int(change.Size/diskdiff.GiB))
 	})
 	if err != nil || !d.HasChanges("name", "description", "metadata") {
 		return err
@@ -160,6 +138,34 @@ func (v volume) update(ctx context.Context, d *schema.ResourceData, client *api.
 	return client.DescribeVolume(ctx, d.Id(), text(d, "name"), text(d, "description"), metadata)
 }
 
+func growVolume(ctx context.Context, d *schema.ResourceData, client *api.Client, gib int) error {
+	if !extendsOffline(ctx) {
+		return growOnline(ctx, client, d.Id(), gib, d.Get("enable_online_resize").(bool))
+	}
+	before, err := client.IdleVolume(ctx, d.Id())
+	if err != nil {
+		return err
+	}
+	if unplanned := minus(before.Servers(), holders(d)); len(unplanned) > 0 {
+		return fmt.Errorf("the volume has been attached to server %s since the plan was made, "+
+			"and would need a stop that the plan did not show; plan again", unplanned[0])
+	}
+	boot, err := bootsServer(ctx, client, d.Id())
+	if err != nil {
+		return err
+	}
+	return client.WithDowntime(ctx, func(ctx context.Context, downtime *api.Downtime) error {
+		if boot {
+			return downtime.ExtendAttached(ctx, d.Id(), gib)
+		}
+		err := downtime.ExtendDetached(ctx, d.Id(), gib, "")
+		for _, attachment := range before.Attachments {
+			warnOfNewDevice(ctx, client, api.Link{ServerID: attachment.ServerID, VolumeID: d.Id()}, attachment.Device)
+		}
+		return err
+	})
+}
+
 // delete first detaches the volume: Terraform destroys it before it updates a server whose block named it.
 // State cannot narrow that to the planned servers, since Terraform 1.11 hands a removed resource's delete the state from before the refresh.
 func (v volume) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
@@ -171,7 +177,7 @@ func (v volume) delete(ctx context.Context, d *schema.ResourceData, client *api.
 		return err
 	}
 	if len(now.Attachments) > 0 {
-		if err := client.RequireNoSnapshots(ctx, now.ID); err != nil {
+		if err := client.RequireDeletable(ctx, now); err != nil {
 			return err
 		}
 	}

@@ -17,14 +17,14 @@ func volumeSchema() attributes {
 	return attributes{
 		"region":               regionAttribute(),
 		"size":                 attr.Int("The size in GiB; raising it grows the volume in place.", attr.Required),
-		"enable_online_resize": attr.Bool("Whether the volume may grow while it is attached.", attr.Optional),
-		"name":                 attr.String("The volume's name.", attr.Optional),
-		"description":          attr.String("The volume's description.", attr.Optional),
+		"enable_online_resize": attr.Bool("Whether the volume may grow while it is attached; `extend = \"offline\"` in the provider does not need it.", attr.Optional),
+		"name":                 attr.String("The volume's name.", attr.Optional, atMost(maxText)),
+		"description":          attr.String("The volume's description.", attr.Optional, atMost(maxText)),
 		"availability_zone":    attr.String("The zone to make the volume in.", attr.Chosen, attr.Replaces),
 		"metadata":             attr.Strings(schema.TypeMap, "The volume's metadata.", attr.Chosen),
 		"snapshot_id":          source("snapshot_id", "The snapshot to start from.", anID),
 		"source_vol_id":        source("source_vol_id", "The volume to copy.", anID),
-		"image_id":             source("image_id", "The image to start from."),
+		"image_id":             source("image_id", "The id or name of the image to start from."),
 		"backup_id":            source("backup_id", "The backup to restore.", anID),
 		"volume_type":          attr.String("The name or id of the volume's type; changing it retypes the volume.", attr.Chosen),
 		"volume_retype_policy": attr.String("Whether a retype may move the data to another backend: `never` (the default) or `on-demand`.",
@@ -33,7 +33,7 @@ func volumeSchema() attributes {
 		"source_replica":       attr.String("Refused on a new volume, since Cinder no longer makes volumes from replicas.", attr.Optional, attr.Replaces),
 		"attachment":           attachmentsSchema(),
 
-		"scheduler_hints": attr.Blocks(schema.TypeSet, "Hints on where to make the volume.", attributes{
+		"scheduler_hints": attr.Blocks(schema.TypeSet, "Hints on where to make the volume; adding or removing them all changes nothing for one that exists.", attributes{
 			"different_host":        attr.Strings(schema.TypeList, "The ids of volumes whose backends to avoid.", attr.Optional, attr.Replaces),
 			"same_host":             attr.Strings(schema.TypeList, "The ids of volumes whose backend to share.", attr.Optional, attr.Replaces),
 			"query":                 attr.String("A condition on the backend, in JSON.", attr.Optional, attr.Replaces),

@@ -93,6 +93,9 @@ func (c *Cloud) attach(q *call, s *server) *answer {
 		return badRequest("Tagged volume attachment is not supported for shelved-offloaded instances.")
 	case c.options.NoDeviceTags && asked.has("tag"):
 		return badRequest("Tagged volume attachment is not supported for this server instance.")
+	case c.options.NoCrossZoneAttach && v.zone != Zone:
+		return badRequest("Invalid volume: Instance %s and volume %s are not in the same availability_zone. "+
+			"Instance is in %s. Volume is in %s", s.id, v.id, Zone, v.zone)
 	case !free:
 		return conflict("The supplied device path (%s) is in use.", asked.text("device"))
 	}
@@ -159,6 +162,11 @@ func (c *Cloud) detach(q *call, s *server) *answer {
 	j := q.job(sim.DetachDisk)
 	a := c.begin(s, q.owner, j, "detach_volume", "compute_detach_volume")
 	c.drive(j, "detach", s.metadata, func(failure string) {
+		if v.sticksDetach {
+			v.sticksDetach = false
+			c.finish(a, sim.FailureText)
+			return
+		}
 		if failure != "" && m.link == attached {
 			c.setStatus(v, "in-use")
 			c.finish(a, failure)

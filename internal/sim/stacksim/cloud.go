@@ -45,6 +45,13 @@ type Options struct {
 	ForbidOnlineExtend bool
 	// NoOnlineExtend makes the scheduler silently refuse to extend a volume in use.
 	NoOnlineExtend bool
+	// GenericNFS makes the backend fail to extend an attached volume, even of a
+	// stopped server, which leaves it in error_extending.
+	GenericNFS bool
+	// VolumeZones lists Cinder's zones, the default first: Zone alone. All servers are in Zone.
+	VolumeZones []string
+	// NoCrossZoneAttach makes Nova refuse a volume from another zone than the server's.
+	NoCrossZoneAttach bool
 	// NoDeviceTags stands for VMware, Ironic and z/VM, which refuse a tag on a
 	// disk: a build fails, and an attach is refused.
 	NoDeviceTags bool
@@ -92,6 +99,9 @@ func New(options Options) *Cloud {
 	}
 	if len(options.Regions) == 0 {
 		options.Regions = []string{Region}
+	}
+	if len(options.VolumeZones) == 0 {
+		options.VolumeZones = []string{Zone}
 	}
 	options.PageSize = cmp.Or(options.PageSize, 1000)
 	options.RetryAfter = cmp.Or(options.RetryAfter, "1")

@@ -3,6 +3,7 @@ package stacksim
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
@@ -96,7 +97,8 @@ func (c *Cloud) createFloatingIP(q *call) *answer {
 		return refusal
 	}
 	f := &floatingIP{record: c.newRecord(o), lease: l, description: asked.text("description"),
-		dnsName: asked.text("dns_name"), dnsDomain: asked.text("dns_domain"), tags: tagSet(nil)}
+		dnsName: strings.ToLower(asked.text("dns_name")), dnsDomain: strings.ToLower(asked.text("dns_domain")),
+		tags: tagSet(nil)}
 	if refusal := c.associate(q, f, asked); refusal != nil {
 		l.giveBack()
 		return refusal

@@ -33,6 +33,9 @@ const (
 	SecondImageID   = "22222222-2222-4222-8222-222222222222" // lab-image-2
 	EphemeralFlavor = "lab.ephemeral"                        // id 3, with 4 GiB of ephemeral disk and 512 MiB of swap
 	ArchiveType     = "archive"                              // on another backend: a retype needs a migration
+	ThrottledType   = "throttled"                            // with front-end QoS
+	FarType         = "far"                                  // offered only in FarZone
+	FarZone         = "far"                                  // which Options.VolumeZones must name
 	KeyPair         = "lab-key"
 	SecurityGroup   = "web" // beside "default"
 	ServerGroupID   = "33333333-3333-4333-8333-333333333333"
@@ -46,6 +49,7 @@ const (
 	serviceProjectID = "ffe548c8775f47378390416da248fc72"
 	routerID         = "b873fcde-9ab5-4674-a8a6-c2b1f8e8423e"
 	volumeServiceID  = "77777777-7777-4777-8777-777777777777"
+	frontEndQoSID    = "88888888-8888-4888-8888-888888888888"
 	seededAt         = "2026-01-01T00:00:00Z"
 	imageChecksum    = "b6d81b360a5672d80c27430f39153e2c"
 	backendGiB       = 1_000_000
@@ -89,6 +93,8 @@ type image struct {
 type volumeType struct {
 	named
 	multiattach, remote bool
+	// qosID names front-end QoS specs, and zone is the only one that the type is offered in.
+	qosID, zone string
 }
 
 type securityGroup struct{ named }
@@ -114,6 +120,8 @@ var (
 		{named: named{"885d9d1b-a127-464d-9351-628b2ca6ccb3", "multiattach"}, multiattach: true},
 		{named: named{"4b34302d-faa8-422a-a06d-f505dec98760", "__DEFAULT__"}},
 		{named: named{"44444444-4444-4444-8444-444444444444", ArchiveType}, remote: true},
+		{named: named{"44444444-4444-4444-8444-444444444445", ThrottledType}, qosID: frontEndQoSID},
+		{named: named{"44444444-4444-4444-8444-444444444446", FarType}, remote: true, zone: FarZone},
 	}
 	// The first is the default.
 	securityGroups = []*securityGroup{

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
@@ -50,6 +51,9 @@ type volume struct {
 	bootable             bool
 	snapshotID, sourceID string
 	snapshots            []*snapshot
+	zone, groupID        string
+	// sticksDetach makes the next detach fail after the guest has let go.
+	sticksDetach bool
 	// mappings are Nova's records of the volume. Each says how far Cinder's
 	// own attachment has come.
 	mappings []*mapping
@@ -103,7 +107,7 @@ func (c *Cloud) showVolume(q *call, v *volume) doc {
 		bootable = "true"
 	}
 	d := doc{
-		"id": v.id, "status": v.status, "size": v.gib, "availability_zone": Zone,
+		"id": v.id, "status": v.status, "size": v.gib, "availability_zone": v.zone,
 		"created_at": stamp(v.created), "updated_at": stamp(v.updated),
 		"name": v.name, "description": v.description, "volume_type": v.kind.name,
 		"snapshot_id": orNull(v.snapshotID), "source_volid": orNull(v.sourceID),
@@ -111,7 +115,7 @@ func (c *Cloud) showVolume(q *call, v *volume) doc {
 		"bootable": bootable, "encrypted": false, "replication_status": nil, "consistencygroup_id": nil,
 		"multiattach": v.kind.multiattach, "attachments": attachments,
 	}
-	q.since(13, d, doc{"group_id": nil})
+	q.since(13, d, doc{"group_id": orNull(v.groupID)})
 	q.since(48, d, doc{"shared_targets": true, "service_uuid": volumeServiceID})
 	q.since(63, d, doc{"volume_type_id": v.kind.id})
 	q.since(65, d, doc{"consumes_quota": true})
@@ -130,16 +134,27 @@ func (c *Cloud) showVolume(q *call, v *volume) doc {
 	return d
 }
 
+// stripped reads a name or a description as Cinder stores it: without the white space around it, or null.
+func stripped(asked doc, key string) any {
+	if text, is := cmp.Or(asked[key], asked["display_"+key]).(string); is {
+		return strings.TrimSpace(text)
+	}
+	return nil
+}
+
 func (c *Cloud) updateVolume(q *call, v *volume) *answer {
 	asked := q.body.doc("volume")
 	if len(asked) == 0 && q.version >= 53 {
 		return badRequest("%s", invalid("volume", map[string]any{}, "{} is not valid under any of the given schemas"))
 	}
+	if v.is("maintenance") {
+		return badRequest("Invalid volume: The volume cannot be updated during maintenance.")
+	}
 	if asked.has("name") || asked.has("display_name") {
-		v.name = cmp.Or(asked["name"], asked["display_name"])
+		v.name = stripped(asked, "name")
 	}
 	if asked.has("description") || asked.has("display_description") {
-		v.description = cmp.Or(asked["description"], asked["display_description"])
+		v.description = stripped(asked, "description")
 	}
 	if asked["metadata"] != nil {
 		v.metadata = asked.textMap("metadata")
@@ -159,7 +174,7 @@ func (c *Cloud) setVolumeMetadata(q *call, v *volume) *answer {
 
 func (v *volume) deletable(cascade bool) bool {
 	return v.is("available", "error", "error_restoring", "error_extending", "error_managing") &&
-		len(v.attachments()) == 0 && (cascade || len(v.snapshots) == 0)
+		len(v.attachments()) == 0 && v.groupID == "" && (cascade || len(v.snapshots) == 0)
 }
 
 func (c *Cloud) deleteVolume(q *call, v *volume) *answer {
@@ -192,6 +207,10 @@ func (c *Cloud) addVolume(o owner, v *volume) *volume {
 	v.record, v.status = c.newRecord(o), "creating"
 	v.updated = time.Time{}
 	v.kind = cmp.Or(v.kind, volumeTypes[0])
+	if v.zone == "" && c.options.NoCrossZoneAttach {
+		v.zone = Zone // Nova names the server's
+	}
+	v.zone = cmp.Or(v.zone, v.kind.zone, c.options.VolumeZones[0])
 	if v.metadata == nil {
 		v.metadata = map[string]string{}
 	}

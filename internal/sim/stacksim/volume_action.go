@@ -1,6 +1,11 @@
 package stacksim
 
-import "github.com/multidisk/terraform-provider-multidisk/internal/sim"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+)
 
 var volumeActionRoutes = []route{
 	{"POST volumes/*/action os-extend", sim.GrowDisk, 0,
@@ -43,7 +48,7 @@ func (c *Cloud) extend(q *call, v *volume) *answer {
 		return accepted(nil)
 	}
 	c.drive(j, "extend", v.metadata, func(failure string) {
-		if failure != "" {
+		if failure != "" || online && c.options.GenericNFS {
 			c.setStatus(v, "error_extending")
 			c.tell(&v.record, j, driverFailedExtend)
 			return
@@ -79,12 +84,12 @@ func (c *Cloud) retype(q *call, v *volume) *answer {
 	case kind.multiattach != v.kind.multiattach && !v.is("available"):
 		return badRequest("Invalid input received: Invalid volume_type passed, retypes affecting multiattach are only allowed "+
 			"on available volumes, the specified volume however currently has a status of: %s.", v.status)
-	case kind == v.kind || !v.is("available", "in-use"):
+	case kind == v.kind, !v.is("available", "in-use"), v.groupID != "", v.is("in-use") && kind.qosID != v.kind.qosID:
 		return badRequest("Invalid volume: Retype needs volume to be in available or in-use state, not be part of an active " +
 			"migration or a consistency group, requested type has to be different that the one from the volume, " +
 			"and for in-use volumes front-end qos specs cannot change.")
 	}
-	mayMigrate := asked.text("migration_policy") == "on-demand" && len(v.snapshots) == 0
+	mayMigrate := asked.text("migration_policy") == "on-demand" && v.movable()
 	c.setStatus(v, "retyping")
 	// Between types with equal specs, Cinder does not call the driver.
 	metadata := v.metadata
@@ -93,11 +98,20 @@ func (c *Cloud) retype(q *call, v *volume) *answer {
 	}
 	c.drive(q.job(sim.ModifyDisk), "retype", metadata, func(failure string) {
 		if failure == "" && (kind.remote == v.kind.remote || mayMigrate) {
-			v.kind = kind
+			v.kind, v.zone = kind, cmp.Or(kind.zone, v.zone)
 		}
 		c.setStatus(v, v.restingStatus())
 	})
 	return accepted(nil)
+}
+
+// movable reports whether a migration can work. Nova swaps the volume in the one guest that has it.
+func (v *volume) movable() bool {
+	attachments := v.attachments()
+	if len(v.snapshots) > 0 || len(attachments) > 1 {
+		return false
+	}
+	return len(attachments) == 0 || slices.Contains([]string{"active", "paused", "resized"}, attachments[0].server.state)
 }
 
 func (c *Cloud) resetStatus(q *call, v *volume) *answer {

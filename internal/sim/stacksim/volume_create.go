@@ -3,6 +3,7 @@ package stacksim
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 )
@@ -36,8 +37,8 @@ type backup struct {
 func (c *Cloud) createVolume(q *call) *answer {
 	asked := q.body.doc("volume")
 	v := &volume{
-		name:        cmp.Or(asked["name"], asked["display_name"]),
-		description: cmp.Or(asked["description"], asked["display_description"]),
+		name:        stripped(asked, "name"),
+		description: stripped(asked, "description"),
 		gib:         asked.number("size"),
 		metadata:    asked.textMap("metadata"),
 	}
@@ -47,7 +48,9 @@ func (c *Cloud) createVolume(q *call) *answer {
 		}
 	}
 	contents, restores, refusal := c.resolveSource(q, asked, v)
-	switch group, zone := asked.text("consistencygroup_id")+asked.text("group_id"), asked.text("availability_zone"); {
+	offeredIn := cmp.Or(v.kind, volumeTypes[0]).zone
+	v.zone = cmp.Or(asked.text("availability_zone"), v.zone, offeredIn, c.options.VolumeZones[0])
+	switch group := asked.text("consistencygroup_id") + asked.text("group_id"); {
 	case refusal != nil:
 		return refusal
 	case group != "":
@@ -57,8 +60,8 @@ func (c *Cloud) createVolume(q *call) *answer {
 			"Contact your administrator to create a multiattach enabled volume type and use it to create multiattach volumes.")
 	case v.gib == 0:
 		return badRequest("Invalid input received: Volume size 'None' must be an integer and greater than 0")
-	case zone != "" && zone != Zone:
-		return badRequest("Availability zone '%s' is invalid.", zone)
+	case !slices.Contains(c.options.VolumeZones, v.zone), offeredIn != "" && offeredIn != v.zone:
+		return badRequest("Availability zone '%s' is invalid.", v.zone)
 	}
 	if refusal := c.checkQuota(q.owner, 1, v.gib, v.gib); refusal != nil {
 		return refusal
@@ -106,13 +109,13 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 			return badRequest("Invalid input received: "+tooSmall, v.gib, gib)
 		}
 		if origin != nil {
-			v.kind, v.image = cmp.Or(v.kind, origin.kind), origin.image
+			v.kind, v.image, v.zone = cmp.Or(v.kind, origin.kind), origin.image, origin.zone
 		}
 		return nil
 	}
 	switch {
 	case imageRef != "":
-		if v.image = byIDOrName(images, imageRef); v.image == nil {
+		if v.image = byIDOrName(c.images, imageRef); v.image == nil {
 			refusal = badRequest("Invalid image identifier or unable to access requested image.")
 		}
 	case v.snapshotID != "":
@@ -138,6 +141,7 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 		if b == nil {
 			return "", false, notFound("Backup %s could not be found.", backupID)
 		}
+		v.metadata["src_backup_id"] = backupID
 		return b.contents, true, inherit("Volume size %dGB cannot be smaller than the backup size %dGB. "+
 			"It must be >= backup size.", b.gib, nil)
 	}

@@ -12,17 +12,32 @@ import (
 var volumeInfoRoutes = []route{
 	{"GET messages", sim.Read, 3, nil, (*Cloud).listMessages},
 	{"GET os-availability-zone", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
-		return c.unordered(q, "availabilityZoneInfo", []doc{{"zoneName": Zone, "zoneState": doc{"available": true}}})
+		return c.unordered(q, "availabilityZoneInfo", each(c.options.VolumeZones, func(name string) doc {
+			return doc{"zoneName": name, "zoneState": doc{"available": true}}
+		}))
 	}},
 	{"GET types", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
-		return c.unordered(q, "volume_types", each(volumeTypes, showVolumeType))
+		return pager[*volumeType]{
+			key: "volume_types", linksKey: "volume_type_links", size: c.options.PageSize,
+			id: func(kind *volumeType) string { return kind.id }, show: q.showVolumeType, lost: noVolumeType,
+		}.page(q, volumeTypes)
 	}},
-	{"GET types/default", sim.Read, 0, nil, func(*Cloud, *call) *answer {
-		return ok(doc{"volume_type": showVolumeType(volumeTypes[0])})
+	{"GET qos-specs/*", sim.Read, 0, nil, func(_ *Cloud, q *call) *answer {
+		switch {
+		case !q.admin:
+			return forbidden("volume_extension:qos_specs_manage:get")
+		case q.args[0] != frontEndQoSID:
+			return notFound("No such QoS spec %s.", q.args[0])
+		}
+		specs := doc{"total_iops_sec": "500"}
+		return ok(doc{"qos_specs": doc{"id": frontEndQoSID, "name": "slow", "consumer": "front-end", "specs": specs}})
+	}},
+	{"GET types/default", sim.Read, 0, nil, func(_ *Cloud, q *call) *answer {
+		return ok(doc{"volume_type": q.showVolumeType(volumeTypes[0])})
 	}},
 	{"GET types/*", sim.Read, 0, nil, func(_ *Cloud, q *call) *answer {
 		if kind := byID(volumeTypes, q.args[0]); kind != nil {
-			return ok(doc{"volume_type": showVolumeType(kind)})
+			return ok(doc{"volume_type": q.showVolumeType(kind)})
 		}
 		return notFound("Volume type %s could not be found.", q.args[0])
 	}},
@@ -35,13 +50,24 @@ func noVolumeType(ref string) *answer {
 	return notFound("Volume type with name %s could not be found.", ref)
 }
 
-func showVolumeType(kind *volumeType) doc {
+// showVolumeType keeps the backend and the QoS from members, as the default policy does.
+func (q *call) showVolumeType(kind *volumeType) doc {
 	specs := doc{}
 	if kind.multiattach {
 		specs["multiattach"] = "<is> True"
 	}
-	return doc{"id": kind.id, "name": kind.name, "is_public": true, "description": nil,
+	if kind.zone != "" {
+		specs["RESKEY:availability_zones"] = kind.zone
+	}
+	d := doc{"id": kind.id, "name": kind.name, "is_public": true, "description": nil,
 		"extra_specs": specs, "os-volume-type-access:is_public": true}
+	if q.admin {
+		d["qos_specs_id"], specs["volume_backend_name"] = orNull(kind.qosID), "lab"
+		if kind.remote {
+			specs["volume_backend_name"] = kind.name
+		}
+	}
+	return d
 }
 
 // reason is one of Cinder's fixed explanations for asynchronous failures.

@@ -63,8 +63,8 @@ func (c *Cloud) listVolumes(q *call) *answer {
 	bootable, byBootable := parseFlag(q.query.Get("bootable"))
 	list := listed(q, c.volumes, func(v *volume) bool {
 		return q.allows("name", v.displayName()) && q.allows("status", v.status) && hasMetadata(v.metadata) &&
-			q.allows("size", strconv.FormatInt(v.gib, 10)) && q.allows("availability_zone", Zone) &&
-			q.allows("group_id", "") && q.allows("migration_status", "") && (!byBootable || v.bootable == bootable) &&
+			q.allows("size", strconv.FormatInt(v.gib, 10)) && q.allows("availability_zone", v.zone) &&
+			q.allows("group_id", v.groupID) && q.allows("migration_status", "") && (!byBootable || v.bootable == bootable) &&
 			q.allowsTime("created_at", v.created) && q.allowsTime("updated_at", v.updated)
 	})
 	if refusal := sortAsAsked(q, list, (*volume).displayName); refusal != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
@@ -151,6 +150,7 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 
 	var requestID string
 	var released time.Time
+	began := time.Now()
 	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID), upTo: shelvedVolumes.minor}
 	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
@@ -161,8 +161,11 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		if errors.Is(err, ErrNotFound) {
 			err = nil // Nova's answer to the detach tells the rest
 		}
-		if err != nil || volume.BusyOn(server) {
-			return false, volume.Progress(), err
+		if err != nil {
+			return false, "", err
+		}
+		if volume.BusyOn(server) {
+			return false, volume.Progress(), c.StuckDetach(ctx, volume, began)
 		}
 		if err := c.spare(ctx, server, link); err != nil {
 			return false, "", err
@@ -187,10 +190,14 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		return err
 	}
 
+	began = time.Now()
 	return wait.Until(ctx, "volume "+link.VolumeID+" to be detached from server "+link.ServerID, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
-		if err != nil || !exists || volume.Status == "detaching" {
+		if err != nil || !exists {
 			return !exists, volume.Progress(), err
+		}
+		if volume.Status == "detaching" {
+			return false, volume.Progress(), c.StuckDetach(ctx, volume, began)
 		}
 		// A failed detach is silent: the volume is back in use. Another server can
 		// give a multiattach volume that status at any time.
@@ -209,7 +216,7 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 // delete_on_termination when it takes it from an offloaded server.
 func (c *Client) spare(ctx context.Context, server Server, link Link) error {
 	// A shelved server can be offloaded at any moment.
-	if server.State != Offloaded && server.State != Shelved || !slices.Contains(server.Volumes, ServerVolume{link.VolumeID, true}) {
+	if server.State != Offloaded && server.State != Shelved || !server.Deletes(link.VolumeID) {
 		return nil
 	}
 	if err := c.SetDeleteOnTermination(ctx, link, false); err != nil {

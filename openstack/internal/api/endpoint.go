@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -24,12 +22,14 @@ type Service struct {
 	// refuses some of its own catalog names there.
 	header       string
 	major, least int
+	// probe is a list that is cheap to ask for, and that any user may read.
+	probe string
 }
 
 // The services.
 var (
-	Nova    = &Service{name: "Nova", types: []string{"compute"}, path: "v2.1", header: "compute", major: 2, least: 19}
-	Cinder  = &Service{name: "Cinder", types: []string{"volumev3", "block-storage", "block-store", "volume", "volumev2"}, path: "v3", header: "volume", major: 3}
+	Nova    = &Service{name: "Nova", types: []string{"compute"}, path: "v2.1", header: "compute", major: 2, least: 19, probe: "flavors"}
+	Cinder  = &Service{name: "Cinder", types: []string{"volumev3", "block-storage", "block-store", "volume", "volumev2"}, path: "v3", header: "volume", major: 3, probe: "types"}
 	Neutron = &Service{name: "Neutron", types: []string{"network"}, path: "v2.0"}
 	glance  = &Service{name: "Glance", types: []string{"image"}, path: "v2"}
 )
@@ -58,10 +58,11 @@ func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, erro
 			case parts == nil:
 				roots = append(roots, url)
 			case parts[2] == service.path:
-				return c.discover(ctx, service, parts[1]+"/"+service.path+"/", url)
+				return c.discover(ctx, service, url, parts[1]+"/"+service.path+"/", parts[1]+"/")
 			case service == Nova:
 				// The v2 in older catalogs is the same service without microversions.
-				return c.discover(ctx, service, parts[1]+"/", parts[1]+"/"+service.path+parts[3])
+				current := parts[1] + "/" + service.path
+				return c.discover(ctx, service, current+parts[3], parts[1]+"/", current+"/")
 			default:
 				others = append(others, parts[2]+" at "+url)
 			}
@@ -73,7 +74,7 @@ func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, erro
 		if service == Cinder && current.project != "" {
 			url += "/" + current.project
 		}
-		return c.discover(ctx, service, roots[0]+"/", url)
+		return c.discover(ctx, service, url, roots[0]+"/", roots[0]+"/"+service.path+"/")
 	})
 }
 
@@ -119,36 +120,6 @@ func (c *Client) candidates(current *login, service *Service) (urls []string, er
 		return nil, fmt.Errorf("%s is in several regions (%s); set region (OS_REGION_NAME)", service.name, strings.Join(regions, ", "))
 	}
 	return urls, nil
-}
-
-// discover reads the service's highest microversion from a version document.
-func (c *Client) discover(ctx context.Context, service *Service, document, url string) (endpoint, error) {
-	if service.header == "" {
-		return endpoint{url: url}, nil
-	}
-	type version struct{ ID, Version string }
-	var reply struct {
-		Version  version
-		Versions []version
-	}
-	if _, err := c.exchange(ctx, service, document, nil, request{method: http.MethodGet, into: &reply}); err != nil {
-		return endpoint{}, fmt.Errorf("asking %s for its versions: %w", document, err)
-	}
-	var offered []string
-	for _, v := range append(reply.Versions, reply.Version) {
-		text, ours := strings.CutPrefix(v.Version, fmt.Sprintf("%d.", service.major))
-		if minor, err := strconv.Atoi(text); ours && err == nil && minor >= service.least {
-			return endpoint{url, minor}, nil
-		} else if ours && err == nil {
-			return endpoint{}, &TooOld{Feature{service, service.least}, minor}
-		} else if v.ID != "" {
-			offered = append(offered, v.ID)
-		}
-	}
-	if len(offered) == 0 {
-		return endpoint{}, fmt.Errorf("%s is not %s: it lists no versions", document, service.name)
-	}
-	return endpoint{}, service.lacks(offered)
 }
 
 // Feature is something that a service can do from some microversion on.

@@ -15,6 +15,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrNoMatch says that a search found nothing, which proves no object gone.
 	ErrNoMatch = errors.New("no match")
+	// ErrForbidden says that the cloud's policy keeps this user from making a call.
+	ErrForbidden = errors.New("forbidden")
 )
 
 const maxMessage = 600
@@ -31,7 +33,9 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("%s answered %d %s: %s", r.service, r.status, http.StatusText(r.status), r.message)
 }
 
-func (r *refusal) Is(target error) bool { return target == ErrNotFound && r.namesObject }
+func (r *refusal) Is(target error) bool {
+	return target == ErrNotFound && r.namesObject || target == ErrForbidden && r.status == http.StatusForbidden
+}
 
 // explain reduces gophercloud's error for a status to the service's own message, less any secrets.
 func explain(err error, service string, secrets ...string) error {

@@ -30,6 +30,16 @@ func (c *Client) FloatingIP(ctx context.Context, id string) (FloatingIP, error) 
 	return getAmongMany[FloatingIP](ctx, c, Neutron, 0, "floatingip", id, "floatingips")
 }
 
+// Attributes is an object as Neutron shows it, extensions included.
+type Attributes map[string]any
+
+func (a Attributes) identity() string { return fmt.Sprint(a["id"]) }
+
+// FloatingIPAttributes reads all that Neutron shows of a floating IP.
+func (c *Client) FloatingIPAttributes(ctx context.Context, id string) (Attributes, error) {
+	return get[Attributes](ctx, c, Neutron, 0, "floatingip", "floatingips", id)
+}
+
 func (c *Client) floatingIPs(ctx context.Context, attribute, value string) ([]FloatingIP, error) {
 	return list[FloatingIP](ctx, c, Neutron, "floatingips", request{path: path("floatingips"), query: url.Values{attribute: {value}}})
 }

@@ -35,7 +35,7 @@ func FuzzNextMarker(f *testing.F) {
 	f.Add("a&marker=b?#%")
 	f.Fuzz(func(t *testing.T, marker string) {
 		links, err := json.Marshal([]map[string]string{{"rel": "next", "href": "http://localhost/volumes?limit=1&marker=" + url.QueryEscape(marker)}})
-		if got := nextMarker(map[string]json.RawMessage{"volumes_links": links}, "volumes"); err != nil || got != marker {
+		if got := nextMarker(map[string]json.RawMessage{"volumes_links": links}); err != nil || got != marker {
 			t.Fatalf("got %q (%v)", got, err)
 		}
 	})

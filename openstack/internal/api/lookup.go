@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 )
@@ -81,34 +80,6 @@ func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 	})
 }
 
-// VolumeType is one of Cinder's types. Older clouds hide its specs from members.
-type VolumeType struct {
-	ID, Name string
-	Specs    map[string]string `json:"extra_specs"`
-}
-
-// Multiattach reports whether the type is known to allow several attachments.
-func (t VolumeType) Multiattach() bool { return strings.EqualFold(t.Specs["multiattach"], "<is> True") }
-
-// VolumeType finds a type by its name or id.
-func (c *Client) VolumeType(ctx context.Context, ref string) (VolumeType, error) {
-	return pick(ctx, &c.types, fmt.Sprintf("a volume type %q", ref), func(t VolumeType) bool { return t.ID == ref || t.Name == ref }, func() ([]VolumeType, error) {
-		return list[VolumeType](ctx, c, Cinder, "volume_types", request{path: path("types"), query: url.Values{"is_public": {"None"}}})
-	})
-}
-
-// IsType reports whether ref, a name or an id, is the type that Cinder shows under a name.
-func (c *Client) IsType(ctx context.Context, ref, shown string) (bool, error) {
-	if ref == shown || ref == "" {
-		return ref == shown, nil
-	}
-	kind, err := c.VolumeType(ctx, ref)
-	if errors.Is(err, ErrNoMatch) {
-		return false, nil
-	}
-	return kind.Name == shown || kind.ID == shown, err
-}
-
 // Network is one of Neutron's networks.
 type Network struct{ ID, Name string }
 
@@ -146,17 +117,4 @@ func (p Port) identity() string { return p.ID }
 func (c *Client) Port(ctx context.Context, id string) (Port, error) {
 	port, err := get[Port](ctx, c, Neutron, 0, "port", "ports", id)
 	return port, vanished(err, "port "+id)
-}
-
-// VolumeZone returns the name of Nova's zone if Cinder has a zone of that name too, and else "".
-func (c *Client) VolumeZone(ctx context.Context, serverZone string) (string, error) {
-	return c.zones.Get(ctx, serverZone, func() (string, error) {
-		zones, err := list[struct{ ZoneName string }](ctx, c, Cinder, "availabilityZoneInfo", request{path: path("os-availability-zone")})
-		for _, zone := range zones {
-			if zone.ZoneName == serverZone {
-				return serverZone, nil
-			}
-		}
-		return "", err
-	})
 }

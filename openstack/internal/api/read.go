@@ -69,7 +69,7 @@ func page[T any](ctx context.Context, c *Client, service *Service, key string, r
 	if err := json.Unmarshal(reply[key], &items); err != nil {
 		return nil, "", fmt.Errorf("%s's reply is no list of %s: %w", service.name, key, err)
 	}
-	return items, nextMarker(reply, key), nil
+	return items, nextMarker(reply), nil
 }
 
 // getAmongMany is [get] for a kind of object that a refresh may list ahead.
@@ -86,12 +86,17 @@ func getAmongMany[T identified](ctx context.Context, c *Client, service *Service
 	return get[T](ctx, c, service, upTo, key, collection, id)
 }
 
-func nextMarker(reply map[string]json.RawMessage, key string) string {
+func nextMarker(reply map[string]json.RawMessage) string {
 	var next string
 	var links []struct{ Rel, Href string }
 	// The last page has neither key.
 	_ = json.Unmarshal(reply["next"], &next)
-	_ = json.Unmarshal(reply[key+"_links"], &links)
+	for name, value := range reply {
+		// Cinder names some after the list, and some after its items, as in volume_type_links.
+		if strings.HasSuffix(name, "_links") {
+			_ = json.Unmarshal(value, &links)
+		}
+	}
 	for _, link := range links {
 		if link.Rel == "next" {
 			next = link.Href

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
@@ -152,6 +153,8 @@ type Client struct {
 	networks  memo.Map[[2]string, Network]
 	zones     memo.Map[string, string]
 	locks     memo.Locks
+	// Waking holds the ids of the servers that the plan of this run makes active.
+	Waking sync.Map
 }
 
 // In returns the client for a region, or for the configured one if that is empty.

@@ -29,8 +29,7 @@ func (c *Client) Snapshots(ctx context.Context, filter SnapshotFilter) ([]Snapsh
 	}), err
 }
 
-// RequireNoSnapshots is for asking before a volume is detached in order to be
-// deleted: Cinder would refuse the deletion only once the guest had lost the disk.
+// RequireNoSnapshots returns an error if snapshots keep a volume from being deleted.
 func (c *Client) RequireNoSnapshots(ctx context.Context, volumeID string) error {
 	snapshots, err := c.Snapshots(ctx, SnapshotFilter{VolumeID: volumeID})
 	if len(snapshots) > 0 {

@@ -34,8 +34,11 @@ type Volume struct {
 	Created       Stamp  `json:"created_at"`
 	Host          string `json:"os-vol-host-attr:host"`
 	ImageMetadata struct {
-		ImageID string `json:"image_id"`
+		ImageID   string `json:"image_id"`
+		ImageName string `json:"image_name"`
 	} `json:"volume_image_metadata"`
+	GroupID            string `json:"group_id"`
+	ConsistencyGroupID string `json:"consistencygroup_id"`
 	// Attachments lists only those that are complete.
 	Attachments []VolumeAttachment
 }
@@ -66,6 +69,16 @@ func (v Volume) On(serverID string) (VolumeAttachment, bool) {
 	return v.Attachments[at], true
 }
 
+// Servers returns the ids of the servers that the volume is attached to.
+func (v Volume) Servers() (ids []string) {
+	for _, attachment := range v.Attachments {
+		if attachment.ServerID != "" {
+			ids = append(ids, attachment.ServerID)
+		}
+	}
+	return ids
+}
+
 // Busy reports whether the volume is in a status that passes by itself.
 func (v Volume) Busy() bool {
 	return slices.Contains([]string{
@@ -86,9 +99,12 @@ func (v Volume) Progress() string {
 	return fmt.Sprintf("volume %s is %s at %d GiB", v.ID, v.Status, v.GiB)
 }
 
+// volumeView is the first microversion that shows a volume's group.
+const volumeView = 13
+
 // Volume reads a volume.
 func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
-	volume, err := getAmongMany[Volume](ctx, c, Cinder, 0, "volume", id, "volumes", "detail")
+	volume, err := getAmongMany[Volume](ctx, c, Cinder, volumeView, "volume", id, "volumes", "detail")
 	if err == nil && (volume.Status == "" || volume.GiB <= 0) {
 		err = fmt.Errorf("the reply for volume %s lacks its status or its size", id)
 	}
@@ -100,12 +116,16 @@ const reservedLimit = 3 * time.Minute
 
 // IdleVolume waits until no work is under way on a volume.
 func (c *Client) IdleVolume(ctx context.Context, id string) (volume Volume, err error) {
-	moved := time.Now()
+	began := time.Now()
+	moved := began
 	err = wait.Until(ctx, "Cinder to finish its work on volume "+id, func(ctx context.Context) (bool, string, error) {
 		if volume, err = c.Volume(ctx, id); volume.Status != "reserved" {
 			moved = time.Now()
 		} else if time.Since(moved) > reservedLimit {
 			err = fmt.Errorf("volume %s stays reserved, as those of a shelved server do; unshelve its server first", id)
+		}
+		if err == nil {
+			err = c.StuckDetach(ctx, volume, began)
 		}
 		return !volume.Busy(), volume.Progress(), err
 	})
@@ -211,7 +231,11 @@ func (c *Client) AwaitVolume(ctx context.Context, id string) (Volume, error) {
 
 // Unmark takes the marker out of a volume's metadata.
 func (c *Client) Unmark(ctx context.Context, id string) error {
-	err := c.repeat(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id, "metadata", MarkerKey)})
+	return c.dropMetadata(ctx, id, MarkerKey)
+}
+
+func (c *Client) dropMetadata(ctx context.Context, id, key string) error {
+	err := c.repeat(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id, "metadata", key)})
 	if hasStatus(err, http.StatusNotFound) {
 		return nil
 	}

@@ -57,8 +57,8 @@ func volumeAction(id, name string, arguments object) request {
 // workable waits for a volume that is about to be changed.
 func (c *Client) workable(ctx context.Context, id string) (Volume, error) {
 	volume, err := c.IdleVolume(ctx, id)
-	if err == nil && volume.broken() {
-		err = fmt.Errorf("volume %s is in status %s, which only an administrator can reset (openstack volume set --state)", id, volume.Status)
+	if err == nil {
+		err = volume.Hindrance()
 	}
 	return volume, vanished(err, "volume "+id)
 }
@@ -72,22 +72,10 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 	if err != nil || volume.GiB >= gib {
 		return err
 	}
-	r := volumeAction(id, "os-extend", object{"new_size": gib})
-	var guests []string
-	if volume.Status == "in-use" {
-		if !online {
-			return ErrInUse
-		}
-		if err := c.Require(ctx, OnlineExtend); err != nil {
-			return fmt.Errorf("growing an attached volume: %w", err)
-		}
-		r.upTo = OnlineExtend.minor
-		for _, attachment := range volume.Attachments {
-			if attachment.ServerID != "" {
-				guests = append(guests, attachment.ServerID)
-			}
-		}
+	if volume.Status == "in-use" && !online {
+		return ErrInUse
 	}
+	guests := volume.Servers()
 	// Nova's record of a growth does not name the volume, so a server's volumes grow one at a time.
 	unlock, err := c.locks.Lock(ctx, guests...)
 	if err != nil {
@@ -100,29 +88,53 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 	}
 
 	ctx = wait.InStages(ctx)
-	requestID, err := c.write(ctx, Cinder, r, func(ctx context.Context) (bool, error) {
-		now, err := c.Volume(ctx, id)
-		return now.Status == "extending" || now.broken() || now.GiB >= gib, err
-	})
-	if err == nil {
-		volume, err = c.IdleVolume(ctx, id)
-	}
+	requestID, err := c.extend(ctx, volume, gib, offlineAdvice)
 	if err != nil {
-		return vanished(err, "volume "+id)
-	}
-	// The scheduler's refusal brings back the old status, so only the size tells.
-	if volume.GiB < gib || volume.broken() {
-		return fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s", id, gib, volume.Status, volume.GiB, c.volumeReason(ctx, id, requestID))
+		return err
 	}
 	var unconfirmed error
 	for _, w := range watches {
 		if err := c.awaitGuest(ctx, w, id, requestID); errors.Is(err, ErrGuestUnconfirmed) {
 			unconfirmed = err
 		} else if err != nil {
-			return fmt.Errorf("volume %s now has %d GiB, but server %s may not see that until it is stopped and started: %w", id, volume.GiB, w.server, err)
+			return fmt.Errorf("volume %s now has %d GiB, but server %s may not see that until it is stopped and started: %w", id, gib, w.server, err)
 		}
 	}
 	return unconfirmed
+}
+
+// extend does Cinder's part of a growth. The advice follows a failure to grow an attached volume.
+func (c *Client) extend(ctx context.Context, volume Volume, gib int, advice string) (requestID string, err error) {
+	id, attached := volume.ID, volume.Status == "in-use"
+	r := volumeAction(id, "os-extend", object{"new_size": gib})
+	if attached {
+		if err := c.Require(ctx, OnlineExtend); err != nil {
+			return "", fmt.Errorf("growing an attached volume: %w", err)
+		}
+		r.upTo = OnlineExtend.minor
+	}
+	requestID, err = c.write(ctx, Cinder, r, func(ctx context.Context) (bool, error) {
+		now, err := c.Volume(ctx, id)
+		return now.Status == "extending" || now.broken() || now.GiB >= gib, err
+	})
+	if attached && errors.Is(err, ErrForbidden) {
+		return "", fmt.Errorf("%w. %s", err, advice)
+	}
+	if err == nil {
+		volume, err = c.IdleVolume(ctx, id)
+	}
+	if err != nil {
+		return "", vanished(err, "volume "+id)
+	}
+	// The scheduler's refusal brings back the old status, so only the size tells.
+	if volume.GiB >= gib && !volume.broken() {
+		return requestID, nil
+	}
+	reason := c.volumeReason(ctx, id, requestID)
+	if attached {
+		reason += ". " + advice
+	}
+	return "", fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s", id, gib, volume.Status, volume.GiB, reason)
 }
 
 // watch is a server's history from before a growth, or why that is hidden.
@@ -231,6 +243,8 @@ func (c *Client) Retype(ctx context.Context, id, ref, policy string) error {
 	}
 	if policy == "never" {
 		reason += `. If the new type is on another backend, set volume_retype_policy = "on-demand" to let Cinder move the data`
+	} else if hindrance, _ := c.MoveHindrance(ctx, volume); hindrance != "" { // it only explains
+		reason += ". If the new type is on another backend, the cause is that " + hindrance
 	}
 	return fmt.Errorf("volume %s was not retyped to %q, and is %s with type %q: %s", id, ref, volume.Status, volume.Type, reason)
 }

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+)
+
+// discover finds the highest microversion of the service at a URL. A proxy may
+// hide any of its version documents, so each is tried, and then the service itself.
+func (c *Client) discover(ctx context.Context, service *Service, url string, documents ...string) (endpoint, error) {
+	if service.header == "" {
+		return endpoint{url: url}, nil
+	}
+	var first error
+	for _, document := range documents {
+		minor, err := c.documentedVersion(ctx, service, document)
+		if err == nil {
+			return service.at(url, minor)
+		}
+		if ctx.Err() != nil {
+			return endpoint{}, err
+		}
+		first = cmp.Or(first, err)
+	}
+	minor, err := c.latestVersion(ctx, service, url)
+	if err != nil {
+		return endpoint{}, first // it says more about a wrong URL
+	}
+	return service.at(url, minor)
+}
+
+func (s *Service) at(url string, minor int) (endpoint, error) {
+	if minor < s.least {
+		return endpoint{}, &TooOld{Feature{s, s.least}, minor}
+	}
+	return endpoint{url, minor}, nil
+}
+
+// minorOf reads one of the service's microversions, such as "2.93".
+func (s *Service) minorOf(version string) (minor int, valid bool) {
+	text, ours := strings.CutPrefix(version, fmt.Sprintf("%d.", s.major))
+	minor, err := strconv.Atoi(text)
+	return minor, ours && err == nil
+}
+
+func (c *Client) documentedVersion(ctx context.Context, service *Service, document string) (int, error) {
+	type version struct{ ID, Version string }
+	var reply struct {
+		Version  version
+		Versions []version
+	}
+	if _, err := c.exchange(ctx, service, document, nil, request{method: http.MethodGet, into: &reply}); err != nil {
+		return 0, fmt.Errorf("asking %s for its versions: %w", document, err)
+	}
+	var offered []string
+	for _, v := range append(reply.Versions, reply.Version) {
+		if minor, valid := service.minorOf(v.Version); valid {
+			return minor, nil
+		}
+		if v.ID != "" {
+			offered = append(offered, v.ID)
+		}
+	}
+	if len(offered) == 0 {
+		return 0, fmt.Errorf("%s is not %s: it lists no versions", document, service.name)
+	}
+	return 0, service.lacks(offered)
+}
+
+// latestVersion makes a call at the microversion "latest", for which the reply names the number.
+func (c *Client) latestVersion(ctx context.Context, service *Service, url string) (int, error) {
+	headers := map[string]string{
+		"OpenStack-API-Version": service.header + " latest", "X-OpenStack-Nova-API-Version": "latest",
+		"Cache-Control": "no-cache",
+	}
+	options := &gophercloud.RequestOpts{MoreHeaders: headers}
+	reply, err := c.session.send(ctx, http.MethodGet, url+"/"+service.probe+"?limit=1", options)
+	if err != nil {
+		return 0, err
+	}
+	reply.Body.Close()
+	version := strings.TrimPrefix(reply.Header.Get("OpenStack-API-Version"), service.header+" ")
+	minor, valid := service.minorOf(cmp.Or(version, reply.Header.Get("X-OpenStack-Nova-API-Version")))
+	if !valid {
+		return 0, errors.New("the reply names no microversion")
+	}
+	return minor, nil
+}
