@@ -22,9 +22,10 @@ type instance struct {
 
 // change is the plan of one resource. Its action is empty if there is nothing to do.
 type change struct {
-	action  string
-	planned cty.Value
-	private []byte
+	action       string
+	planned      cty.Value
+	private      []byte
+	replacePaths []string
 }
 
 func pack(value cty.Value) *tfprotov5.DynamicValue {
@@ -107,7 +108,7 @@ func (i *instance) ask(prior, config cty.Value, private []byte) (*tfprotov5.Plan
 // planFrom plans an action that is already decided.
 func (i *instance) planFrom(action string, prior, config cty.Value, private []byte) (change, bool) {
 	response, ok := i.ask(prior, config, private)
-	return change{action, i.unpack(response.PlannedState), response.PlannedPrivate}, ok
+	return change{action: action, planned: i.unpack(response.PlannedState), private: response.PlannedPrivate}, ok
 }
 
 func (i *instance) planEdit(config cty.Value, ignored ignoreChanges) (change, bool) {
@@ -116,23 +117,27 @@ func (i *instance) planEdit(config cty.Value, ignored ignoreChanges) (change, bo
 		return change{}, false
 	}
 	planned := ignored.restore(i.value, i.unpack(response.PlannedState))
-	replaces := false
+	var replacePaths []string
 	for _, path := range response.RequiresReplace {
 		differs, exists := differsAt(path, i.value, planned)
 		if !exists {
 			detail := fmt.Sprintf("%s requires replacement for the non-existent attribute path %s.", i.address, path)
 			return change{}, i.fail("Provider produced invalid plan", detail)
 		}
-		replaces = replaces || differs
+		if differs {
+			replacePaths = append(replacePaths, path.String())
+		}
 	}
 	switch {
 	case planned.IsWhollyKnown() && planned.RawEquals(i.value):
 		return change{planned: planned}, true
-	case replaces:
+	case len(replacePaths) > 0:
 		// A new object ignores nothing.
-		return i.planFrom("replace", i.null(), config, response.PlannedPrivate)
+		replacement, ok := i.planFrom("replace", i.null(), config, response.PlannedPrivate)
+		replacement.replacePaths = replacePaths
+		return replacement, ok
 	default:
-		return change{"update", planned, response.PlannedPrivate}, true
+		return change{action: "update", planned: planned, private: response.PlannedPrivate}, true
 	}
 }
 

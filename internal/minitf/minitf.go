@@ -26,7 +26,9 @@ type Result struct {
 	// Actions maps each address that the plan changes to "create", "update", "replace" or "delete".
 	Actions map[string]string
 	// Planned holds what the plan expects at each of those addresses.
-	Planned          State
+	Planned State
+	// ReplacePaths lists, by address, the attributes that force a replacement.
+	ReplacePaths     map[string][]string
 	Errors, Warnings []string
 }
 
@@ -49,7 +51,8 @@ func Apply(ctx context.Context, state State, settings, resources string) Result 
 		return planned
 	}
 	r := start(ctx, planned.State, settings)
-	r.result.Actions, r.result.Planned, r.result.Warnings = planned.Actions, planned.Planned, planned.Warnings
+	r.result.Actions, r.result.Warnings = planned.Actions, planned.Warnings
+	r.result.Planned, r.result.ReplacePaths = planned.Planned, planned.ReplacePaths
 	r.each(slices.Collect(maps.Keys(planned.Actions)), func(i *instance) {
 		i.apply(intents[i.address].saved, intents[i.address].config)
 	})
@@ -89,6 +92,7 @@ func plan(ctx context.Context, state State, settings, resources string) (Result,
 		if intent.saved.action != "" {
 			r.result.Actions[address] = intent.saved.action
 			r.result.Planned[address] = Object{value: intent.saved.planned}
+			r.result.ReplacePaths[address] = intent.saved.replacePaths
 		}
 	}
 	return r.result, intents
@@ -104,7 +108,7 @@ type run struct {
 
 func start(ctx context.Context, state State, settings string) *run {
 	r := &run{ctx: ctx, server: provider.New()}
-	r.result = Result{State: State{}, Actions: map[string]string{}, Planned: State{}}
+	r.result = Result{State: State{}, Actions: map[string]string{}, Planned: State{}, ReplacePaths: map[string][]string{}}
 	maps.Copy(r.result.State, state)
 	request := &tfprotov5.ConfigureProviderRequest{Config: pack(schemas()[""].decode(parse(settings), applyScope))}
 	r.report(must(r.server.ConfigureProvider(context.WithoutCancel(ctx), request)).Diagnostics)

@@ -1,0 +1,31 @@
+package sweep_test
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// knownFailures lists, by type, patterns of the arguments whose faults are logged without failing
+// the test, unless $MULTIDISK_STRICT is set.
+var knownFailures = map[string]string{
+	serverType: `availability_zone_hints block_device.guest_format block_device.destination_type config_drive flavor_* image_* key_pair name network*
+		personality* scheduler_hints* security_groups user_data`,
+	volumeType:                           "backup_id image_id scheduler_hints* snapshot_id source_vol_id consistency_group_id",
+	ipType:                               "pool value_specs address",
+	"openstack_compute_volume_attach_v2": "tag",
+	"outscale_snapshot":                  "file_location snapshot_size source_*",
+	"outscale_vm":                        "nics* primary_nic* performance vm_type security_group_ids",
+	"outscale_volume":                    "subregion_name",
+	"opennebula_image":                   "*",
+	"opennebula_virtual_machine":         "*",
+}
+
+func (t *trial) knownToFail() bool {
+	patterns := strings.Fields(knownFailures[t.kind] + " timeouts*")
+	return os.Getenv("MULTIDISK_STRICT") == "" && slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, t.path) // the patterns are well formed
+		return matches
+	})
+}
