@@ -156,6 +156,19 @@ func TestStandaloneVolumeGrowsOfflineAndKeepsItsAttachment(t *testing.T) {
 	})
 }
 
+func TestPlanAtApplyAgreesWhileAnotherGrowthHasTheServerStopped(t *testing.T) {
+	inProcess(t, onNFS, func(w *world) {
+		w.Provider = extendOffline
+		rest := w.attachVolume()
+		before := w.volumeOf(w.Get(data, "id"))
+		w.afterThePlan(func() { w.Must(w.cloud.SetServerState(before.VM, stacksim.Stopped)) })
+		if result := w.Apply(rest + sized(3)); len(result.Errors) > 0 {
+			w.Fatalf("the apply fails: %q", result.Errors)
+		}
+		w.expectGrown(before, 3)
+	})
+}
+
 func TestFailedOfflineGrowthPutsEverythingBack(t *testing.T) {
 	for _, kind := range []sim.Kind{sim.DetachDisk, sim.GrowDisk} {
 		inProcess(t, onNFS, func(w *world) {

@@ -100,7 +100,11 @@ func (cloud abilities) growthCost(disk diskdiff.Disk, server changer) diskdiff.C
 	case len(volume.Attachments) > 1:
 		return impossible(`other servers have the volume too, and extend = "offline" would have to stop them; detach it from them first`)
 	}
-	return cloud.offlineGrowthCost(disk.ID, []string{server.Id()}, disk.Boot, resumes(server))
+	was, _ := server.GetChange("power_state")
+	return cloud.offlineGrowthCost(offlineGrowth{
+		volumeID: disk.ID, servers: []string{server.Id()}, boot: disk.Boot,
+		stopped: was == "shutoff", resumes: resumes(server),
+	})
 }
 
 func (cloud abilities) removalCost(disk diskdiff.Disk, shelved bool) diskdiff.Cost {

@@ -43,7 +43,7 @@ func (cloud abilities) volumeGrowthCost(d changer) diskdiff.Cost {
 		if err != nil {
 			return costOf(err)
 		}
-		return cloud.offlineGrowthCost(d.Id(), minus(servers, []string{""}), boot, false)
+		return cloud.offlineGrowthCost(offlineGrowth{volumeID: d.Id(), servers: minus(servers, []string{""}), boot: boot})
 	}
 	// While the setting is unknown, it is the plan at apply that judges.
 	if plan, is := d.(*schema.ResourceDiff); d.Get("enable_online_resize") == false && (!is || plan.NewValueKnown("enable_online_resize")) {

@@ -38,19 +38,29 @@ func (cloud abilities) onlineGrowthCost() diskdiff.Cost {
 	return cloud.onlineWith(wayOut, api.OnlineExtend, api.GuestExtend)
 }
 
-// offlineGrowthCost is the cost of growing a volume while its servers are stopped. It is no downtime
-// if they are stopped already. resumes says that a suspended one is resumed first.
-func (cloud abilities) offlineGrowthCost(volumeID string, servers []string, boot, resumes bool) diskdiff.Cost {
+// offlineGrowth is a volume that is to grow while its servers are stopped.
+type offlineGrowth struct {
+	volumeID string
+	servers  []string
+	boot     bool
+	// stopped says that state has the server stopped. The cloud alone cannot tell, since
+	// the growth of another volume may have stopped it by the time of the plan at apply.
+	stopped bool
+	// resumes says that a suspended server is resumed first.
+	resumes bool
+}
+
+func (cloud abilities) offlineGrowthCost(growth offlineGrowth) diskdiff.Cost {
 	cost := diskdiff.Cost{Method: diskdiff.Offline, Why: "the server is stopped, and the volume detached, while it grows"}
-	if boot {
+	if growth.boot {
 		cost.Why = "the server is stopped while it grows; a boot volume stays attached, " +
 			"so generic NFS fails and leaves it in error_extending"
 		if refusal := cloud.onlineWith("a boot volume cannot be detached", api.OnlineExtend); refusal.Why != "" {
 			return refusal
 		}
 	}
-	running := false
-	for _, id := range servers {
+	running := !growth.stopped
+	for _, id := range growth.servers {
 		server, answered, err := ask(cloud, func(c *api.Client) (api.Server, error) { return c.Server(cloud.ctx, id) })
 		if err != nil {
 			return impossible("server %s cannot be read: %v", id, err)
@@ -59,13 +69,13 @@ func (cloud abilities) offlineGrowthCost(volumeID string, servers []string, boot
 		if !answered {
 			continue
 		}
-		if resumes && server.State == api.Suspended {
+		if growth.resumes && server.State == api.Suspended {
 			server.State = api.Active
 		}
 		if err := server.DowntimeHindrance(); err != nil {
 			return costOf(err)
 		}
-		if !boot && server.Deletes(volumeID) {
+		if !growth.boot && server.Deletes(growth.volumeID) {
 			const why = "without it the volume would lose delete_on_termination when it is attached again"
 			if refusal := cloud.onlineWith(why, api.DeleteFlagOnAttach); refusal.Why != "" {
 				return refusal
