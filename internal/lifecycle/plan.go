@@ -17,7 +17,8 @@ func (s *Server) plan(ctx context.Context, req *tfprotov5.PlanResourceChangeRequ
 	t := s.types[req.TypeName]
 	call.Config = t.decode(call, req.Config)
 	s.checkTimeouts(call)
-	proposed := t.review(ctx, t.decode(call, req.ProposedNewState))
+	proposed := withoutUnknownTimeouts(t.decode(call, req.ProposedNewState))
+	proposed = t.review(ctx, keepChosen(s.provider.ResourcesMap[req.TypeName].Schema, call.Prior, proposed))
 	if t.keeper != nil && !proposed.IsNull() {
 		proposed = t.keeper.Propose(call, proposed)
 	}

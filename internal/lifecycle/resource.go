@@ -77,7 +77,12 @@ func (r Resource[C]) build(connect func() (C, error)) *schema.Resource {
 		resource.DeleteWithoutTimeout, resource.DeleteContext = r.limited(schema.TimeoutDelete, resource.DeleteContext), nil
 	}
 	if r.Plan != nil {
-		resource.CustomizeDiff = func(ctx context.Context, d *schema.ResourceDiff, _ any) error { return r.Plan(ctx, d, connect) }
+		resource.CustomizeDiff = func(ctx context.Context, d *schema.ResourceDiff, _ any) error {
+			if err := planUnknownSets(r.Schema, CallOf(ctx).Config, d); err != nil {
+				return err
+			}
+			return r.Plan(ctx, d, connect)
+		}
 	}
 	if r.Import != nil {
 		resource.Importer = &schema.ResourceImporter{StateContext: func(ctx context.Context, d *schema.ResourceData, _ any) ([]*schema.ResourceData, error) {

@@ -31,15 +31,33 @@ func (s *Server) checkTimeouts(call *Call) {
 	}
 }
 
+// withoutUnknownTimeouts hides timeouts that are not known yet from the SDK, which would try to parse them.
+func withoutUnknownTimeouts(proposed cty.Value) cty.Value {
+	if proposed.IsNull() || !proposed.Type().HasAttribute(schema.TimeoutsConfigKey) {
+		return proposed
+	}
+	block := proposed.GetAttr(schema.TimeoutsConfigKey)
+	if block.IsWhollyKnown() {
+		return proposed
+	}
+	return With(proposed, map[string]cty.Value{schema.TimeoutsConfigKey: cty.NullVal(block.Type())})
+}
+
 // planTimeouts gives an update the configured timeouts. The SDK keeps those of
 // the last apply if it sees no change, as when only a keeper's attributes change.
 func (s *Server) planTimeouts(call *Call, resp *tfprotov5.PlanResourceChangeResponse) {
 	t, resource := s.types[call.Type], s.provider.ResourcesMap[call.Type]
-	if resource.Timeouts == nil || call.Prior.IsNull() || call.Config.IsNull() || call.Failed() {
+	if resource.Timeouts == nil || call.Config.IsNull() || call.Failed() {
 		return
 	}
 	planned := t.decode(call, resp.PlannedState)
 	if planned.IsNull() || planned.RawEquals(call.Prior) {
+		return
+	}
+	block := call.Config.GetAttr(schema.TimeoutsConfigKey)
+	resp.PlannedState = t.encode(call, With(planned, map[string]cty.Value{schema.TimeoutsConfigKey: block}))
+	// The SDK has seen to those of a create, and the plan at apply will know the rest.
+	if call.Prior.IsNull() || !block.IsWhollyKnown() {
 		return
 	}
 	var timeouts schema.ResourceTimeout
@@ -58,5 +76,4 @@ func (s *Server) planTimeouts(call *Call, resp *tfprotov5.PlanResourceChangeResp
 	}
 	private[schema.TimeoutKey], _ = json.Marshal(diff.Meta[schema.TimeoutKey]) // it holds only numbers
 	resp.PlannedPrivate, _ = json.Marshal(private)                             // each value is JSON
-	resp.PlannedState = t.encode(call, With(planned, map[string]cty.Value{schema.TimeoutsConfigKey: call.Config.GetAttr(schema.TimeoutsConfigKey)}))
 }

@@ -125,7 +125,7 @@ func differences(path string, state, planned any) (found []string) {
 		}
 	}
 	if len(found) == 0 && path != "" {
-		return []string{fmt.Sprintf("%s: %#v to %#v", path[1:], state, planned)}
+		return []string{fmt.Sprintf("%s: %q to %q", path[1:], before, after)}
 	}
 	slices.Sort(found)
 	return found
