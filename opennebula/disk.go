@@ -192,12 +192,22 @@ func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, erro
 }
 
 func importDisk(disk tfdisk.Found) tfdisk.Arguments {
+	arguments := tfdisk.Arguments{}
 	switch {
 	case disk.Source.Kind == diskdiff.Image:
-		return tfdisk.Arguments{"image_id": disk.Source.ID}
+		arguments["image_id"] = disk.Source.ID
 	case disk.Source == swapSource:
-		return tfdisk.Arguments{"volatile_type": "swap"}
+		arguments["volatile_type"] = "swap"
 	default:
-		return tfdisk.Arguments{"volatile_type": "fs"}
+		arguments["volatile_type"] = "fs"
+		if disk.Settings["volatile_format"] == "qcow2" {
+			arguments["volatile_format"] = "qcow2"
+		}
 	}
+	for _, name := range []string{"cache", "discard", "io"} {
+		if disk.Settings[name] != "" {
+			arguments[name] = disk.Settings[name]
+		}
+	}
+	return arguments
 }

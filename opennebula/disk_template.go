@@ -2,12 +2,14 @@ package opennebula
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -27,6 +29,35 @@ func listedDisks(prior lifecycle.Settings, vm *api.VM) []api.Disk {
 			return e.Int("disk_id") == disk.ID() && e.Int("image_id") == disk.Image() && e.String("computed_target") == disk.Vector["TARGET"]
 		})
 	})
+}
+
+// warnOfDisplacedOS says so if a new VM's blocks leave out its template's OS disk.
+// It is only advice, so what cannot be read is left for the apply to report.
+func (r vmType) warnOfDisplacedOS(ctx context.Context, connect func() (*connection, error)) {
+	config := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config)
+	declared, _ := r.disks.Declared(ctx)
+	from := config.Int("template_id")
+	if len(declared) == 0 || !config.IsSet("template_id") || from < 0 {
+		return
+	}
+	c, err := connect()
+	if err != nil {
+		return
+	}
+	disks, _ := c.TemplateDisks(ctx, from)
+	for _, disk := range disks {
+		image := disk.Int("IMAGE_ID")
+		repeated := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool { return a.Known("image_id") && a.Int("image_id") == image })
+		if image < 0 || repeated {
+			continue
+		}
+		if isOS, _ := c.mayBeOS(ctx, image); isOS {
+			lifecycle.Warn(ctx, "The disk blocks displace the template's OS disk", fmt.Sprintf(
+				"A new VM with disk blocks gets none of the disks of template %d, so it will not have the OS image %d (%s). "+
+					"To boot from that, add a first block with image_id = %[2]d.", from, image, disk["IMAGE"]))
+			return
+		}
+	}
 }
 
 func flattenTemplateDisks(disks []api.Disk) []any {

@@ -32,6 +32,8 @@ func imageResource() lifecycle.Resource[*connection] {
 		Keeper:      keeper{Keeper: r.volume, before: planFileSize},
 		Origin:      origin,
 		Plan:        r.plan,
+		Review:      reviewSource,
+		PlanDestroy: planDestroy,
 		Create:      r.create,
 		Read:        r.read,
 		Update:      r.update,

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -44,14 +47,15 @@ func planFileSize(call *lifecycle.Call, planned cty.Value) cty.Value {
 	return lifecycle.With(planned, map[string]cty.Value{"size": call.Prior.GetAttr("size")})
 }
 
-func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*connection, error)) error {
+func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
 	call := lifecycle.CallOf(ctx)
 	// The SDK plans a replacement a second time, as a new resource.
 	if d.Id() == "" && !call.Prior.IsNull() {
 		return nil
 	}
 	plan := r.volume.Plan(ctx, imageRules(call))
-	if _, err := planCustomAttributes(call, d, reservedInImage, imageArguments); err != nil {
+	edited, err := planCustomAttributes(call, call.Prior, d, reservedInImage, imageArguments)
+	if err != nil {
 		return err
 	}
 	if call.Prior.IsNull() {
@@ -60,6 +64,8 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*
 			return cty.GetAttrPath("size").NewErrorf("size: an image with a path has the size of that file. Leave size out, and set it in the VM's disk block")
 		case !attr.Given(call.Config, "path") && !attr.Given(call.Config, "size") && !attr.Given(call.Config, "clone_from_image"):
 			return errors.New("an image needs a path, a size or clone_from_image")
+		case config.String("type") == "CDROM" && !attr.Given(call.Config, "path"):
+			return cty.GetAttrPath("type").NewErrorf("type: a CDROM image cannot be blank, so it needs a path")
 		}
 		return nil
 	}
@@ -72,6 +78,54 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, _ func() (*
 		d.HasChange("clone_from_image") && prior.String("clone_from_image") != ""
 	if d.HasChange("format") && d.NewValueKnown("format") && !replaced {
 		return cty.GetAttrPath("format").NewErrorf("format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
+	}
+	changes := len(edited) > 0 || editsAny(call, d, imageArguments...) || editsAny(call, d, "name", "permissions", "persistent", "type")
+	if !changes || replaced || mentionsLock(call) {
+		return nil
+	}
+	return checkImageLock(ctx, d, connect)
+}
+
+func checkImageLock(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
+	c, err := connect()
+	if err != nil {
+		return err
+	}
+	id, err := parseID(d.Id())
+	if err != nil {
+		return err
+	}
+	image, err := c.findImage(ctx, id)
+	if err != nil {
+		return err
+	}
+	return checkLock(image.Object)
+}
+
+// reviewSource keeps a clone whose source is left out, or named another way.
+func reviewSource(ctx context.Context, review *lifecycle.Review, connect func() (*connection, error)) error {
+	const name = "clone_from_image"
+	was, wanted := lifecycle.SettingsOf(review.Prior).String(name), lifecycle.SettingsOf(review.Proposed).String(name)
+	if !review.Edited(name) || was == "" {
+		return nil
+	}
+	if wanted == "" {
+		review.Keep(name)
+		return nil
+	}
+	c, err := connect()
+	if err != nil {
+		return err
+	}
+	images, err := c.Images(ctx, api.Anyone)
+	if err != nil {
+		return err
+	}
+	for _, image := range images {
+		names := []string{image.Name, strconv.Itoa(image.ID)}
+		if slices.Contains(names, was) && slices.Contains(names, wanted) {
+			review.Keep(name)
+		}
 	}
 	return nil
 }

@@ -8,13 +8,13 @@ import (
 )
 
 func imageSchema() attributes {
-	clone := attr.String("The id or the name of an image to copy.", attr.Optional, attr.Replaces, attr.Conflicts("path", "size", "type"))
+	clone := attr.String("The id or the name of an image to copy. Another image replaces this one; leaving it out later changes nothing.", attr.Optional, attr.Replaces, attr.Conflicts("path", "size", "type"))
 	// oned does not record it, so an import cannot know it.
 	clone.DiffSuppressFunc = func(_, was, _ string, d *schema.ResourceData) bool { return was == "" && d.Id() != "" }
 	size := attr.Int("The size in MiB of a blank image. A persistent image grows with its disk, through `size` in the VM's `disk` block.",
 		attr.Chosen, attr.Conflicts("clone_from_image"))
 	return merged(objectSchema(), attributes{
-		"name":             attr.String("The image's name, which is unique among its owner's images.", attr.Required, attr.Checked(api.CheckName)),
+		"name":             attr.String("The image's name, which is unique among its owner's images.", attr.Required, attr.Checked(notEmpty(api.CheckName))),
 		"datastore_id":     attr.Int("The id of the datastore to keep it in.", attr.Required, attr.Replaces, atLeast(0)),
 		"clone_from_image": clone,
 		"size":             size,

@@ -137,13 +137,12 @@ func (n nic) planned(kept *nic, aliasesChange bool) cty.Value {
 }
 
 // updateNICs detaches the NICs that the plan does not keep, and attaches the new
-// ones. A new block takes a NIC that fits it and belongs to no block: one that
-// came with an import, or that an interrupted apply attached.
+// ones. A new block first takes a NIC that fits it, if it may claim one.
 func (m *machine) updateNICs(ctx context.Context) error {
 	call := lifecycle.CallOf(ctx)
 	wanted := nicsOf(call.Planned)
 	for _, old := range slices.Backward(nicsOf(call.Prior)) {
-		if slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
+		if isImported(call.Prior) || slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
 			continue
 		}
 		if err := m.detachNIC(ctx, old); err != nil {
@@ -166,20 +165,34 @@ func (m *machine) updateNICs(ctx context.Context) error {
 		pool.take(n.kind, n.is)
 	}
 	for _, n := range wanted {
-		if n.id() >= 0 || pool.take(n.kind, n.fits) != nil {
+		if n.id() >= 0 || pool.take(n.kind, func(has api.Vector) bool { return n.fits(has) && n.mayClaim(call, has) }) != nil {
 			continue
 		}
+		marked := api.Attribute{Name: n.kind.name, Vector: overlaid(n.asked, api.Vector{markerKey: "nic"})}
 		count := len(m.last.Template.Vectors(n.kind.name))
 		err := m.perform(ctx, operation{
 			what: "attach a NIC", states: plugStates,
 			done: func(vm *api.VM) bool { return len(vm.Template.Vectors(n.kind.name)) > count },
-			send: func(ctx context.Context, _ *api.VM) error { return m.conn.AttachNIC(ctx, m.id, n.attribute()) },
+			send: func(ctx context.Context, _ *api.VM) error { return m.conn.AttachNIC(ctx, m.id, marked) },
 		})
 		if err != nil {
 			return fmt.Errorf("new %s: %w", n.kind.block, err)
 		}
 	}
 	return nil
+}
+
+// mayClaim reports whether a new block may take a NIC that has no block: one of a new
+// or imported VM, one that an interrupted apply attached, or one that the block
+// names by an address or a name. Any other is somebody else's.
+func (n nic) mayClaim(call *lifecycle.Call, has api.Vector) bool {
+	// In a state without the imported attribute, the sign of an import is that it has no disk_changes.
+	if call.Prior.IsNull() || isImported(call.Prior) || call.Prior.GetAttr("disk_changes").IsNull() || has[markerKey] != "" {
+		return true
+	}
+	return slices.ContainsFunc([]string{"NAME", "MAC", "IP", "IP6"}, func(key string) bool {
+		return n.asked[key] != "" && nicHas(has, key, n.asked[key])
+	})
 }
 
 func (m *machine) detachNIC(ctx context.Context, old nic) error {

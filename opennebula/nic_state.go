@@ -65,7 +65,7 @@ func locateNICs(call *lifecycle.Call, blocks []nic, pool *nicPool) ([]nic, []api
 	for _, exact := range []bool{true, false} {
 		for i, n := range blocks[:planned] {
 			if found[i] == nil && n.id() < 0 && (exact || !call.Failed()) {
-				found[i] = pool.take(n.kind, func(has api.Vector) bool { return !exact || n.fits(has) })
+				found[i] = pool.take(n.kind, func(has api.Vector) bool { return (!exact || n.fits(has)) && n.mayClaim(call, has) })
 			}
 		}
 	}

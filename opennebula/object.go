@@ -45,6 +45,31 @@ func (o *object) ownsLock() bool {
 	return o.prior.String("lock") != "" || o.planned.String("lock") != ""
 }
 
+func mentionsLock(call *lifecycle.Call) bool {
+	configured := call.Config.GetAttr("lock")
+	return lifecycle.SettingsOf(call.Prior).String("lock") != "" || !configured.IsNull()
+}
+
+// barsChanges reports whether a lock bars what an owner does. ADMIN does not.
+func barsChanges(level int) bool { return level > 0 && level <= lockLevel("MANAGE") }
+
+// checkLock refuses an edit under a lock that the configuration does not mention.
+func checkLock(now api.Object) error {
+	if barsChanges(now.Lock) {
+		return fmt.Errorf("it is locked (%s), and a lock that the configuration does not mention is never lifted. "+
+			"Unlock it, or set lock = %[1]q to have it lifted for each update", lockName(now.Lock))
+	}
+	return nil
+}
+
+// planDestroy refuses the destroy of an object whose own lock bars it.
+func planDestroy(_ context.Context, state lifecycle.Settings, _ func() (*connection, error)) error {
+	if lock := state.String("lock"); barsChanges(lockLevel(lock)) {
+		return fmt.Errorf("it is locked (%s), and a lock is not lifted for a destroy. Apply lock = %q first", lock, unlock)
+	}
+	return nil
+}
+
 // writable comes before every write, so that an update without one leaves the lock alone.
 func (o *object) writable(ctx context.Context) error {
 	if o.lifted || o.found == 0 || !o.ownsLock() {

@@ -2,11 +2,13 @@ package opennebula
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +32,27 @@ func merged(parts ...attributes) attributes {
 // text is an argument that goes into a template.
 func text(description string, traits ...attr.Trait) *schema.Schema {
 	return attr.String(description, append(traits, attr.Checked(api.CheckValue))...)
+}
+
+// filledText is a text that oned drops, or refuses, if it is empty.
+func filledText(description string, traits ...attr.Trait) *schema.Schema {
+	return attr.String(description, append(traits, attr.Checked(notEmpty(api.CheckValue)))...)
+}
+
+func notEmpty(check func(string) error) func(string) error {
+	return func(value string) error {
+		if value == "" {
+			return errors.New("it cannot be empty")
+		}
+		return check(value)
+	}
+}
+
+func checkPort(value string) error {
+	if _, err := strconv.ParseUint(value, 10, 16); err != nil && value != "" {
+		return errors.New("a port is a number up to 65535")
+	}
+	return nil
 }
 
 func atLeast(least int) attr.Trait { return attr.Between(least, math.MaxInt32) }

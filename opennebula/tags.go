@@ -215,8 +215,8 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 
 // planCustomAttributes returns the tags and sections that a plan writes or removes,
 // and refuses those that would stand in for one of the reserved names, or give way to one of the arguments.
-func planCustomAttributes(call *lifecycle.Call, d *schema.ResourceDiff, reserved, arguments []string) ([]string, error) {
-	prior, config := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config)
+func planCustomAttributes(call *lifecycle.Call, state cty.Value, d *schema.ResourceDiff, reserved, arguments []string) ([]string, error) {
+	prior, config := lifecycle.SettingsOf(state), lifecycle.SettingsOf(call.Config)
 	tags := upperKeys(config.Map("tags"))
 	for _, name := range arguments {
 		if tag, has := tags[strings.ToUpper(name)]; has && d.Get(name) != "" && d.Get(name) != tag && (config.IsSet(name) || !d.HasChange(name)) {

@@ -30,9 +30,10 @@ func vmResource() lifecycle.Resource[*connection] {
 		Schema:      vmSchema(),
 		Timeouts:    &schema.ResourceTimeout{Create: timeout, Update: timeout, Delete: timeout},
 		TimeLimit:   timeLimit,
-		Keeper:      keeper{Keeper: r.disks, before: planNICs, after: planShown, settle: withoutOwnedDisks},
+		Keeper:      keeper{Keeper: r.disks, before: planUpdate, after: planShown, settle: withoutOwnedDisks},
 		Origin:      origin,
 		Plan:        r.plan,
+		PlanDestroy: planVMDestroy,
 		Create:      r.create,
 		Read:        r.read,
 		Update:      r.update,
@@ -60,11 +61,19 @@ func (r vmType) read(ctx context.Context, d *schema.ResourceData, c *connection)
 	}
 	r.disks.Observe(ctx, found)
 
+	call := lifecycle.CallOf(ctx)
+	resource := call.Planned
+	if call.Phase == lifecycle.Refreshing {
+		resource = call.Prior
+	}
+	vm = asConfigured(vm, lifecycle.SettingsOf(resource))
+
 	cpu, _ := strconv.ParseFloat(vm.Template.Get("CPU"), 64) // oned has checked it
 	values := map[string]any{
 		"state": vm.Major, "lcmstate": vm.LCM, "template_id": vm.Template.Int("TEMPLATE_ID"),
 		"cpu": cpu, "vcpu": vm.Template.Int("VCPU"), "memory": vm.Template.Int("MEMORY"),
-		"template_disk": flattenTemplateDisks(templateDisks),
+		"template_disk":   flattenTemplateDisks(templateDisks),
+		importedAttribute: isImported(call.Prior) && (call.Phase == lifecycle.Refreshing || call.Failed()),
 		// An import leaves these null, and a null computed map plans an update.
 		"template_tags": d.Get("template_tags"), "template_section_names": d.Get("template_section_names"),
 	}
@@ -97,6 +106,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 		}
 	}
 	call := lifecycle.CallOf(ctx)
+	m.prior = lifecycle.SettingsOf(managedPart(call.Prior, call.Planned))
 	before := customAttributes(m.prior, appliedTags(m.prior), userArguments...)
 	after := customAttributes(m.planned, allTags(call.Planned, c.defaultTags), userArguments...)
 	edited := editedNames(before, after)
@@ -175,31 +185,6 @@ func hintAtLock(err error, now api.Object) error {
 		return fmt.Errorf("%w\n\nIt is locked, and a lock is not lifted for a destroy. Apply lock = %q first", err, unlock)
 	}
 	return err
-}
-
-// importVM sets the defaults, and what the template gave the VM, so that a
-// configuration which leaves those out plans no change to them.
-func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	id, err := parseID(d.Id())
-	if err != nil {
-		return err
-	}
-	vm, err := c.VM(ctx, id)
-	if err != nil {
-		return err
-	}
-	var template api.Template
-	if from := vm.Template.Int("TEMPLATE_ID"); from >= 0 {
-		if template, err = c.VMTemplate(ctx, from); api.OutOfSight(err) {
-			template = slices.Concat(vm.Template, vm.UserTemplate)
-		} else if err != nil {
-			return err
-		}
-	}
-	d.SetId(strconv.Itoa(id))
-	values := flattenInherited(template)
-	maps.Copy(values, map[string]any{"pending": false, "hard_shutdown": false, "on_disk_change": "swap", "timeout": defaultMinutes})
-	return lifecycle.Set(d, values)
 }
 
 func flattenInherited(template api.Template) map[string]any {

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -40,15 +40,32 @@ func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connectio
 	}
 	wanted := r.disks.Wanted(ctx)
 	first := wanted[:min(len(wanted), maxNewDisks)]
+	keepsRestricted := false
+	makeVM := func(persistent map[int]*api.Image) (int, error) {
+		t := expandVM(ctx, d, c, template, first, persistent)
+		if keepsRestricted {
+			keepRestricted(template, t)
+		}
+		return c.makeVM(ctx, from, t, hold)
+	}
+	id, err := makeVM(nil)
+	// An administrator's blocks replace the template's NICs outright, and a regular user's may not.
+	if strings.HasPrefix(api.Restricted(err), "NIC") && from >= 0 && !errors.Is(err, httpclient.ErrOutcomeUnknown) {
+		keepsRestricted = true
+		id, err = makeVM(nil)
+	}
 	// An image's document lists every VM that uses it, so it is read only if oned
 	// refuses the VM: a persistent image cannot be given a size yet.
-	id, err := c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, nil), hold)
 	// The lookup after a lost reply can be refused too, and then the VM may exist.
 	if _, refused := errors.AsType[*api.Error](err); refused && !errors.Is(err, httpclient.ErrOutcomeUnknown) {
 		persistent, lookupErr := c.persistentImages(ctx, first, hold)
 		if err = errors.Join(err, lookupErr); len(persistent) > 0 {
-			id, err = c.makeVM(ctx, from, expandVM(ctx, d, c, template, first, persistent), hold)
+			id, err = makeVM(persistent)
 		}
+	}
+	if name := api.Restricted(err); name != "" && from >= 0 {
+		return fmt.Errorf("%w Only an administrator may set a restricted key of %s, or leave out one that template %d has. "+
+			"Write a block for each of the template's, with its network or image, or write none", err, name, from)
 	}
 	if err != nil {
 		return c.nameHolders(ctx, err, api.ImageInUse(err))
@@ -159,30 +176,6 @@ func overlaid(base, top api.Vector) api.Vector {
 	maps.Copy(both, base)
 	maps.Copy(both, top)
 	return both
-}
-
-var ioLimit = regexp.MustCompile(`_(BYTES|IOPS)_SEC`)
-
-// keepLimits passes the I/O limits of a template's disks to the disks that take
-// their place: those of the same image, and else the rest in order. oned refuses
-// a regular user who drops one.
-func keepLimits(replaced, disks []api.Vector) {
-	free := slices.Clone(disks)
-	for _, sameImage := range []bool{true, false} {
-		replaced = slices.DeleteFunc(replaced, func(old api.Vector) bool {
-			at := slices.IndexFunc(free, func(disk api.Vector) bool { return !sameImage || disk["IMAGE_ID"] == old["IMAGE_ID"] })
-			if at < 0 {
-				return false
-			}
-			for key, value := range old {
-				if ioLimit.MatchString(key) {
-					free[at][key] = value
-				}
-			}
-			free = slices.Delete(free, at, at+1)
-			return true
-		})
-	}
 }
 
 // vmWithToken looks for the VM that a call without a reply may have made.

@@ -23,7 +23,8 @@ var (
 	// reservedInVM are the names that other arguments, or oned, give their meaning.
 	reservedInVM = []string{"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP", "TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey}
 	// fixedInVM are the names that oned takes from a tag or a section only when it makes the VM.
-	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST NIC_DEFAULT TOPOLOGY PCI`)
+	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST NIC_DEFAULT TOPOLOGY PCI
+		NUMA_NODE SCHED_ACTION`)
 	// contextNames are variables that every VM has.
 	contextNames = strings.Fields(`NAME UID UNAME GID GNAME VMID CPU VCPU MEMORY TEMPLATE TEMPLATE_ID USER NETWORK IMAGE FILE DISK NIC NIC_ALIAS OS GRAPHICS CONTEXT`)
 )
@@ -50,19 +51,25 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	}
 	disks := r.disks.Plan(ctx, r.rules(ctx), stops...)
 
-	edited, err := planCustomAttributes(call, d, reservedInVM, userArguments)
-	if err = cmp.Or(err, checkNICs(call.Config)); err != nil {
+	edited, err := planCustomAttributes(call, managedPart(call.Prior, call.Config), d, reservedInVM, userArguments)
+	if err = cmp.Or(err, checkNICs(call.Config), checkBackups(lifecycle.SettingsOf(call.Config))); err != nil {
 		return err
 	}
 	if !existing || d.HasChange("context") {
 		warnOfVariables(ctx, d)
 	}
+	if !existing || d.HasChange("graphics") || slices.Contains(edited, "GRAPHICS") {
+		warnOfLongPassword(ctx, lifecycle.SettingsOf(call.Config))
+	}
 	if !existing {
+		r.warnOfDisplacedOS(ctx, connect)
 		return checkCapacity(call.Config)
 	}
 	if len(disks.Replace) > 0 || d.HasChange("vmgroup") || d.HasChange("template_id") && d.Get("template_id") != -1 {
+		r.warnOfDisplacedOS(ctx, connect)
 		return nil
 	}
+	warnOfUnmanaged(ctx)
 	for _, name := range edited {
 		if slices.Contains(fixedInVM, name) && call.Config.GetAttr("tags").IsWhollyKnown() && call.Config.GetAttr("template_section").IsWhollyKnown() {
 			return fmt.Errorf("OpenNebula takes %s only when it makes a VM. %s", name, remakeVM)
@@ -70,6 +77,9 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	}
 	return inTurn(
 		func() error { return checkSections(ctx, d, connect) },
+		func() error { return checkCustomSections(ctx, d, edited, connect) },
+		func() error { return checkState(ctx, d, edited) },
+		func() error { return checkVMLock(ctx, d, len(disks.Steps) > 0 || len(edited) > 0, connect) },
 		func() error { return planRestart(ctx, d, connect) },
 		func() error { return checkContext(ctx, d, connect) },
 		func() error { return r.checkAdditions(ctx, disks, connect) },
@@ -90,11 +100,15 @@ func checkCapacity(config cty.Value) error {
 
 // plannedVM reads the VM, for the few decisions that its state cannot settle.
 func plannedVM(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) (*api.VM, error) {
+	return vmOf(ctx, d.Id(), connect)
+}
+
+func vmOf(ctx context.Context, text string, connect func() (*connection, error)) (*api.VM, error) {
 	c, err := connect()
 	if err != nil {
 		return nil, err
 	}
-	id, err := parseID(d.Id())
+	id, err := parseID(text)
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +175,12 @@ func (r vmType) checkAdditions(ctx context.Context, plan diskdiff.Plan, connect 
 	return nil
 }
 
+// planUpdate plans what the disks' plan must already see.
+func planUpdate(call *lifecycle.Call, planned cty.Value) cty.Value {
+	planned = lifecycle.With(planned, map[string]cty.Value{importedAttribute: call.Prior.GetAttr(importedAttribute)})
+	return planNICs(call, planned)
+}
+
 // planShown plans the attributes that follow from the rest of the plan.
 func planShown(call *lifecycle.Call, planned cty.Value) cty.Value {
 	planned = withoutOwnedDisks(planned)
@@ -174,6 +194,9 @@ func planShown(call *lifecycle.Call, planned cty.Value) cty.Value {
 	}
 	if released || !priorState(call).Lasting() && !planned.RawEquals(call.Prior) && !call.Foreign() {
 		planned = withUnknown(planned, "state", "lcmstate")
+	}
+	if !planned.RawEquals(call.Prior) {
+		planned = lifecycle.With(planned, map[string]cty.Value{importedAttribute: cty.False})
 	}
 	return planned
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
+const defaultKeymap = "en-us"
+
 func vmSchema() attributes {
 	cpu := attr.New(schema.TypeFloat, "The share of physical CPUs, where 1 is one CPU. Changing it stops the VM for a while.", attr.Chosen,
 		attr.Validated(validation.FloatAtLeast(0.001)))
@@ -32,8 +34,10 @@ func vmSchema() attributes {
 			"OpenNebula expands names such as `$NAME` in them.", api.CheckContextValue, attr.Optional),
 		"vmgroup": attr.Blocks(schema.TypeList, "The VM group to join. Changing it replaces the VM.", attributes{
 			"vmgroup_id": attr.Int("The id of the VM group.", attr.Required, attr.Replaces, atLeast(0)),
-			"role":       text("The role to take in the group.", attr.Required, attr.Replaces),
+			"role":       filledText("The role to take in the group.", attr.Required, attr.Replaces),
 		}, attr.Chosen, attr.Replaces, attr.Single),
+		importedAttribute: attr.Bool("Whether the VM has been imported and not updated since. Until then, "+
+			"the NICs, tags, sections and context keys that the configuration leaves out are left as they are.", attr.Computed),
 		"state":                  attr.Int("OpenNebula's `STATE`, such as 3 for active and 8 for powered off.", attr.Computed),
 		"lcmstate":               attr.Int("OpenNebula's `LCM_STATE`, such as 3 for running.", attr.Computed),
 		"template_tags":          attr.Strings(schema.TypeMap, "The plain attributes that the template had when the VM was made.", attr.Computed),
@@ -44,22 +48,22 @@ func vmSchema() attributes {
 func sectionSchemas() attributes {
 	return attributes{
 		"cpumodel": attr.Blocks(schema.TypeList, "The CPU that the guest sees.", attributes{
-			"model": text("The model's name, such as `host-passthrough`.", attr.Required),
+			"model": filledText("The model's name, such as `host-passthrough`.", attr.Required),
 		}, attr.Optional, attr.Single),
 		"raw": attr.Blocks(schema.TypeList, "Text that goes to the hypervisor as it is.", attributes{
 			"type": attr.String("The hypervisor: `kvm`, `lxd` or `vmware`.", attr.Required, attr.OneOf("kvm", "lxd", "vmware")),
 			"data": text("The text to add to the VM's definition.", attr.Required),
 		}, attr.Optional, attr.Single),
 		"graphics": attr.Blocks(schema.TypeList, "The VM's remote console.", attributes{
-			"type":          text("The protocol, such as `VNC` or `SPICE`.", attr.Required),
+			"type":          filledText("The protocol, such as `VNC` or `SPICE`.", attr.Required),
 			"listen":        text("The address on the host to listen at.", attr.Required),
-			"port":          text("The port to listen at. It is fixed when the VM is made.", attr.Chosen),
-			"keymap":        text("The keyboard layout.", attr.Default("en-us")),
-			"passwd":        text("The console's password.", attr.Optional, attr.Sensitive, attr.Conflicts("graphics.0.random_passwd")),
+			"port":          attr.String("The port to listen at. It is fixed when the VM is made.", attr.Chosen, attr.Checked(checkPort)),
+			"keymap":        text("The keyboard layout.", attr.Default(defaultKeymap)),
+			"passwd":        text("The console's password, of which VNC keeps 8 characters.", attr.Optional, attr.Sensitive, attr.Conflicts("graphics.0.random_passwd")),
 			"random_passwd": attr.Bool("Whether OpenNebula makes up the password. It is fixed when the VM is made.", attr.Optional, attr.Conflicts("graphics.0.passwd")),
 		}, attr.Optional, attr.Single),
 		"os": attr.Blocks(schema.TypeList, "How the VM boots.", attributes{
-			"arch":            text("The CPU architecture, such as `x86_64`.", attr.Required),
+			"arch":            filledText("The CPU architecture, such as `x86_64`.", attr.Required),
 			"boot":            text("The boot order, such as `disk0,nic0`, or empty for the default.", attr.Required),
 			"machine":         text("The hypervisor's machine type, such as `q35`.", attr.Optional),
 			"kernel":          text("The path of a kernel on the host.", attr.Optional, attr.Conflicts("os.0.kernel_ds")),

@@ -41,7 +41,7 @@ var sections = []section{
 }
 
 // configurable lists the vectors that one call replaces all at once, apart from CONTEXT.
-var configurable = []string{"OS", "FEATURES", "INPUT", "GRAPHICS", "VIDEO", "RAW", "CPU_MODEL"}
+var configurable = []string{"OS", "FEATURES", "INPUT", "GRAPHICS", "VIDEO", "RAW", "CPU_MODEL", backupSection}
 
 func (s section) expand(resource lifecycle.Settings) api.Vector {
 	block, v := resource.Block(s.block), api.Vector{}
@@ -59,7 +59,7 @@ func (s section) expand(resource lifecycle.Settings) api.Vector {
 }
 
 // flatten reads a block back. An argument that the block leaves out stays out if its
-// value is the template's, or one that no apply could remove. written is nil in an import.
+// value is the template's, or one that no apply could remove. Nor is a password read that the block leaves out.
 func (s section) flatten(has api.Vector, written map[string]any, inherited bool) []any {
 	if has[strings.ToUpper(s.texts[0])] == "" {
 		return nil
@@ -68,15 +68,17 @@ func (s section) flatten(has api.Vector, written map[string]any, inherited bool)
 		if name == "uuid" || name == "port" { // computed
 			return false
 		}
-		return (written[name] == "" || written[name] == false) && (inherited || slices.Contains(s.fixed, name))
+		return (written[name] == "" || written[name] == false) && (inherited || name == "passwd" || slices.Contains(s.fixed, name))
 	}
 	block := map[string]any{}
 	for _, name := range s.texts {
 		key := strings.ToUpper(name)
-		was, _ := written[name].(string) // an import has written none
+		was, _ := written[name].(string) // a block of empty texts has none
 		switch {
 		case leftOut(name):
 			block[name] = ""
+		case name == "keymap" && has[key] == "" && was == defaultKeymap:
+			block[name] = was
 		case has[key+"_DS"] != "", name == "passwd" && has.Yes("RANDOM_PASSWD"), name == "port" && has[key] == "":
 			// oned fills these in, or clears them, by itself.
 			block[name] = was
@@ -90,17 +92,20 @@ func (s section) flatten(has api.Vector, written map[string]any, inherited bool)
 	return []any{block}
 }
 
-// flattenSections reads back the blocks that the resource has. An import gets
-// all that did not come with the template.
+// flattenSections reads back the blocks that the resource has.
 func flattenSections(ctx context.Context, d *schema.ResourceData, vm *api.VM) map[string]any {
 	values := map[string]any{"vmgroup": nil}
 	for _, s := range sections {
 		_, inherited := attr.TextMap(d.Get("template_section_names"))[s.name]
 		if written := d.Get(s.block).([]any); len(written) > 0 {
 			fields, _ := written[0].(map[string]any) // a block of empty texts is nil
-			values[s.block] = s.flatten(vm.Template.Vector(s.name), fields, inherited)
-		} else if lifecycle.CallOf(ctx).Importing && !inherited {
-			values[s.block] = s.flatten(vm.Template.Vector(s.name), nil, false)
+			has := maps.Clone(vm.Template.Vector(s.name))
+			if lifecycle.CallOf(ctx).Importing {
+				// A generated configuration would ask for them, and no second VM can have them.
+				delete(has, "UUID")
+				delete(has, "PORT")
+			}
+			values[s.block] = s.flatten(has, fields, inherited)
 		}
 	}
 	if group := vm.Template.Vector("VMGROUP"); group != nil {
@@ -155,10 +160,30 @@ func checkSections(ctx context.Context, d *schema.ResourceDiff, connect func() (
 			if err != nil {
 				return err
 			}
-			// A section that is new to the VM is taken whole.
-			if has, key := vm.Template.Vector(s.name), strings.ToUpper(name); has != nil && !meets(has, key, wanted[key]) {
+			if has, key := vm.Template.Vector(s.name), strings.ToUpper(name); !meets(has, key, wanted[key]) {
 				return cty.GetAttrPath(s.block).IndexInt(0).GetAttr(name).NewErrorf(
 					"%s.%s: OpenNebula takes it only when it makes a VM. %s", s.block, name, remakeVM)
+			}
+		}
+	}
+	return nil
+}
+
+// checkCustomSections is checkSections for the vectors that a template_section gives.
+func checkCustomSections(ctx context.Context, d *schema.ResourceDiff, edited []string, connect func() (*connection, error)) error {
+	config := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config)
+	for _, name := range edited {
+		wanted := customAttributes(config, nil).Vector(name)
+		for _, key := range slices.Sorted(maps.Keys(wanted)) {
+			if keys := updatableKeys[name]; keys == "" || slices.Contains(strings.Fields(keys), key) {
+				continue
+			}
+			vm, err := plannedVM(ctx, d, connect)
+			if err != nil {
+				return err
+			}
+			if !meets(sectionOf(vm, name), key, wanted[key]) {
+				return fmt.Errorf("OpenNebula takes %s/%s only when it makes a VM. %s", name, key, remakeVM)
 			}
 		}
 	}
@@ -171,115 +196,4 @@ func meets(has api.Vector, key, value string) bool {
 		return has.Yes(key) == api.Vector{key: value}.Yes(key)
 	}
 	return api.SameText(has[key], value)
-}
-
-// vectorEdit is the keys of a vector that change, with "" for those that go.
-type vectorEdit struct {
-	name    string
-	changes api.Vector
-	wanted  api.Vector
-}
-
-func editOf(name string, before, after api.Vector) vectorEdit {
-	edit := vectorEdit{name: name, changes: api.Vector{}, wanted: after}
-	for key := range overlaid(before, after) {
-		_, was := before[key]
-		if _, is := after[key]; was != is || before[key] != after[key] {
-			edit.changes[key] = after[key]
-		}
-	}
-	return edit
-}
-
-// applyTo returns the vector to send, which keeps the keys that the resource does not manage.
-func (e vectorEdit) applyTo(has api.Vector) api.Vector {
-	if len(e.wanted) == 0 && e.name != "OS" && e.name != "CONTEXT" {
-		return nil
-	}
-	v := overlaid(has, e.wanted)
-	for key := range e.changes {
-		if _, stays := e.wanted[key]; !stays {
-			delete(v, key)
-		}
-	}
-	return v
-}
-
-// unshown lists the changes that a VM lacks, as far as that can be seen.
-func (e vectorEdit) unshown(vm *api.VM) (keys []string) {
-	has := vm.Template.Vector(e.name)
-	for _, key := range slices.Sorted(maps.Keys(e.changes)) {
-		value := e.changes[key]
-		// Every context has a TARGET, asked for or not.
-		hidden := e.name == "CONTEXT" && (value != "" && rewritten(key, value) || value == "" && key == "TARGET" || generated(has, key))
-		if !hidden && !meets(has, key, value) {
-			keys = append(keys, e.name+"/"+key)
-		}
-	}
-	return keys
-}
-
-// sectionEdits lists what the plan changes in blocks, the context and template_section.
-func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []vectorEdit) {
-	for _, name := range configurable {
-		// A vector can move between its block and a template_section, which is one edit.
-		var before, after api.Vector
-		if slices.Contains(edited, name) {
-			before, after = customAttributes(m.prior, nil).Vector(name), custom.Vector(name)
-		}
-		var staying []string
-		if at := slices.IndexFunc(sections, func(s section) bool { return s.name == name }); at >= 0 {
-			s := sections[at]
-			before, after = overlaid(before, s.expand(m.prior)), overlaid(after, s.expand(m.planned))
-			staying = append([]string{"uuid"}, s.fixed...)
-		}
-		edit := editOf(name, before, after)
-		// These stay with the VM when their block goes.
-		for _, argument := range staying {
-			if key := strings.ToUpper(argument); after[key] == "" {
-				delete(edit.changes, key)
-			}
-		}
-		edits = append(edits, edit)
-	}
-	edits = append(edits, editOf("CONTEXT", upperKeys(m.prior.Map("context")), upperKeys(m.planned.Map("context"))))
-	return slices.DeleteFunc(edits, func(e vectorEdit) bool { return len(e.changes) == 0 })
-}
-
-func (m *machine) updateSections(ctx context.Context, custom api.Template, edited []string) error {
-	edits := m.sectionEdits(custom, edited)
-	if len(edits) == 0 {
-		return nil
-	}
-	// An expanded value cannot be compared, so only a call that was accepted counts.
-	var sentTo *api.VM
-	m.last = nil
-	err := m.perform(ctx, operation{
-		what: "update the VM's configuration",
-		// oned keeps a new context even if the driver fails to bring it to the guest.
-		done: func(vm *api.VM) bool { return sentTo != nil && vm.LastError() == sentTo.LastError() },
-		send: func(ctx context.Context, vm *api.VM) error {
-			t := vm.Template.Named(configurable...)
-			for _, edit := range edits {
-				t = t.Without(edit.name)
-				t.AddVector(edit.name, edit.applyTo(vm.Template.Vector(edit.name)))
-			}
-			err := m.conn.Configure(ctx, m.id, t)
-			if err == nil {
-				sentTo = vm
-			}
-			return err
-		},
-	})
-	if err != nil {
-		return err
-	}
-	var keys []string
-	for _, edit := range edits {
-		keys = append(keys, edit.unshown(m.last)...)
-	}
-	if len(keys) > 0 {
-		return fmt.Errorf("oned accepted the update and left %s unchanged; it takes some keys only when it makes a VM", strings.Join(keys, ", "))
-	}
-	return nil
 }

@@ -187,7 +187,7 @@ func TestSomeoneElsesLockIsNotLifted(t *testing.T) {
 	e := start(t, onesim.Options{})
 	e.Apply(vm(disks(bootDisk)))
 	e.Must(e.admin.VMHandle(e.id(vmAddress)).SetLock(e.Context(), 1))
-	e.applyFails(vm(disks(bootDisk+"; size = 2048")), "VM is locked")
+	e.Refused(vm(disks(bootDisk+"; size = 2048")), "it is locked (USE)")
 	equal(t, "lock", e.cloudVM().Lock, 1)
 }
 

@@ -177,7 +177,7 @@ func (c *Cloud) checkQuota(caller, u *user, more Quota) error {
 
 var restrictedVMPattern = regexp.MustCompile(`^(` +
 	`DISK/(ORIGINAL_SIZE|SIZE_PREV|(TOTAL|READ|WRITE)_(BYTES|IOPS)_SEC(_MAX|_MAX_LENGTH)?|SIZE_IOPS_SEC)|` +
-	`NIC(_ALIAS|_DEFAULT)?/(VLAN_ID|BRIDGE|FILTER.*|(IN|OUT)BOUND_.*)|NIC_(ALIAS|DEFAULT)/MAC|` +
+	`NIC(_ALIAS|_DEFAULT)?/(MAC|VLAN_ID|BRIDGE|FILTER.*|(IN|OUT)BOUND_.*)|NIC/(EXTERNAL|VLAN_TAGGED_ID)|` +
 	`CONTEXT/FILES|RAW/DATA|(DEPLOY_ID|CPU_COST|MEMORY_COST|DISK_COST|EMULATOR)/)$`)
 
 // restrictedInVM and restrictedInImage tell what only an administrator may set.

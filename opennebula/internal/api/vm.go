@@ -111,7 +111,17 @@ type vmTemplate struct {
 
 // VMTemplate reads the body of a VM template.
 func (c *Client) VMTemplate(ctx context.Context, id int) (Template, error) {
-	found, err := read[vmTemplate](ctx, c, "one.template.info", id, false, false)
+	return c.vmTemplate(ctx, id, false)
+}
+
+// TemplateDisks returns a template's disks, each with its IMAGE_ID however the template names the image.
+func (c *Client) TemplateDisks(ctx context.Context, id int) ([]Vector, error) {
+	t, err := c.vmTemplate(ctx, id, true)
+	return t.Vectors("DISK"), err
+}
+
+func (c *Client) vmTemplate(ctx context.Context, id int, extended bool) (Template, error) {
+	found, err := read[vmTemplate](ctx, c, "one.template.info", id, extended, false)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,222 @@
+package opennebula
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// importedAttribute is true from an import until the first update. An import
+// describes the whole VM, for -generate-config-out, and only that update shows
+// how much of it the configuration manages.
+const importedAttribute = "imported"
+
+func isImported(state cty.Value) bool { return lifecycle.SettingsOf(state).IsTrue(importedAttribute) }
+
+// importVM sets the defaults, and the arguments that would make a like VM. It
+// leaves out what the template gave, what only one VM can have, and passwords.
+func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connection) error {
+	id, err := parseID(d.Id())
+	if err != nil {
+		return err
+	}
+	vm, err := c.VM(ctx, id)
+	if err != nil {
+		return err
+	}
+	var template api.Template
+	if from := vm.Template.Int("TEMPLATE_ID"); from >= 0 {
+		if template, err = c.VMTemplate(ctx, from); api.OutOfSight(err) {
+			template = slices.Concat(vm.Template, vm.UserTemplate)
+		} else if err != nil {
+			return err
+		}
+	}
+	d.SetId(strconv.Itoa(id))
+	values := map[string]any{
+		"pending": false, "hard_shutdown": false, "on_disk_change": "swap", "timeout": defaultMinutes, importedAttribute: true,
+	}
+	maps.Copy(values, flattenInherited(template))
+	maps.Copy(values, importCustomAttributes(vm, template, c.defaultTags))
+	if variables := importContext(vm.Template.Vector("CONTEXT"), template.Vector("CONTEXT")); len(variables) > 0 {
+		values["context"] = variables
+	}
+	for _, s := range sections {
+		values[s.block] = s.imported(vm.Template.Vector(s.name), template.Vector(s.name))
+	}
+	for _, kind := range nicKinds {
+		values[kind.block] = kind.imported(vm)
+	}
+	return lifecycle.Set(d, values)
+}
+
+// imported returns the block for a vector, or none if the template gives all of it.
+func (s section) imported(has, inherited api.Vector) []any {
+	written := map[string]any{}
+	for _, name := range s.texts {
+		key := strings.ToUpper(name)
+		filledIn := slices.Contains([]string{"uuid", "port", "passwd"}, name) || has[key+"_DS"] != ""
+		if has[key] != "" && has[key] != inherited[key] && !filledIn {
+			written[name] = has[key]
+		}
+	}
+	if key := strings.ToUpper(s.flag); has.Yes(key) && !inherited.Yes(key) {
+		written[s.flag] = true
+	}
+	if len(written) == 0 || has[strings.ToUpper(s.texts[0])] == "" {
+		return nil
+	}
+	for _, name := range s.texts[:min(len(s.texts), 2)] { // the required ones
+		written[name] = has[strings.ToUpper(name)]
+	}
+	if s.name == "GRAPHICS" {
+		written["keymap"] = cmp.Or(has["KEYMAP"], defaultKeymap)
+	}
+	return []any{written}
+}
+
+func (k *nicKind) imported(vm *api.VM) (blocks []any) {
+	for _, a := range poolOf(vm).free.Named(k.name) {
+		has, asked := a.Vector, api.Vector{}
+		keys := []string{"NETWORK_ID", "PARENT", "MODEL", "VIRTIO_QUEUES"}
+		if has["ALIAS_IDS"] != "" || k == plainNIC && has["NAME"] != "NIC"+has["NIC_ID"] {
+			keys = append(keys, "NAME")
+		}
+		if has["NETWORK_ID"] == "" {
+			keys = append(keys, "NETWORK_MODE", "SCHED_REQUIREMENTS", "SCHED_RANK")
+		}
+		for _, key := range keys {
+			if has[key] != "" {
+				asked[key] = has[key]
+			}
+		}
+		groups := slices.DeleteFunc(strings.Split(has[groupsKey], ","), func(id string) bool { return id == "0" })
+		asked[groupsKey] = strings.Join(groups, ",")
+		blocks = append(blocks, nic{kind: k, asked: asked}.flatten(has))
+	}
+	return blocks
+}
+
+func importContext(has, inherited api.Vector) map[string]string {
+	filledIn := []string{"DISK_ID", "TARGET", "VMID", "ONEGATE_ENDPOINT", "FILES_DS"}
+	variables := map[string]string{}
+	for key, value := range has {
+		given, inTemplate := inherited[key]
+		switch {
+		case value == "", strings.Contains(value, "$"), strings.Contains(key, "PASSWORD"):
+		case slices.Contains(filledIn, key), generated(has, key):
+		case inTemplate && (given == value || rewritten(key, given)):
+		default:
+			variables[key] = value
+		}
+	}
+	return variables
+}
+
+// importCustomAttributes returns tags and template_section.
+func importCustomAttributes(vm *api.VM, template api.Template, defaults map[string]string) map[string]any {
+	own := vm.UserTemplate.Without(reservedInVM...).Without(backupSection, "SCHED_MESSAGE")
+	own = append(own, vm.Template.Named("FEATURES", "INPUT", "VIDEO", "NIC_DEFAULT", "TOPOLOGY", "VCPU_MAX", "MEMORY_MAX")...)
+	backups := maps.Clone(sectionOf(vm, backupSection))
+	maps.DeleteFunc(backups, func(key, _ string) bool { return key != "KEEP_LAST" && backupChoices[key] == nil })
+	own.AddVector(backupSection, backups)
+
+	tags, vectors := map[string]string{}, []any{}
+	for _, a := range own {
+		switch {
+		case api.CheckKey(a.Name) != nil, strings.Contains(a.Name, "PASSWORD"):
+		case a.Vector != nil:
+			if template.Vector(a.Name) == nil {
+				vectors = append(vectors, map[string]any{"name": a.Name, "elements": map[string]string(a.Vector)})
+			}
+		case a.Value != template.Get(a.Name) && !hasKey(defaults, a.Name) && !slices.Contains(userArguments, strings.ToLower(a.Name)):
+			tags[a.Name] = a.Value
+		}
+	}
+	values := map[string]any{"template_section": vectors}
+	if len(tags) > 0 {
+		values["tags"] = tags
+	}
+	return values
+}
+
+// managedPart returns the prior state without the tags, sections and context
+// keys that only an import put there, so that an update does not remove them.
+func managedPart(prior, wanted cty.Value) cty.Value {
+	if !isImported(prior) {
+		return prior
+	}
+	had, wants := lifecycle.SettingsOf(prior), lifecycle.SettingsOf(wanted)
+	kept := map[string]cty.Value{}
+	for name, argument := range map[string]string{"tags": "tags", "tags_all": "tags", "context": "context"} {
+		values := map[string]cty.Value{}
+		for key, value := range had.Map(name) {
+			if hasKey(wants.Map(argument), key) || !hasKey(had.Map(argument), key) {
+				values[key] = cty.StringVal(value)
+			}
+		}
+		kept[name] = cty.MapValEmpty(cty.String)
+		if len(values) > 0 {
+			kept[name] = cty.MapVal(values)
+		}
+	}
+	for _, s := range sections {
+		if len(writtenSection(wants, s.name)) == 0 {
+			kept[s.block] = cty.NullVal(prior.Type().AttributeType(s.block))
+		}
+	}
+	named := slices.DeleteFunc(elements(prior.GetAttr("template_section")), func(section cty.Value) bool {
+		return len(writtenSection(wants, strings.ToUpper(lifecycle.SettingsOf(section).String("name")))) == 0
+	})
+	kept["template_section"] = cty.NullVal(prior.Type().AttributeType("template_section"))
+	if len(named) > 0 {
+		kept["template_section"] = cty.SetVal(named)
+	}
+	return lifecycle.With(prior, kept)
+}
+
+// warnOfUnmanaged says that what the plan takes out of an imported state stays on the VM.
+func warnOfUnmanaged(ctx context.Context) {
+	call := lifecycle.CallOf(ctx)
+	if !isImported(call.Prior) {
+		return
+	}
+	had, kept := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(managedPart(call.Prior, call.Config))
+	var left []string
+	for _, name := range []string{"tags", "context"} {
+		for _, key := range slices.Sorted(maps.Keys(had.Map(name))) {
+			if !hasKey(kept.Map(name), key) {
+				left = append(left, name+"."+key)
+			}
+		}
+	}
+	for _, name := range []string{"os", "graphics", "cpumodel", "raw", "template_section"} {
+		if len(had.Blocks(name)) > len(kept.Blocks(name)) {
+			left = append(left, name)
+		}
+	}
+	nics := nicsOf(call.Prior)
+	for _, wanted := range nicsOf(call.Config) {
+		at := slices.IndexFunc(nics, func(n nic) bool { return n.kind == wanted.kind && wanted.fits(overlaid(n.shown, n.asked)) })
+		if at >= 0 {
+			nics = slices.Delete(nics, at, at+1)
+		}
+	}
+	for _, n := range nics {
+		left = append(left, fmt.Sprintf("%s %d", n.kind.block, n.id()))
+	}
+	if len(left) > 0 {
+		lifecycle.Warn(ctx, "A part of the imported VM is not managed", "The configuration leaves out "+strings.Join(left, ", ")+
+			". They leave the state, and stay on the VM as they are.")
+	}
+}
