@@ -36,7 +36,11 @@ func TestEveryKindOfDiskGrowsAndKeepsItsData(t *testing.T) {
 			m, calls := e.Machine(), e.Calls()
 			e.Apply(config(3072))
 			e.Expect(m, acctest.Same(3, 3, 3, 3, 3, 3))
-			calls.Exactly(map[sim.Kind]int{sim.GrowDisk: 6})
+			writes := map[sim.Kind]int{sim.GrowDisk: 6}
+			if targets {
+				writes[sim.ModifyDisk] = 1 // the note of the image's size
+			}
+			calls.Exactly(writes)
 
 			// The image has grown with its disk, which is no edit of the image.
 			e.Contains(tfcli.Text(e.EmptyPlan().Warnings), "size = 3072")

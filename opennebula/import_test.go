@@ -3,6 +3,7 @@ package opennebula_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
@@ -30,7 +31,7 @@ func (e env) likeness(id string) []onesim.Stored {
 	for name, vectors := range system.Vectors {
 		for _, v := range vectors {
 			maps.DeleteFunc(v, func(key, _ string) bool {
-				return slices.Contains(own, key) && (name != "DISK" || key != "TARGET") || name == "CONTEXT" && key[:3] == "ETH"
+				return slices.Contains(own, key) && (name != "DISK" || key != "TARGET") || name == "CONTEXT" && strings.HasPrefix(key, "ETH")
 			})
 		}
 	}
@@ -39,7 +40,7 @@ func (e env) likeness(id string) []onesim.Stored {
 
 const importVM0 = "import {\nprovider = multidisk\nto = " + vmAddress + "\nid = \"0\"\n}\n"
 
-func TestGeneratedConfigurationPlansNothingAndMakesALikeVM(t *testing.T) {
+func TestGeneratedConfigurationEditsNothingAndMakesALikeVM(t *testing.T) {
 	for name, config := range map[string]string{"blocks": richVM(), "template": bareVM("template_id = 0", `context = { a = "b" }`)} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t, onesim.Options{})
@@ -48,7 +49,13 @@ func TestGeneratedConfigurationPlansNothingAndMakesALikeVM(t *testing.T) {
 			e.Write(importVM0)
 			e.Succeed("plan", "-generate-config-out=generated.tf")
 			e.Plan(importVM0)
-			equal(t, "actions", e.Planned(vmAddress).Get("actions").String(), `["no-op"]`)
+			planned := e.Planned(vmAddress)
+			for name := range planned.Get("before").Raw.(map[string]any) {
+				// These two only record that the import has met its configuration.
+				if name != "disk_changes" && name != "imported" {
+					equal(t, name, planned.Get("after."+name).String(), planned.Get("before."+name).String())
+				}
+			}
 
 			e.Apply("")
 			equal(t, "the new VM", e.likeness("1"), e.likeness("0"))
