@@ -121,6 +121,8 @@ func TestKeepDetachesOnlyWhatHasBeenSaved(t *testing.T) {
 		e.Must(err)
 		equal(t, "images after a failed "+string(kind), len(images), 4+copies)
 	}
+	e.Must(e.admin.DeleteImage(e.Context(), 5)) // the copy that the failed detach left
+	e.Sim.Core().Settle()
 	e.failOnce(sim.SaveDisk, sim.LostReply)
 	calls := e.Calls()
 	result := e.Apply(config)

@@ -51,8 +51,8 @@ func TestGeneratedConfigurationEditsNothingAndMakesALikeVM(t *testing.T) {
 			e.Plan(importVM0)
 			planned := e.Planned(vmAddress)
 			for name := range planned.Get("before").Raw.(map[string]any) {
-				// These two only record that the import has met its configuration.
-				if name != "disk_changes" && name != "imported" {
+				// It only records that the import has met its configuration.
+				if name != "disk_changes" {
 					equal(t, name, planned.Get("after."+name).String(), planned.Get("before."+name).String())
 				}
 			}

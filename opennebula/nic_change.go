@@ -142,7 +142,7 @@ func (m *machine) updateNICs(ctx context.Context) error {
 	call := lifecycle.CallOf(ctx)
 	wanted := nicsOf(call.Planned)
 	for _, old := range slices.Backward(nicsOf(call.Prior)) {
-		if isImported(call.Prior) || slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
+		if isImported(call) || slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
 			continue
 		}
 		if err := m.detachNIC(ctx, old); err != nil {
@@ -186,8 +186,8 @@ func (m *machine) updateNICs(ctx context.Context) error {
 // or imported VM, one that an interrupted apply attached, or one that the block
 // names by an address or a name. Any other is somebody else's.
 func (n nic) mayClaim(call *lifecycle.Call, has api.Vector) bool {
-	// In a state without the imported attribute, the sign of an import is that it has no disk_changes.
-	if call.Prior.IsNull() || isImported(call.Prior) || call.Prior.GetAttr("disk_changes").IsNull() || has[markerKey] != "" {
+	// Where the private state does not tell of an import, its sign is the lack of disk_changes.
+	if call.Prior.IsNull() || isImported(call) || call.Prior.GetAttr("disk_changes").IsNull() || has[markerKey] != "" {
 		return true
 	}
 	return slices.ContainsFunc([]string{"NAME", "MAC", "IP", "IP6"}, func(key string) bool {

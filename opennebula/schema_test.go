@@ -9,7 +9,6 @@ import (
 func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 	acctest.OpenNebula.ExpectUpstreamsSchema(t, []acctest.Difference{
 		{How: "added", Paths: "virtual_machine.disk_policy virtual_machine.disk_changes virtual_machine.origin virtual_machine.disk.label"},
-		{How: "added", Paths: "virtual_machine.imported"},
 		{How: "added", Paths: "image.disk_policy image.disk_changes image.origin image.configured_size"},
 		// At most 256 blocks.
 		{How: "max_items", Paths: "virtual_machine.disk"},

@@ -30,7 +30,7 @@ func vmResource() lifecycle.Resource[*connection] {
 		Schema:      vmSchema(),
 		Timeouts:    &schema.ResourceTimeout{Create: timeout, Update: timeout, Delete: timeout},
 		TimeLimit:   timeLimit,
-		Keeper:      keeper{Keeper: r.disks, before: planUpdate, after: planShown, settle: withoutOwnedDisks},
+		Keeper:      keeper{Keeper: r.disks, before: planNICs, after: planShown, settle: withoutOwnedDisks},
 		Origin:      origin,
 		Plan:        r.plan,
 		PlanDestroy: planVMDestroy,
@@ -72,8 +72,7 @@ func (r vmType) read(ctx context.Context, d *schema.ResourceData, c *connection)
 	values := map[string]any{
 		"state": vm.Major, "lcmstate": vm.LCM, "template_id": vm.Template.Int("TEMPLATE_ID"),
 		"cpu": cpu, "vcpu": vm.Template.Int("VCPU"), "memory": vm.Template.Int("MEMORY"),
-		"template_disk":   flattenTemplateDisks(templateDisks),
-		importedAttribute: isImported(call.Prior) && (call.Phase == lifecycle.Refreshing || call.Failed()),
+		"template_disk": flattenTemplateDisks(templateDisks),
 		// An import leaves these null, and a null computed map plans an update.
 		"template_tags": d.Get("template_tags"), "template_section_names": d.Get("template_section_names"),
 	}
@@ -106,7 +105,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 		}
 	}
 	call := lifecycle.CallOf(ctx)
-	m.prior = lifecycle.SettingsOf(managedPart(call.Prior, call.Planned))
+	m.prior = lifecycle.SettingsOf(managedPart(call, call.Planned))
 	before := customAttributes(m.prior, appliedTags(m.prior), userArguments...)
 	after := customAttributes(m.planned, allTags(call.Planned, c.defaultTags), userArguments...)
 	edited := editedNames(before, after)
@@ -123,7 +122,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			func() error { return m.resize(ctx, capacity(d, d.HasChange)) },
 		)
 	}
-	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+	err = m.locking(ctx, vm.Object, func(ctx context.Context) error {
 		return inTurn(
 			func() error {
 				if owesRestart(vm) {
@@ -135,6 +134,10 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			func() error { return m.updateAccess(ctx, vm.Object) },
 		)
 	})
+	if err == nil {
+		call.Claim(importedParts)
+	}
+	return err
 }
 
 func inTurn(steps ...func() error) error {

@@ -16,12 +16,12 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
-// importedAttribute is true from an import until the first update. An import
+// importedParts is what a VM's first update claims from its import. An import
 // describes the whole VM, for -generate-config-out, and only that update shows
 // how much of it the configuration manages.
-const importedAttribute = "imported"
+const importedParts = "nics, tags and sections"
 
-func isImported(state cty.Value) bool { return lifecycle.SettingsOf(state).IsTrue(importedAttribute) }
+func isImported(call *lifecycle.Call) bool { return call.FromImport(importedParts) }
 
 // importVM sets the defaults, and the arguments that would make a like VM. It
 // leaves out what the template gave, what only one VM can have, and passwords.
@@ -43,9 +43,7 @@ func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connect
 		}
 	}
 	d.SetId(strconv.Itoa(id))
-	values := map[string]any{
-		"pending": false, "hard_shutdown": false, "on_disk_change": "swap", "timeout": defaultMinutes, importedAttribute: true,
-	}
+	values := map[string]any{"pending": false, "hard_shutdown": false, "on_disk_change": "swap", "timeout": defaultMinutes}
 	maps.Copy(values, flattenInherited(template))
 	maps.Copy(values, importCustomAttributes(vm, template, c.defaultTags))
 	if variables := importContext(vm.Template.Vector("CONTEXT"), template.Vector("CONTEXT")); len(variables) > 0 {
@@ -152,8 +150,9 @@ func importCustomAttributes(vm *api.VM, template api.Template, defaults map[stri
 
 // managedPart returns the prior state without the tags, sections and context
 // keys that only an import put there, so that an update does not remove them.
-func managedPart(prior, wanted cty.Value) cty.Value {
-	if !isImported(prior) {
+func managedPart(call *lifecycle.Call, wanted cty.Value) cty.Value {
+	prior := call.Prior
+	if !isImported(call) {
 		return prior
 	}
 	had, wants := lifecycle.SettingsOf(prior), lifecycle.SettingsOf(wanted)
@@ -188,10 +187,10 @@ func managedPart(prior, wanted cty.Value) cty.Value {
 // warnOfUnmanaged says that what the plan takes out of an imported state stays on the VM.
 func warnOfUnmanaged(ctx context.Context) {
 	call := lifecycle.CallOf(ctx)
-	if !isImported(call.Prior) {
+	if !isImported(call) {
 		return
 	}
-	had, kept := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(managedPart(call.Prior, call.Config))
+	had, kept := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(managedPart(call, call.Config))
 	var left []string
 	for _, name := range []string{"tags", "context"} {
 		for _, key := range slices.Sorted(maps.Keys(had.Map(name))) {

@@ -51,7 +51,7 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	}
 	disks := r.disks.Plan(ctx, r.rules(ctx), stops...)
 
-	edited, err := planCustomAttributes(call, managedPart(call.Prior, call.Config), d, reservedInVM, userArguments)
+	edited, err := planCustomAttributes(call, managedPart(call, call.Config), d, reservedInVM, userArguments)
 	if err = cmp.Or(err, checkNICs(call.Config), checkBackups(lifecycle.SettingsOf(call.Config))); err != nil {
 		return err
 	}
@@ -175,12 +175,6 @@ func (r vmType) checkAdditions(ctx context.Context, plan diskdiff.Plan, connect 
 	return nil
 }
 
-// planUpdate plans what the disks' plan must already see.
-func planUpdate(call *lifecycle.Call, planned cty.Value) cty.Value {
-	planned = lifecycle.With(planned, map[string]cty.Value{importedAttribute: call.Prior.GetAttr(importedAttribute)})
-	return planNICs(call, planned)
-}
-
 // planShown plans the attributes that follow from the rest of the plan.
 func planShown(call *lifecycle.Call, planned cty.Value) cty.Value {
 	planned = withoutOwnedDisks(planned)
@@ -194,9 +188,6 @@ func planShown(call *lifecycle.Call, planned cty.Value) cty.Value {
 	}
 	if released || !priorState(call).Lasting() && !planned.RawEquals(call.Prior) && !call.Foreign() {
 		planned = withUnknown(planned, "state", "lcmstate")
-	}
-	if !planned.RawEquals(call.Prior) {
-		planned = lifecycle.With(planned, map[string]cty.Value{importedAttribute: cty.False})
 	}
 	return planned
 }

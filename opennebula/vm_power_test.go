@@ -71,7 +71,7 @@ func TestAStopWhoseEndWasNotSeenIsRemembered(t *testing.T) {
 		"interrupt":    func(_ *world, interrupt func()) { time.AfterFunc(10*time.Second, interrupt) },
 		"lost replies": func(w *world, _ func()) { w.strike("one.vm.action", 0, sim.LostReply) },
 		"a poll fails": func(w *world, _ func()) {
-			time.AfterFunc(time.Second, func() { w.one.Core().Inject(sim.Rule{Fault: sim.ServerError, Times: 9}) })
+			time.AfterFunc(time.Second, func() { w.one.Core().Inject(sim.Rule{Fault: sim.Forbidden, Times: 1}) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

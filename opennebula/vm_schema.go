@@ -36,8 +36,6 @@ func vmSchema() attributes {
 			"vmgroup_id": attr.Int("The id of the VM group.", attr.Required, attr.Replaces, atLeast(0)),
 			"role":       filledText("The role to take in the group.", attr.Required, attr.Replaces),
 		}, attr.Chosen, attr.Replaces, attr.Single),
-		importedAttribute: attr.Bool("Whether the VM has been imported and not updated since. Until then, "+
-			"the NICs, tags, sections and context keys that the configuration leaves out are left as they are.", attr.Computed),
 		"state":                  attr.Int("OpenNebula's `STATE`, such as 3 for active and 8 for powered off.", attr.Computed),
 		"lcmstate":               attr.Int("OpenNebula's `LCM_STATE`, such as 3 for running.", attr.Computed),
 		"template_tags":          attr.Strings(schema.TypeMap, "The plain attributes that the template had when the VM was made.", attr.Computed),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -95,7 +96,7 @@ func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []ve
 
 func (m *machine) updateSections(ctx context.Context, custom api.Template, edited []string) error {
 	edits := m.sectionEdits(custom, edited)
-	if len(edits) > 0 && m.prior.IsTrue(importedAttribute) {
+	if len(edits) > 0 && isImported(lifecycle.CallOf(ctx)) {
 		// An import does not record all that the VM has.
 		vm, err := m.settle(ctx)
 		if err != nil {

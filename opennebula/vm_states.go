@@ -30,7 +30,7 @@ func editsAny(call *lifecycle.Call, d *schema.ResourceDiff, arguments ...string)
 // name or an address may yet find its NIC attached, as may any after an import.
 func editsNICs(call *lifecycle.Call) bool {
 	known := call.Config.GetAttr(plainNIC.block).IsWhollyKnown() && call.Config.GetAttr(aliasNIC.block).IsWhollyKnown()
-	if !known || isImported(call.Prior) {
+	if !known || isImported(call) {
 		return false
 	}
 	prior := nicsOf(call.Prior)
@@ -54,7 +54,7 @@ func checkState(ctx context.Context, d *schema.ResourceDiff, edited []string) er
 	}
 	editsSections := editsAny(call, d, sectionArguments...) ||
 		slices.ContainsFunc(edited, func(name string) bool { return slices.Contains(configurable, name) })
-	if editsSections && !isImported(call.Prior) && slices.Contains(unconfigurable, state.String()) {
+	if editsSections && !isImported(call) && slices.Contains(unconfigurable, state.String()) {
 		return fmt.Errorf("the VM is %s, and OpenNebula cannot change its context or sections such as OS in that state, "+
 			"so bring it to RUNNING or POWEROFF first", state)
 	}
@@ -65,7 +65,7 @@ func checkState(ctx context.Context, d *schema.ResourceDiff, edited []string) er
 func checkVMLock(ctx context.Context, d *schema.ResourceDiff, edited bool, connect func() (*connection, error)) error {
 	call := lifecycle.CallOf(ctx)
 	arguments := slices.Concat(capacityArguments, userArguments, []string{"name", "permissions"})
-	if !isImported(call.Prior) {
+	if !isImported(call) {
 		arguments = append(arguments, sectionArguments...)
 	}
 	if mentionsLock(call) || !edited && !editsAny(call, d, arguments...) && !editsNICs(call) {

@@ -87,7 +87,10 @@ context = { user = "u#", PASSWORD = "secret#", host = "$NAME", only# = "x" }`, g
 	id, ctx := e.id(vmAddress), e.Context()
 	handle := e.admin.VMHandle(id)
 	e.Must(errors.Join(handle.SetLock(ctx, 0), handle.Rename(ctx, "other"), handle.Chgrp(ctx, 1), handle.Chmod(ctx, "600"), handle.Update(ctx, nil, false),
-		e.admin.Configure(ctx, id, api.Template{{Name: "OS", Vector: api.Vector{"ARCH": "x"}}, {Name: "CONTEXT", Vector: api.Vector{"USER": "x"}}})))
+		e.admin.Configure(ctx, id, api.Template{
+			{Name: "OS", Vector: api.Vector{"ARCH": "x"}}, {Name: "CONTEXT", Vector: api.Vector{"USER": "x"}},
+			{Name: "GRAPHICS", Vector: api.Vector{"TYPE": "SPICE"}},
+		})))
 	e.Converge(config(2, "oneadmin", "740", "MANAGE"))
 	check(2)
 	equal(t, "identity", identity(), "db2 oneadmin 740 2 RUNNING")
