@@ -18,24 +18,31 @@ const (
 	createdKey    = "created"
 	provenanceKey = "made_for_server"
 
+	// unusualTypeKey is set at an import if the volume's type is not the cloud's default.
+	unusualTypeKey = "unusual_type"
+
 	// certainly marks a volume that Nova or this provider made for the server.
 	certainly = "certainly"
 	// probably marks one that was made while the server was built, seems to have come with it, and has another name now.
 	probably = "probably"
 )
 
-// provenance says whether a volume was made for one of a server's blocks.
-func provenance(server api.Server, v held) string {
+// provenance says whether a volume was made for one of a server's blocks. justBuilt spares
+// the comparison of Nova's clock with Cinder's, since nobody else has had the time to attach a volume.
+func provenance(server api.Server, v held, justBuilt bool) string {
 	attachment, _ := v.On(server.ID)
 	created, launched := time.Time(v.Created), time.Time(server.Launched)
 	// Some of these times are rounded to seconds.
 	young := !created.Before(server.Created.Add(-time.Second))
+	unnamed := v.Name != nil && *v.Name == "" && sourceOf(v.Volume).Kind != diskdiff.Blank
 	switch {
 	case v.marker != "" && (young || v.Metadata[serverKey] == server.ID), v.DisplayName() == server.ID+"-blank-vol":
 		return certainly
-	case !young || created.After(launched.Add(time.Second)):
+	case unnamed && justBuilt:
+		return certainly
+	case !young || !launched.IsZero() && created.After(launched.Add(time.Second)):
 		return ""
-	case v.Name != nil && *v.Name == "" && sourceOf(v.Volume).Kind != diskdiff.Blank:
+	case unnamed:
 		return certainly
 	case v.dies, time.Time(attachment.Attached).Before(launched):
 		// A migration attaches it anew, and no attachment resource's volume dies with its server.

@@ -70,6 +70,32 @@ func checkBootOrder(declared []tfdisk.Arguments) error {
 	return nil
 }
 
+// checkBootSequence applies Nova's rule for a new server: the disks that boot count up from 0 without a gap.
+func checkBootSequence(declared []tfdisk.Arguments) error {
+	var order []int
+	for _, a := range declared {
+		if !a.Known("boot_index") {
+			return nil
+		}
+		if index := a.Int("boot_index"); index > 0 {
+			order = append(order, index)
+		}
+	}
+	slices.Sort(order)
+	for i, index := range order {
+		if index != i+1 {
+			return fmt.Errorf("after 0, boot_index must count up without a gap or a repeat, and is %v; set -1 on a disk that does not boot", order)
+		}
+	}
+	return nil
+}
+
+func declaresRootVolume(declared []tfdisk.Arguments) bool {
+	return slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
+		return a["boot_index"] == "0" && a["destination_type"] == "volume"
+	})
+}
+
 func importBlock(disk tfdisk.Found) tfdisk.Arguments {
 	if disk.Builtin {
 		return nil
@@ -80,6 +106,9 @@ func importBlock(disk tfdisk.Found) tfdisk.Arguments {
 	}
 	if disk.Source.Kind == diskdiff.Blank {
 		a["source_type"] = "blank"
+	}
+	if disk.Settings[unusualTypeKey] != "" && disk.Source.Kind != diskdiff.Volume {
+		a["volume_type"] = disk.Settings["volume_type"]
 	}
 	if disk.Boot {
 		a["boot_index"] = "0"

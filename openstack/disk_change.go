@@ -60,7 +60,7 @@ func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
 			volume, err = m.client.AwaitVolume(ctx, id)
 		}
 	}
-	// What an earlier try attached to an offloaded server has no tag, so the plan could not claim it.
+	// An earlier try may have attached it since the plan was made.
 	if _, attached := volume.On(m.id); err == nil && !attached {
 		err = m.attach(ctx, server, id, disk)
 	}
@@ -120,9 +120,14 @@ func (m machine) attach(ctx context.Context, server api.Server, id string, disk 
 	if err != nil {
 		return err
 	}
-	// Nova refuses a tag for a server that is on no host.
-	if tagged && server.State != api.Offloaded {
-		asked.Tag = disk.Marker
+	// A volume that is made for a block has the marker in its metadata. One that exists is the user's and
+	// stays as it is, so a tag marks it, where the hypervisor takes one. An offloaded server has none.
+	if tagged && disk.Source.Kind == diskdiff.Volume && server.State != api.Offloaded {
+		marked := asked
+		marked.Tag = disk.Marker
+		if err := m.client.Attach(ctx, m.link(id), marked, func() {}); !api.RefusesTags(err) {
+			return err
+		}
 	}
 	return m.client.Attach(ctx, m.link(id), asked, func() {})
 }
@@ -155,7 +160,7 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.St
 		}
 	} else if disk.Marker != "" && disk.Marker == volume.Metadata[api.MarkerKey] {
 		// The volume is the user's from now on, even if it is attached here again.
-		if err := m.forgetMarker(ctx, disk.ID); err != nil {
+		if err := m.client.Unmark(ctx, disk.ID); err != nil {
 			return "", err
 		}
 	}
@@ -166,14 +171,6 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.St
 		return "", fmt.Errorf("volume %s is detached but not deleted; if a second apply cannot delete it either, delete it by hand: %w", disk.ID, err)
 	}
 	return "", nil
-}
-
-// forgetMarker is needed only where the marker is read from the volume's metadata.
-func (m machine) forgetMarker(ctx context.Context, id string) error {
-	if tagged, err := m.client.Has(ctx, api.ReadableTags); tagged || err != nil {
-		return err
-	}
-	return m.client.Unmark(ctx, id)
 }
 
 // awaitRelease waits until Cinder has finished with the volumes of a deleted

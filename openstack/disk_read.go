@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -111,10 +112,6 @@ func (m machine) volumes(ctx context.Context, server api.Server, dying bool) ([]
 
 // withAttachments adds the markers, and the devices that Cinder does not show yet.
 func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []held, err error) {
-	tagged, err := m.client.Has(ctx, api.ReadableTags)
-	if err != nil {
-		return nil, err
-	}
 	listed, err := m.client.Attachments(ctx, m.id)
 	if err != nil {
 		return nil, err
@@ -128,9 +125,9 @@ func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []he
 		} else if err != nil {
 			return nil, err
 		}
-		// A tag ends with the attachment. Metadata does not, so it is the second choice.
+		// An existing volume has its marker in the attachment's tag, as has any volume that the first release attached.
 		marker := attachment.Tag
-		if !tagged && v.Metadata[serverKey] == m.id {
+		if !tfdisk.IsMarker(marker) && v.Metadata[serverKey] == m.id {
 			marker = v.Metadata[api.MarkerKey]
 		}
 		if v.device = attachment.Device; tfdisk.IsMarker(marker) {
@@ -143,6 +140,10 @@ func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []he
 
 // localRoot is the id of a root disk that belongs to the flavor.
 const localRoot = "local-root"
+
+func hasLocalRoot(disks []tfdisk.Found) bool {
+	return slices.ContainsFunc(disks, func(disk tfdisk.Found) bool { return disk.ID == localRoot })
+}
 
 func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Found, error) {
 	flavor, err := m.client.FlavorOf(ctx, server)
@@ -160,7 +161,9 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 			Settings: map[string]string{"destination_type": "local"}, Builtin: true, DiesWithVM: true, Rescue: diskdiff.NoRescue,
 		})
 	}
-	root := rootVolume(server, volumes)
+	call := lifecycle.CallOf(ctx)
+	declared, _ := m.blocks.Declared(ctx)
+	root := rootVolume(server, volumes, declared)
 	if root == "" && server.Image.ID != "" {
 		local(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
 	}
@@ -173,11 +176,16 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 			settings[awayKey] = "true"
 		}
 		if !v.declared {
-			settings[createdKey], settings[provenanceKey] = time.Time(v.Created).Format(time.DateTime), provenance(server, v)
+			settings[createdKey], settings[provenanceKey] = time.Time(v.Created).Format(time.DateTime), provenance(server, v, call.Phase == lifecycle.Creating)
 		}
+		if call.Importing && !m.client.IsDefaultType(ctx, v.Type) {
+			settings[unusualTypeKey] = "true"
+		}
+		// The snapshot of a volume-backed server is an image that brings its own root volume.
+		withImage := v.ID == root && server.Image.ID != "" && v.SnapshotID != "" && !declaresRootVolume(declared)
 		disks = append(disks, tfdisk.Found{
 			ID: v.ID, Marker: v.marker, Device: v.device, Source: sourceOf(v.Volume), Size: diskdiff.Size(v.GiB) * diskdiff.GiB,
-			Boot: v.ID == root, Settings: settings, DiesWithVM: v.dies,
+			Boot: v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
 		})
 	}
 	return disks, nil
@@ -187,14 +195,22 @@ var firstDevice = regexp.MustCompile(`^/dev/(v|s|xv|h)da$`)
 
 // rootVolume returns the id of the volume that a server boots from, if it has one.
 // Nova tells only an administrator. Each bus has a first device, and a CD-ROM is as a rule on the oldest bus.
-func rootVolume(server api.Server, volumes []held) string {
+func rootVolume(server api.Server, volumes []held, declared []tfdisk.Arguments) string {
 	if at := slices.IndexFunc(volumes, func(v held) bool { return v.boots || v.device != "" && v.device == server.RootDevice }); at >= 0 {
 		return volumes[at].ID
+	}
+	declaresLocalRoot := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
+		return a["boot_index"] == "0" && a["destination_type"] == "local"
+	})
+	// Nova shows the image that it was sent, even if a volume took its place.
+	inDoubt := server.Image.ID != "" && !declaresRootVolume(declared)
+	if inDoubt && (declaresLocalRoot || server.RootDevice != "") {
+		return ""
 	}
 	var root string
 	var best int
 	for _, v := range volumes {
-		if bus := firstDevice.FindStringSubmatch(v.device); bus != nil && server.Image.ID == "" {
+		if bus := firstDevice.FindStringSubmatch(v.device); bus != nil && (!inDoubt || v.displacesLocalRoot(server, declared)) {
 			rank := 1 + slices.Index([]string{"h", "xv", "s", "v"}, bus[1])
 			if v.Bootable == "true" {
 				rank += 4
@@ -205,6 +221,20 @@ func rootVolume(server api.Server, volumes []held) string {
 		}
 	}
 	return root
+}
+
+// displacesLocalRoot judges a volume that is first on its bus. A local root disk would hold the first device of
+// virtio's bus, as a rule. On another bus the volume must also be a copy of the server's image or of a snapshot.
+func (v held) displacesLocalRoot(server api.Server, declared []tfdisk.Arguments) bool {
+	source := sourceOf(v.Volume)
+	awaited := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
+		block := describeBlock(a)
+		return !isUUID(a["volume_id"]) && (block.Source == source || block.Source.ID == v.ID)
+	})
+	if v.Bootable != "true" || v.declared || awaited {
+		return false
+	}
+	return v.device == "/dev/vda" || source.Kind == diskdiff.Snapshot || source.ID == server.Image.ID
 }
 
 // sourceOf asks for the image last, since copies inherit its metadata.

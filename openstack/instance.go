@@ -28,7 +28,9 @@ func instanceResource() resource {
 		Timeouts:    &schema.ResourceTimeout{Create: limit, Update: limit, Delete: limit},
 		Keeper:      i.blocks,
 		Origin:      originIn(api.Nova),
+		Review:      i.review,
 		Plan:        i.plan,
+		PlanDestroy: planDestroy,
 		Create:      regional(i.create),
 		Read:        regional(i.read),
 		Update:      regional(i.update),
@@ -50,11 +52,15 @@ func (i instance) read(ctx context.Context, d *schema.ResourceData, client *api.
 	if err != nil {
 		return err
 	}
-	i.blocks.Observe(ctx, disks)
+	importing := lifecycle.CallOf(ctx).Importing
+	// Nova makes the volumes one by one. The blocks wait in state until it has made them all.
+	if server.State != api.Building || importing {
+		i.blocks.Observe(ctx, disks)
+	}
 	i.blocks.CheckPending(ctx, i.machine(client, server.ID).unattached)
 
 	values := map[string]any{
-		"region": client.Region, "name": server.Name, "key_pair": server.KeyName, "all_metadata": server.Metadata,
+		"region": client.Region, "name": server.Name, "all_metadata": server.Metadata,
 		"created": server.Created.UTC().String(), "updated": server.Updated.UTC().String(),
 		"power_state": powerState(server, text(d, "power_state")),
 		// Nova shows neither for an offloaded server, and no hypervisor to a member. A blank would replace the server.
@@ -66,8 +72,17 @@ func (i instance) read(ctx context.Context, d *schema.ResourceData, client *api.
 		values["flavor_id"], values["flavor_name"] = flavor.ID, cmp.Or(flavor.Name, text(d, "flavor_name"))
 	}
 	metadata, wanted := maps.Clone(server.Metadata), attr.TextMap(d.Get("metadata"))
-	if lifecycle.CallOf(ctx).Importing {
+	if importing || text(d, "key_pair") != "" {
+		values["key_pair"] = server.KeyName
+	}
+	if importing {
 		values["stop_before_destroy"], values["force_delete"], wanted = false, false, metadata
+		if len(server.Tags) > 0 {
+			values["tags"] = server.Tags
+		}
+		if server.HasConfigDrive() {
+			values["config_drive"] = true
+		}
 	}
 	if len(wanted) > 0 {
 		maps.DeleteFunc(metadata, func(key, _ string) bool { _, ours := wanted[key]; return !ours })
@@ -75,7 +90,7 @@ func (i instance) read(ctx context.Context, d *schema.ResourceData, client *api.
 	}
 	tagAttributes(d, server.Tags, values)
 	if err := errors.Join(
-		readImage(ctx, d, client, server, values), readNetworks(ctx, d, client, server, values), readGroups(ctx, d, client, server, values),
+		readImage(ctx, d, client, server, disks, values), readNetworks(ctx, d, client, server, values), readGroups(ctx, d, client, server, values),
 	); err != nil {
 		return err
 	}
@@ -98,8 +113,11 @@ func powerState(server api.Server, last string) string {
 
 // readImage looks the name up only for an image that is new to the state, so
 // that renaming or deleting an image never replaces the servers made from it.
-func readImage(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, values map[string]any) error {
+func readImage(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, disks []tfdisk.Found, values map[string]any) error {
 	id := server.Image.ID
+	if text(d, "image_id") == noImageID && !hasLocalRoot(disks) {
+		return nil // upstream's state says so even of a volume-backed server that shows an image
+	}
 	values["image_id"] = cmp.Or(id, noImageID)
 	if id == "" || id == text(d, "image_id") && text(d, "image_name") != "" {
 		return nil
@@ -110,31 +128,6 @@ func readImage(ctx context.Context, d *schema.ResourceData, client *api.Client, 
 	}
 	values["image_name"] = image.Name
 	return err
-}
-
-func readGroups(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, values map[string]any) error {
-	wanted := texts(d.Get("security_groups"))
-	if len(server.NICs) == 0 && len(server.Groups) == 0 {
-		values["security_groups"] = wanted // groups belong to ports
-		return nil
-	}
-	var names []string
-	for _, group := range server.Groups {
-		names = append(names, group.Name)
-	}
-	if slices.ContainsFunc(minus(wanted, names), isUUID) {
-		groups, err := client.ServerGroups(ctx, server.ID)
-		if err != nil {
-			return err
-		}
-		for _, group := range groups {
-			if slices.Contains(wanted, group.ID) {
-				names = append(minus(names, []string{group.Name}), group.ID)
-			}
-		}
-	}
-	values["security_groups"] = names
-	return nil
 }
 
 func (i instance) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
@@ -150,13 +143,18 @@ func (i instance) delete(ctx context.Context, d *schema.ResourceData, client *ap
 	if err := tfdisk.AllowDestroy(ctx, disks); err != nil {
 		return err
 	}
+	if server.LockedOut() {
+		return errLocked
+	}
 	if d.Get("stop_before_destroy").(bool) && server.State == api.Active {
 		// The user asked for a clean shutdown, and deleting is what cannot be taken back.
 		if err := client.SetPower(ctx, server.ID, api.Stopped); err != nil {
 			return fmt.Errorf("stop_before_destroy is set, and stopping failed: %w", err)
 		}
 	}
-	if vendorOption(d, "detach_ports_before_destroy") && server.State != api.Failed && server.State != api.Building {
+	// In any other state Nova detaches no port. The delete frees them all the same.
+	detaches := slices.Contains([]string{api.Active, api.Stopped, api.Paused}, server.State)
+	if vendorOption(d, "detach_ports_before_destroy") && detaches {
 		for _, nic := range interfacesOf(d) {
 			if nic.port != "" {
 				if err := client.DetachPort(ctx, server.ID, nic.port); err != nil {

@@ -86,9 +86,6 @@ func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *
 			BootIndex: a.Int("boot_index"), DeleteOnTermination: a.Bool("delete_on_termination"), VolumeType: a["volume_type"],
 			GuestFormat: a["guest_format"], DeviceType: a["device_type"], DiskBus: a["disk_bus"],
 		}
-		if !disk.Fixed {
-			mapping.Tag = disk.Marker
-		}
 		if mapping.SourceType == "volume" {
 			mapping.VolumeType = "" // it is the volume's own, and Nova refuses it
 		}

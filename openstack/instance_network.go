@@ -52,7 +52,7 @@ func checkNetworks(d *schema.ResourceDiff) error {
 		known := lifecycle.SettingsOf(block)
 		if !set("uuid") && !set("name") && !set("port") {
 			return fmt.Errorf("the block at index %d needs one of uuid, name and port", i)
-		} else if known.String("fixed_ip_v4") != "" && known.String("fixed_ip_v6") != "" {
+		} else if !set("port") && known.String("fixed_ip_v4") != "" && known.String("fixed_ip_v6") != "" {
 			return fmt.Errorf("the block at index %d asks for two addresses, and Nova takes one; make a port with both and name that", i)
 		}
 	}
@@ -70,6 +70,11 @@ func resolveNetworks(ctx context.Context, d *schema.ResourceData, client *api.Cl
 			if err != nil {
 				return nil, err
 			}
+			for _, address := range []string{n.IPv4, n.IPv6} {
+				if address != "" && !port.Has(address) {
+					return nil, fmt.Errorf("network[%d]: port %s does not have the address %s", i, port.ID, address)
+				}
+			}
 			n.networkID, n.MAC = port.NetworkID, port.MAC
 		}
 		var network api.Network
@@ -85,7 +90,11 @@ func resolveNetworks(ctx context.Context, d *schema.ResourceData, client *api.Cl
 			return nil, fmt.Errorf("network[%d]: network %s is named %q and not %q", i, network.ID, network.Name, n.Network)
 		}
 		n.networkID, n.Network = network.ID, network.Name
-		plugs = append(plugs, api.Plug{Network: n.networkID, Port: n.port, FixedIP: cmp.Or(n.IPv4, n.IPv6)})
+		plug := api.Plug{Network: n.networkID, Port: n.port}
+		if n.port == "" {
+			plug.FixedIP = cmp.Or(n.IPv4, n.IPv6) // Nova refuses an address beside a port, which has its own
+		}
+		plugs = append(plugs, plug)
 	}
 	return plugs, lifecycle.Set(d, map[string]any{"network": flattenInterfaces(all)})
 }
@@ -94,6 +103,9 @@ func readNetworks(ctx context.Context, d *schema.ResourceData, client *api.Clien
 	all := interfacesOf(d)
 	if len(all) == 0 && len(server.NICs) > 0 {
 		if all, err = discoverInterfaces(ctx, client, server); err != nil {
+			return err
+		}
+		if err := forgetNovasPorts(ctx, client, server, all); err != nil {
 			return err
 		}
 	}
@@ -130,7 +142,10 @@ func matchInterfaces(all []networkBlock, nics []api.NIC) (lost []networkBlock) {
 	} {
 		for i := range all {
 			if at := slices.IndexFunc(free, func(nic api.NIC) bool { return same(all[i].NIC, nic) }); at >= 0 && !matched[i] {
-				all[i].MAC, all[i].IPv4, all[i].IPv6, matched[i] = free[at].MAC, free[at].IPv4, free[at].IPv6, true
+				last := all[i].NIC
+				all[i].NIC, matched[i] = free[at], true
+				all[i].Network = last.Network // renaming a network must not replace its servers
+				all[i].keepAddresses(last)
 				free = slices.Delete(free, at, at+1)
 			}
 		}
@@ -143,18 +158,43 @@ func matchInterfaces(all []networkBlock, nics []api.NIC) (lost []networkBlock) {
 	return lost
 }
 
-// discoverInterfaces writes the blocks of a server that was imported or left its network to Nova.
+// keepAddresses prefers the addresses of last to any that the port has gained beside them.
+func (n *networkBlock) keepAddresses(last api.NIC) {
+	if slices.Contains(n.Addresses, last.IPv4) {
+		n.IPv4 = last.IPv4
+	}
+	if slices.Contains(n.Addresses, last.IPv6) {
+		n.IPv6 = last.IPv6
+	}
+}
+
+// discoverInterfaces describes every interface that a server has.
 func discoverInterfaces(ctx context.Context, client *api.Client, server api.Server) (all []networkBlock, err error) {
 	ports, err := client.Interfaces(ctx, server.ID)
 	for _, nic := range server.NICs {
 		block := networkBlock{NIC: nic}
 		if at := slices.IndexFunc(ports, func(port api.Interface) bool { return port.MAC == nic.MAC }); at >= 0 {
-			// An import cannot know whether the configuration names the network or the port.
-			if block.networkID = ports[at].Network; lifecycle.CallOf(ctx).Importing {
-				block.port = ports[at].Port
-			}
+			block.networkID, block.port = ports[at].Network, ports[at].Port
 		}
 		all = append(all, block)
 	}
 	return all, err
+}
+
+// forgetNovasPorts leaves out the ports that Nova made for the server. They die with it,
+// so a configuration that is generated from an import must not name them.
+func forgetNovasPorts(ctx context.Context, client *api.Client, server api.Server, all []networkBlock) (err error) {
+	var ports []api.Port
+	if lifecycle.CallOf(ctx).Importing {
+		ports, err = client.PortsOf(ctx, server.ID)
+	}
+	for i := range all {
+		// Nova gives its ports no name.
+		if !slices.ContainsFunc(ports, func(port api.Port) bool {
+			return port.ID == all[i].port && (port.Name != "" || port.Created.Before(server.Created))
+		}) {
+			all[i].port = ""
+		}
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -21,8 +22,11 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 	if err := checkBootOrder(declared); err != nil {
 		return invalid("block_device", err)
 	}
+	if err := checkServerTags(texts(d.Get("tags"))); err != nil {
+		return invalid("tags", err)
+	}
 	if lifecycle.CallOf(ctx).Prior.IsNull() {
-		warnOfUnlistedRoot(ctx, d, declared, i.blocks.Plan(ctx, diskRules(cloud, d)))
+		i.warnOfUnlistedRoot(d, cloud, i.blocks.Plan(ctx, diskRules(cloud, d)))
 		return checkNewServer(d, cloud, declared, known)
 	}
 	if d.Id() == "" {
@@ -39,15 +43,24 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 		stops = append(stops, fmt.Sprintf("power_state = %q stops the VM", text(d, "power_state")))
 	}
 	plan := i.blocks.Plan(ctx, diskRules(cloud, d), stops...)
-	replaced, err := planImage(d, cloud)
-	if err != nil || replaced || len(plan.Replace) > 0 {
+	if was == "build" && len(plan.Steps)+len(plan.Replace) > 0 {
+		return invalid("block_device", errors.New("the server is still building, so its disks are not known yet; plan again when it has been built"))
+	}
+	replaced, err := planImage(d, cloud, declared)
+	if err != nil {
 		return err
 	}
-	warnOfUnlistedRoot(ctx, d, declared, plan)
+	if replaced || len(plan.Replace) > 0 || editsBuildArgument(d) {
+		return checkUnlocked(cloud, d.Id())
+	}
+	if err := checkState(d, cloud); err != nil {
+		return err
+	}
+	i.warnOfUnlistedRoot(d, cloud, plan)
+	hadTags, wantedTags := d.GetChange("tags")
+	warnOfReleased(ctx, "tags", minus(texts(hadTags), texts(wantedTags)))
+	warnOfReleased(ctx, "metadata", droppedKeys(d))
 	if resizes {
-		if asleep := func(state any) bool { return state == api.Paused || state == api.Offloaded }; asleep(was) && asleep(target) {
-			return invalid("power_state", fmt.Errorf("a server changes its flavor only while it is active or shutoff, and this one is %s", was))
-		}
 		if err := i.planFlavor(d, cloud); err != nil {
 			return err
 		}
@@ -69,8 +82,10 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 	var errs []error
 	for name, changes := range map[string]bool{
 		"updated": touched, "all_metadata": edited(d, "metadata"), "all_tags": edited(d, "tags"),
-		"flavor_id": resizes && !configured(d, "flavor_id"), "flavor_name": resizes && !configured(d, "flavor_name"),
-		"access_ip_v4": movesAccess, "access_ip_v6": movesAccess,
+		"flavor_id":       resizes && !configured(d, "flavor_id") || pending(d, "flavor_id"),
+		"flavor_name":     resizes && !configured(d, "flavor_name") || pending(d, "flavor_name"),
+		"security_groups": pending(d, "security_groups"),
+		"access_ip_v4":    movesAccess, "access_ip_v6": movesAccess,
 	} {
 		if changes {
 			errs = append(errs, d.SetNewComputed(name))
@@ -79,12 +94,39 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 	return errors.Join(errs...)
 }
 
+// editsBuildArgument reports whether the SDK replaces the server for one of its own arguments.
+func editsBuildArgument(d *schema.ResourceDiff) bool {
+	attributes := instanceSchema()
+	return slices.ContainsFunc(d.GetChangedKeysPrefix(""), func(key string) bool {
+		name, _, _ := strings.Cut(key, ".")
+		replaces := attributes[name] != nil && attributes[name].ForceNew || name == "scheduler_hints"
+		return replaces && !strings.HasSuffix(key, ".access_network") && d.HasChange(key)
+	})
+}
+
+// bootsLocally reports whether a server's root disk is its flavor's, unless it is known to be a volume.
+func (i instance) bootsLocally(d *schema.ResourceDiff, cloud abilities) bool {
+	if image, _ := d.GetChange("image_id"); image == noImageID || d.Id() == "" {
+		return image != noImageID
+	}
+	disks, asked, _ := ask(cloud, func(client *api.Client) ([]tfdisk.Found, error) {
+		server, err := client.Server(cloud.ctx, d.Id())
+		if err != nil {
+			return nil, err
+		}
+		return i.machine(client, server.ID).look(cloud.ctx, server, false)
+	})
+	return !asked || hasLocalRoot(disks)
+}
+
 // warnOfUnlistedRoot guards the way back. Upstream takes a server whose blocks
 // have no local root for one without an image, and rebuilds it to give it image_id.
-func warnOfUnlistedRoot(ctx context.Context, d *schema.ResourceDiff, declared []tfdisk.Arguments, plan diskdiff.Plan) {
+func (i instance) warnOfUnlistedRoot(d *schema.ResourceDiff, cloud abilities, plan diskdiff.Plan) {
+	ctx := cloud.ctx
+	declared, _ := i.blocks.Declared(ctx)
 	adds := slices.ContainsFunc(plan.Steps, func(step diskdiff.Step) bool { return step.Action == diskdiff.Add })
-	image, _ := d.GetChange("image_id")
-	if adds && configured(d, "image_id") && image != noImageID && !slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }) {
+	listed := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 })
+	if adds && !listed && configured(d, "image_id") && i.bootsLocally(d, cloud) {
 		lifecycle.Warn(ctx, "The root disk has no block_device", "The upstream provider would rebuild this server, which wipes that disk, if it ever took the server over. "+
 			`To prevent that, add a block with source_type = "image", uuid set to the image's id, destination_type = "local" and delete_on_termination = true. Adding it changes nothing in the cloud.`)
 	}
@@ -92,7 +134,7 @@ func warnOfUnlistedRoot(ctx context.Context, d *schema.ResourceDiff, declared []
 
 // planImage replaces a server whose local root would get another image. Nova
 // could rebuild it, but that wipes the disk under the name of an update.
-func planImage(d *schema.ResourceDiff, cloud abilities) (replaced bool, err error) {
+func planImage(d *schema.ResourceDiff, cloud abilities, declared []tfdisk.Arguments) (replaced bool, err error) {
 	image, _ := d.GetChange("image_id")
 	lastName, _ := d.GetChange("image_name")
 	switch {
@@ -101,10 +143,14 @@ func planImage(d *schema.ResourceDiff, cloud abilities) (replaced bool, err erro
 			lifecycle.Warn(cloud.ctx, "image_name has no effect", "The server boots from a volume, whose image is the uuid of its block_device.")
 		}
 		return false, nil
-	case !d.NewValueKnown("image_id") || d.HasChange("image_id"):
+	case declaresRootVolume(declared):
+		return false, nil
+	case pending(d, "image_id"):
+		return true, errors.Join(d.SetNewComputed("image_id"), d.ForceNew("image_id"))
+	case d.HasChange("image_id"):
 		return true, d.ForceNew("image_id")
-	case !d.NewValueKnown("image_name"):
-		return true, d.ForceNew("image_name")
+	case pending(d, "image_name") && !configured(d, "image_id"):
+		return true, errors.Join(d.SetNewComputed("image_name"), d.ForceNew("image_name"))
 	case !d.HasChange("image_name") || configured(d, "image_id"):
 		return false, nil
 	}
@@ -127,20 +173,25 @@ func (i instance) planFlavor(d *schema.ResourceDiff, cloud abilities) error {
 	if configured(d, "flavor_id") {
 		argument, find = "flavor_id", (*api.Client).Flavor
 	}
-	if !d.NewValueKnown(argument) {
+	if pending(d, argument) {
 		return nil
 	}
 	to, asked, err := ask(cloud, func(c *api.Client) (api.Flavor, error) { return find(c, cloud.ctx, text(d, argument)) })
 	if err != nil || !asked {
 		return err
 	}
+	server, err := cloud.server(d.Id())
+	if err != nil {
+		return invalid(argument, err)
+	}
 	from, err := currentFlavor(d, cloud)
-	image, _ := d.GetChange("image_id")
 	switch {
 	case err != nil:
-	case configured(d, "flavor_name") && d.NewValueKnown("flavor_name") && to.Name != text(d, "flavor_name"):
+	case server.State == api.Resized && to.ID != server.Flavor.ID:
+		err = fmt.Errorf("it cannot change while the server is %s", describeState(server.State))
+	case configured(d, "flavor_name") && !pending(d, "flavor_name") && to.Name != text(d, "flavor_name"):
 		err = fmt.Errorf("flavor %s is named %q and not %q; set only one of flavor_id and flavor_name", to.ID, to.Name, text(d, "flavor_name"))
-	case image != noImageID && to.RootGiB < from.RootGiB:
+	case to.RootGiB < from.RootGiB && i.bootsLocally(d, cloud):
 		err = fmt.Errorf("the local root disk has %d GiB and cannot shrink to the %d GiB of %s; choose a flavor with a disk as large, or taint the server", from.RootGiB, to.RootGiB, to.Name)
 	case to.EphemeralGiB < from.EphemeralGiB:
 		err = fmt.Errorf("the ephemeral disk has %d GiB and cannot shrink to the %d GiB of %s; choose a flavor with one as large, or taint the server", from.EphemeralGiB, to.EphemeralGiB, to.Name)
@@ -193,6 +244,9 @@ func checkNewServer(d *schema.ResourceDiff, cloud abilities, declared []tfdisk.A
 	case len(nested(d, "personality")) > 0 && (typed || shared):
 		return invalid("personality", fmt.Errorf("files are injected only up to Nova's microversion 2.56, and volume_type and multiattach in block_device need %s and %s; use user_data",
 			api.VolumeTypeAtBoot, api.Multiattach))
+	}
+	if err := checkBootSequence(declared); err != nil {
+		return invalid("block_device", err)
 	}
 	if err := checkNetworks(d); err != nil {
 		return invalid("network", err)

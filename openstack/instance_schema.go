@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
 // Upstream's state holds these in place of an image's id and name.
@@ -20,14 +21,14 @@ const (
 func instanceSchema() attributes {
 	return attributes{
 		"region": regionAttribute(),
-		"name":   attr.String("The server's name.", attr.Required),
+		"name":   attr.String("The server's name.", attr.Required, attr.Checked(checkServerName)),
 		"image_id": attr.String("The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).", attr.Chosen,
 			unchangedIf(func(state, _ string) bool { return state == noImageID })),
 		"image_name":  attr.String("The same as `image_id`, by name (`OS_IMAGE_NAME`).", attr.Chosen),
 		"flavor_id":   attr.String("The flavor; changing it resizes the server, which restarts it (`OS_FLAVOR_ID`).", attr.Chosen),
 		"flavor_name": attr.String("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", attr.Chosen),
-		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.Replaces, func(s *schema.Schema) {
-			s.StateFunc = func(value any) string { return fmt.Sprintf("%x", sha1.Sum([]byte(value.(string)))) }
+		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.Replaces, attr.Checked(checkUserData), func(s *schema.Schema) {
+			s.StateFunc = func(value any) string { return hashUserData(value.(string)) }
 		}),
 		"security_groups": attr.Strings(schema.TypeSet, "The names or ids of the security groups of the server's ports.", attr.Chosen),
 		"availability_zone": attr.String("The zone to build in, as `zone` or `zone:host:node`.", attr.Chosen, attr.Replaces, attr.Conflicts("availability_zone_hints"),
@@ -39,17 +40,15 @@ func instanceSchema() attributes {
 		"network":      networkSchema(),
 		"access_ip_v4": attr.String("The IPv4 address of the access network, or else the first.", attr.Computed),
 		"access_ip_v6": attr.String("The IPv6 address of the access network, or else the first.", attr.Computed),
-		"metadata":     attr.Strings(schema.TypeMap, "Metadata to keep on the server; other keys are left alone.", attr.Optional),
+		"metadata":     attr.Strings(schema.TypeMap, "Metadata to keep on the server; other keys are left alone.", attr.Optional, attr.Validated(validateServerMetadata)),
 		"all_metadata": attr.Strings(schema.TypeMap, "All of the server's metadata.", attr.Computed),
 		"tags":         attr.Strings(schema.TypeSet, "Tags to keep on the server; other tags are left alone.", attr.Optional),
 		"all_tags":     attr.Strings(schema.TypeSet, "All of the server's tags.", attr.Computed),
 		"config_drive": attr.Bool("Whether the guest gets its metadata on a drive.", attr.Optional, attr.Replaces),
 		"admin_pass":   attr.String("The password to give the guest's administrator.", attr.Optional, attr.Sensitive),
-		"key_pair":     attr.String("The name of the key pair to install in the guest.", attr.Optional, attr.Replaces),
+		"key_pair":     attr.String("The name of the key pair to install in the guest.", attr.Optional, attr.Replaces, attr.Checked(checkName)),
 		"power_state": attr.String("`active` (the default), `shutoff`, `paused` or `shelved_offloaded`.", attr.Default("active"), attr.OneOfAnyCase("active", "shutoff", "paused", "shelved_offloaded"),
-			unchangedIf(func(state, wanted string) bool {
-				return state == "error" || state == "migrating" || strings.EqualFold(state, wanted)
-			})),
+			unchangedIf(samePowerState)),
 		"stop_before_destroy": attr.Bool("Whether to shut the guest down before deleting the server.", attr.Default(false)),
 		"force_delete":        attr.Bool("Whether to delete the server at once on a cloud that would keep it for a while.", attr.Default(false)),
 		"created":             attr.String("When the server was made.", attr.Computed),
@@ -79,13 +78,27 @@ func instanceSchema() attributes {
 	}
 }
 
+func hashUserData(data string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(data))) }
+
+// samePowerState leaves a server to whoever is repairing it, and a shelved one to the cloud, which decides when to offload it.
+func samePowerState(state, wanted string) bool {
+	wanted = strings.ToLower(wanted)
+	switch state {
+	case wanted, api.Failed, "migrating":
+		return true
+	case api.Rescued:
+		return wanted == api.Active
+	}
+	return state == api.Shelved && wanted == api.Offloaded
+}
+
 func networkSchema() *schema.Schema {
 	return attr.Blocks(schema.TypeList, "A network interface, given by network or by port.", attributes{
 		"uuid":           attr.String("The network's id.", attr.Chosen, attr.Replaces, anID),
 		"name":           attr.String("The network's name.", attr.Chosen, attr.Replaces),
 		"port":           attr.String("The id of an existing port to use.", attr.Chosen, attr.Replaces, anID),
-		"fixed_ip_v4":    attr.String("The interface's IPv4 address.", attr.Chosen, attr.Replaces),
-		"fixed_ip_v6":    attr.String("The interface's IPv6 address; only one of the two can be asked for.", attr.Chosen, attr.Replaces),
+		"fixed_ip_v4":    attr.String("The interface's IPv4 address.", attr.Chosen, attr.Replaces, attr.Checked(checkIP(4))),
+		"fixed_ip_v6":    attr.String("The interface's IPv6 address; only one of the two can be asked for.", attr.Chosen, attr.Replaces, attr.Checked(checkIP(6))),
 		"mac":            attr.String("The interface's MAC address.", attr.Computed),
 		"access_network": attr.Bool("Whether `access_ip_v4` and `access_ip_v6` show this interface.", attr.Default(false)),
 	}, attr.Chosen, attr.Replaces)

@@ -14,13 +14,15 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
-// powerTarget gives power_state as Nova's vm_state.
-func powerTarget(d reader) string {
-	if target := strings.ToLower(text(d, "power_state")); target != "shutoff" {
-		return target
+// novaState gives a power_state as Nova's vm_state.
+func novaState(power string) string {
+	if state := strings.ToLower(power); state != "shutoff" {
+		return state
 	}
 	return api.Stopped
 }
+
+func powerTarget(d reader) string { return novaState(text(d, "power_state")) }
 
 func (i instance) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
 	// A stopped server is resized before it starts, since the plan showed no restart.
@@ -39,20 +41,29 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 	id, target := d.Id(), powerTarget(d)
 	setPower := func() error { return client.SetPower(ctx, id, target) }
 	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
-	wakes := was != api.Active && (target == api.Active || target == api.Stopped)
+	wakes := wakesFirst(novaState(was.(string)), target)
+	resizesFirst := resizes && was == "shutoff"
+	if resizes && !resizesFirst {
+		server, err := client.IdleServer(ctx, id)
+		if err != nil {
+			return err
+		}
+		// Nova takes few edits before an earlier resize has been confirmed.
+		resizesFirst = server.State == api.Resized
+	}
 	for _, step := range []struct {
 		needed bool
 		take   func() error
 	}{
 		{resizes && was == "shutoff", stillStopped},
-		{resizes && was == "shutoff", resize},
+		{resizesFirst, resize},
 		{d.HasChange("power_state") && wakes, setPower},
 		{d.HasChange("name"), func() error { return client.RenameServer(ctx, id, text(d, "name")) }},
 		{d.HasChange("metadata"), func() error { return updateMetadata(ctx, d, client) }},
 		{d.HasChange("tags"), func() error { return updateServerTags(ctx, d, client) }},
 		{d.HasChange("security_groups"), func() error { return updateGroups(ctx, d, client) }},
 		{d.HasChange("admin_pass") && text(d, "admin_pass") != "", func() error { return client.SetAdminPassword(ctx, id, text(d, "admin_pass")) }},
-		{resizes && was != "shutoff", resize},
+		{resizes && !resizesFirst, resize},
 		{d.HasChange("power_state") && !wakes, setPower},
 	} {
 		if step.needed {
@@ -61,6 +72,7 @@ func (i instance) update(ctx context.Context, d *schema.ResourceData, client *ap
 			}
 		}
 	}
+	claimConfigured(ctx, d)
 	return nil
 }
 
@@ -72,10 +84,41 @@ func requireStopped(ctx context.Context, client *api.Client, id string) error {
 	return err
 }
 
-func updateMetadata(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+// metadataEdit returns the keys to set and to remove. One that an import found may be another tool's, and stays.
+func metadataEdit(ctx context.Context, d changer, server api.Server) (set map[string]string, removed []string) {
+	_, after := d.GetChange("metadata")
+	set = attr.TextMap(after)
+	maps.DeleteFunc(set, func(key, value string) bool {
+		has, exists := server.Metadata[key]
+		return exists && has == value
+	})
+	if lifecycle.CallOf(ctx).FromImport("metadata") {
+		return set, nil
+	}
+	return set, droppedKeys(d)
+}
+
+func droppedKeys(d changer) []string {
 	before, after := d.GetChange("metadata")
-	removed := minus(slices.Sorted(maps.Keys(attr.TextMap(before))), slices.Collect(maps.Keys(attr.TextMap(after))))
-	return client.EditServerMetadata(ctx, d.Id(), attr.TextMap(after), removed)
+	return minus(slices.Sorted(maps.Keys(attr.TextMap(before))), slices.Collect(maps.Keys(attr.TextMap(after))))
+}
+
+func updateMetadata(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+	server, err := client.Server(ctx, d.Id())
+	if err != nil {
+		return err
+	}
+	set, removed := metadataEdit(ctx, d, server)
+	return client.EditServerMetadata(ctx, d.Id(), set, removed)
+}
+
+// tagEdit returns all the tags that the server is to have. One that an import found may be another tool's, and stays.
+func tagEdit(ctx context.Context, d changer, server api.Server) (tags []string, changed bool) {
+	tags = editedTags(d, server.Tags)
+	if lifecycle.CallOf(ctx).FromImport("tags") {
+		tags = append(tags, minus(server.Tags, tags)...)
+	}
+	return tags, len(minus(tags, server.Tags))+len(minus(server.Tags, tags)) > 0
 }
 
 func updateServerTags(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
@@ -83,23 +126,11 @@ func updateServerTags(ctx context.Context, d *schema.ResourceData, client *api.C
 	if err != nil {
 		return err
 	}
-	return client.SetServerTags(ctx, d.Id(), editedTags(d, server.Tags))
-}
-
-// updateGroups removes first, since one group may go by its name and come by its id.
-func updateGroups(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	before, after := d.GetChange("security_groups")
-	for _, group := range minus(texts(before), texts(after)) {
-		if err := client.SetServerGroup(ctx, d.Id(), group, false); err != nil {
-			return err
-		}
+	tags, changed := tagEdit(ctx, d, server)
+	if !changed {
+		return nil
 	}
-	for _, group := range minus(texts(after), texts(before)) {
-		if err := client.SetServerGroup(ctx, d.Id(), group, true); err != nil {
-			return err
-		}
-	}
-	return nil
+	return client.SetServerTags(ctx, d.Id(), tags)
 }
 
 func updateFlavor(ctx context.Context, d *schema.ResourceData, client *api.Client) (err error) {

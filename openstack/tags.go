@@ -5,7 +5,7 @@ import (
 )
 
 // editedTags applies the edit of `tags` to an object's tags, which may hold other people's too.
-func editedTags(d *schema.ResourceData, has []string) []string {
+func editedTags(d changer, has []string) []string {
 	before, after := d.GetChange("tags")
 	return append(minus(minus(has, texts(before)), texts(after)), texts(after)...)
 }

@@ -47,6 +47,11 @@ func edited(d *schema.ResourceDiff, names ...string) bool {
 	})
 }
 
+// pending reports whether an argument is not known yet. Of one that is also computed, the SDK would plan the old value.
+func pending(d *schema.ResourceDiff, name string) bool {
+	return !d.GetRawConfig().GetAttr(name).IsWhollyKnown()
+}
+
 func configured(d *schema.ResourceDiff, name string) bool { return attr.Given(d.GetRawConfig(), name) }
 
 // invalid makes a plan error that points at an attribute and names it.

@@ -64,7 +64,7 @@ func bootsServer(ctx context.Context, client *api.Client, id string) (bool, erro
 			return false, err
 		}
 		attachment, _ := volume.On(serverID)
-		if rootVolume(server, []held{{Volume: volume, device: attachment.Device}}) == id {
+		if rootVolume(server, []held{{Volume: volume, device: attachment.Device}}, nil) == id {
 			return true, nil
 		}
 	}

@@ -140,6 +140,7 @@ func (c *Cloud) attachInterface(q *call, s *server) *answer {
 	if refusal != nil {
 		return refusal
 	}
+	c.finish(c.begin(s, q.owner, q.job(sim.OtherWrite), "attach_interface", "compute_attach_interface"), "")
 	return ok(doc{"interfaceAttachment": q.showInterface(p)})
 }
 

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"slices"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
 )
@@ -65,7 +68,14 @@ func (i Image) identity() string { return i.ID }
 
 // Image reads an image, once a run.
 func (c *Client) Image(ctx context.Context, id string) (Image, error) {
-	return c.images.Get(ctx, id, func() (Image, error) { return get[Image](ctx, c, glance, 0, "", "images", id) })
+	return c.images.Get(ctx, id, func() (Image, error) {
+		image, err := get[Image](ctx, c, glance, 0, "", "images", id)
+		// Glance follows the id with HTML markup, so it is not a word of its own.
+		if refusedWith(err, http.StatusNotFound, "No image found with ID "+id) {
+			err = fmt.Errorf("%w: Glance has no image %s", ErrNotFound, id)
+		}
+		return image, err
+	})
 }
 
 // ImageNamed returns the id of the one image with a name.
@@ -78,6 +88,15 @@ func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 		image, err := only(images, fmt.Sprintf("an image named %q", name), func(i Image) bool { return i.Name == name })
 		return image.ID, err
 	})
+}
+
+// IsDefaultType reports whether a volume that asks for no type is known to get the one with this name.
+func (c *Client) IsDefaultType(ctx context.Context, name string) bool {
+	var reply struct {
+		Type VolumeType `json:"volume_type"`
+	}
+	_, err := c.call(ctx, Cinder, request{method: http.MethodGet, path: path("types", "default"), into: &reply})
+	return err == nil && reply.Type.Name == name
 }
 
 // Network is one of Neutron's networks.
@@ -106,12 +125,28 @@ func (c *Client) NetworkNamed(ctx context.Context, name string) (Network, error)
 
 // Port is one of Neutron's ports.
 type Port struct {
-	ID        string
-	NetworkID string `json:"network_id"`
-	MAC       string `json:"mac_address"`
+	ID, Name  string
+	Created   time.Time `json:"created_at"`
+	Groups    []string  `json:"security_groups"`
+	FixedIPs  []FixedIP `json:"fixed_ips"`
+	NetworkID string    `json:"network_id"`
+	MAC       string    `json:"mac_address"`
 }
 
 func (p Port) identity() string { return p.ID }
+
+// FixedIP is one of a port's addresses.
+type FixedIP struct {
+	Address string `json:"ip_address"`
+}
+
+// Has reports whether the port has an address.
+func (p Port) Has(address string) bool { return slices.Contains(p.FixedIPs, FixedIP{address}) }
+
+// PortsOf lists a server's ports.
+func (c *Client) PortsOf(ctx context.Context, serverID string) ([]Port, error) {
+	return list[Port](ctx, c, Neutron, "ports", request{path: path("ports"), query: url.Values{"device_id": {serverID}}})
+}
 
 // Port reads a port.
 func (c *Client) Port(ctx context.Context, id string) (Port, error) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -53,6 +54,7 @@ type Server struct {
 	Metadata               map[string]string
 	Tags                   []string
 	KeyName                string                  `json:"key_name"`
+	ConfigDrive            any                     `json:"config_drive"`
 	Zone                   string                  `json:"OS-EXT-AZ:availability_zone"`
 	Groups                 []struct{ Name string } `json:"security_groups"`
 	NICs                   nics                    `json:"addresses"`
@@ -74,6 +76,9 @@ func (s Server) Progress() string { return cmp.Or(s.Task, s.State) }
 // LockedOut reports whether the server has a lock that holds for this user. None holds for an administrator.
 func (s Server) LockedOut() bool { return s.Locked && s.InstanceName == "" }
 
+// HasConfigDrive reads a flag that Nova shows as "True" or "".
+func (s Server) HasConfigDrive() bool { return strings.EqualFold(fmt.Sprint(s.ConfigDrive), "true") }
+
 func (s Server) deleted() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
 
 // ServerVolume is a volume that Nova has a record of, whether or not Cinder agrees.
@@ -92,7 +97,11 @@ func (i *imageRef) UnmarshalJSON(data []byte) error {
 }
 
 // NIC is a server's interface with its fixed addresses.
-type NIC struct{ Network, MAC, IPv4, IPv6 string }
+type NIC struct {
+	Network, MAC, IPv4, IPv6 string
+	// Addresses lists them all, since a port can have several of one version.
+	Addresses []string
+}
 
 type nics []NIC
 
@@ -121,11 +130,14 @@ func (n *nics) UnmarshalJSON(data []byte) error {
 			if at < 0 {
 				at, *n = len(*n), append(*n, NIC{Network: fmt.Sprint(network), MAC: address.MAC})
 			}
-			switch nic := &(*n)[at]; {
-			case address.Type == "floating":
-			case address.Version == 6:
+			if address.Type == "floating" {
+				continue
+			}
+			nic := &(*n)[at]
+			nic.Addresses = append(nic.Addresses, address.Addr)
+			if address.Version == 6 {
 				nic.IPv6 = address.Addr
-			default:
+			} else {
 				nic.IPv4 = address.Addr
 			}
 		}

@@ -38,7 +38,7 @@ type Plug struct {
 	FixedIP string `json:"fixed_ip,omitempty"`
 }
 
-// Mapping asks for one disk.
+// Mapping asks for one disk. It has no tag, since one fails the build on VMware, Ironic and z/VM.
 type Mapping struct {
 	SourceType          string `json:"source_type"`
 	UUID                string `json:"uuid,omitempty"`
@@ -50,8 +50,6 @@ type Mapping struct {
 	GuestFormat         string `json:"guest_format,omitempty"`
 	DeviceType          string `json:"device_type,omitempty"`
 	DiskBus             string `json:"disk_bus,omitempty"`
-	// Tag is left out where it could not be read back.
-	Tag string `json:"tag,omitempty"`
 }
 
 func (n NewServer) body(minor int, description string) (body object, secrets []string) {
@@ -91,9 +89,6 @@ func (n NewServer) body(minor int, description string) (body object, secrets []s
 		lists["personality"], secrets = append(lists["personality"], object{"path": file, "contents": encoded}), append(secrets, encoded)
 	}
 	for _, mapping := range n.Mappings {
-		if minor < ReadableTags.minor {
-			mapping.Tag = ""
-		}
 		lists["block_device_mapping_v2"] = append(lists["block_device_mapping_v2"], mapping)
 	}
 	for key, items := range lists {
@@ -118,7 +113,7 @@ func (c *Client) CreateServer(ctx context.Context, n NewServer) (string, error) 
 	// The description finds the server if the reply is lost. Unlike metadata, the guest never sees it.
 	description := "Made by Terraform (" + newMarker() + ")"
 	body, secrets := n.body(minor, description)
-	return c.create(ctx, Nova, "server", request{path: path("servers"), upTo: minor, body: body, secrets: secrets}, func(ctx context.Context) (string, error) {
+	find := func(ctx context.Context) (string, error) {
 		servers, err := list[Server](ctx, c, Nova, "servers", request{
 			path: path("servers", "detail"), upTo: serverView, query: url.Values{"name": {"^" + regexp.QuoteMeta(n.Name) + "$"}},
 		})
@@ -128,7 +123,18 @@ func (c *Client) CreateServer(ctx context.Context, n NewServer) (string, error) 
 			}
 		}
 		return "", err
+	}
+	r := request{path: path("servers"), upTo: minor, body: body, secrets: secrets}
+	var id string
+	err = wait.Until(ctx, "Nova to accept the server", func(ctx context.Context) (bool, string, error) {
+		id, err = c.create(ctx, Nova, "server", r, find)
+		// A multiattach volume has one status for all its servers, so they take turns.
+		if passing(err) {
+			return false, err.Error(), nil
+		}
+		return true, "", err
 	})
+	return id, err
 }
 
 // AwaitServer waits until a new server runs.

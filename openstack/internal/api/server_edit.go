@@ -3,8 +3,10 @@ package api
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
@@ -17,6 +19,9 @@ func (c *Client) RenameServer(ctx context.Context, id, name string) error {
 // EditServerMetadata sets some keys and removes others. It leaves the rest alone.
 func (c *Client) EditServerMetadata(ctx context.Context, id string, set map[string]string, remove []string) error {
 	for _, key := range remove {
+		if strings.Trim(key, ".") == "" {
+			return c.rewriteMetadata(ctx, id, set, remove)
+		}
 		err := c.repeat(ctx, Nova, request{method: http.MethodDelete, path: path("servers", id, "metadata", key)})
 		if err != nil && !hasStatus(err, http.StatusNotFound) {
 			return err
@@ -28,6 +33,18 @@ func (c *Client) EditServerMetadata(ctx context.Context, id string, set map[stri
 	return c.repeat(ctx, Nova, request{method: http.MethodPost, path: path("servers", id, "metadata"), body: object{"metadata": set}})
 }
 
+// rewriteMetadata is the only way to remove a key that cannot be part of a URL.
+func (c *Client) rewriteMetadata(ctx context.Context, id string, set map[string]string, remove []string) error {
+	server, err := c.Server(ctx, id)
+	if err != nil {
+		return err
+	}
+	metadata := maps.Collect(maps.All(server.Metadata))
+	maps.DeleteFunc(metadata, func(key, _ string) bool { return slices.Contains(remove, key) })
+	maps.Copy(metadata, set)
+	return c.repeat(ctx, Nova, request{method: http.MethodPut, path: path("servers", id, "metadata"), body: object{"metadata": metadata}})
+}
+
 // SetServerTags replaces a server's tags.
 func (c *Client) SetServerTags(ctx context.Context, id string, tags []string) error {
 	return c.repeat(ctx, Nova, request{
@@ -37,9 +54,17 @@ func (c *Client) SetServerTags(ctx context.Context, id string, tags []string) er
 
 // SetAdminPassword changes the password in a running guest.
 func (c *Client) SetAdminPassword(ctx context.Context, id, password string) error {
+	if _, err := c.IdleServer(ctx, id); err != nil {
+		return err
+	}
 	r := serverAction(id, "changePassword", object{"adminPass": password})
 	r.secrets = []string{password}
 	return c.repeat(ctx, Nova, r)
+}
+
+// RefusesTags reports whether an attach was refused because the server's hypervisor takes no device tags.
+func RefusesTags(err error) bool {
+	return refusedWith(err, http.StatusBadRequest, "Tagged volume attachment")
 }
 
 // Group is a security group.
@@ -80,8 +105,26 @@ func (c *Client) Interfaces(ctx context.Context, id string) ([]Interface, error)
 	return list[Interface](ctx, c, Nova, "interfaceAttachments", request{path: path("servers", id, "os-interface")})
 }
 
+// PortsAttachedLater counts, from a server's history, the interfaces that it has beyond those it was built with.
+func (c *Client) PortsAttachedLater(ctx context.Context, id string) (count int, err error) {
+	actions, err := c.actions(ctx, id)
+	for _, a := range actions {
+		switch {
+		case a.Message != "":
+		case a.Action == "attach_interface":
+			count++
+		case a.Action == "detach_interface":
+			count--
+		}
+	}
+	return max(count, 0), err
+}
+
 // DetachPort takes a port from a server, if it has it.
 func (c *Client) DetachPort(ctx context.Context, id, port string) error {
+	if _, err := c.IdleServer(ctx, id); err != nil {
+		return err
+	}
 	gone := func(ctx context.Context) (bool, error) {
 		_, err := get[Interface](ctx, c, Nova, 0, "interfaceAttachment", "servers", id, "os-interface", port)
 		if hasStatus(err, http.StatusNotFound) {

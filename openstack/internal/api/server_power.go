@@ -13,7 +13,8 @@ var (
 	sleepers = map[string]string{Stopped: "os-stop", Paused: "pause", Offloaded: "shelve"}
 )
 
-// SetPower brings a server to Active, Stopped, Paused or Offloaded.
+// SetPower brings a server to Active, Stopped, Paused or Offloaded. Shelved counts as the
+// last, since a cloud may keep a shelved server on its host for any time.
 func (c *Client) SetPower(ctx context.Context, id, target string) error {
 	server, err := c.IdleServer(ctx, id)
 	if err != nil || server.State == target {
@@ -25,19 +26,13 @@ func (c *Client) SetPower(ctx context.Context, id, target string) error {
 			return err
 		}
 	}
-	switch {
-	case target == Active:
+	if target == Active {
 		return fmt.Errorf("server %s is %s, and cannot be started from there", id, server.State)
-	case server.State != Shelved:
-		if server, err = c.transition(ctx, server, sleepers[target], target); err != nil || server.State == target {
-			return err
-		}
 	}
-	// The cloud offloads a shelved server in its own time.
-	return wait.Until(ctx, "server "+id+" to be offloaded", func(ctx context.Context) (bool, string, error) {
-		server, err := c.Server(ctx, id)
-		return server.State == Offloaded, server.Progress(), err
-	})
+	if server.State != Shelved {
+		_, err = c.transition(ctx, server, sleepers[target], target)
+	}
+	return err
 }
 
 // transition runs an action whose task Nova sets before it answers, so that a
