@@ -2,8 +2,8 @@ FUZZTIME ?= 10s
 
 .PHONY: soak fuzz test-race
 
-soak: ## Run the whole fault sweep and 10,000 steps of random lives
-	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/faults
+soak: ## Run the whole fault and argument sweeps, and 10,000 steps of random lives
+	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/faults ./internal/sweep
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@for package in $$($(GO) list ./...); do \

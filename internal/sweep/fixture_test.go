@@ -41,6 +41,8 @@ type sample struct {
 	with string
 	// editBootDisk is for an argument with which the data disk cannot grow.
 	editBootDisk bool
+	// noDiskEdit is for one with which no disk can.
+	noDiskEdit bool
 	// has is a value that the object has without the argument, although state does not show it there.
 	has string
 	// refused is part of the error, if no resource can be made with the argument.

@@ -18,12 +18,12 @@ var knownFailures = map[string]string{
 	"outscale_snapshot":                  "file_location snapshot_size source_*",
 	"outscale_vm":                        "nics* primary_nic* performance vm_type security_group_ids",
 	"outscale_volume":                    "subregion_name",
-	"opennebula_image":                   "*",
-	"opennebula_virtual_machine":         "*",
+	"opennebula_image":                   "datastore_id name size",
+	"opennebula_virtual_machine":         "cpumodel.model graphics.type os.arch nic.sched_* nic_alias.parent vmgroup.*",
 }
 
 func (t *trial) knownToFail() bool {
-	patterns := strings.Fields(knownFailures[t.kind] + " timeouts*")
+	patterns := strings.Fields(knownFailures[t.kind])
 	return os.Getenv("MULTIDISK_STRICT") == "" && slices.ContainsFunc(patterns, func(pattern string) bool {
 		matches, _ := path.Match(pattern, t.path) // the patterns are well formed
 		return matches

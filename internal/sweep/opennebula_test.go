@@ -40,7 +40,9 @@ func machineSamples() map[string]sample {
 	const automatic = "drop nic.network_id; nic.network_mode_auto = true"
 	samples := map[string]sample{
 		"template_id": {one: "0", other: "1"},
-		"memory":      {one: "1024", other: "2048"},
+		// The disks of a VM on hold cannot grow.
+		"pending": {noDiskEdit: true},
+		"memory":  {one: "1024", other: "2048"},
 
 		"vmgroup.vmgroup_id": {one: "0", other: "1"},
 		"raw.type":           texts("kvm", "lxd"),
@@ -82,7 +84,23 @@ func machineSamples() map[string]sample {
 	return samples
 }
 
-var machineRefusals = []refusal{}
+var objectRefusals = []refusal{
+	{"empty", "lock", "to be one of"},
+	{"empty", "permissions", "three digits"},
+	{"empty", "timeout", "to be in the range"},
+	{"empty", "template_section.name", "cannot store the key"},
+}
+
+var machineRefusals = append([]refusal{
+	{"empty", "on_disk_change raw.type disk.volatile_type disk.volatile_format", "to be one of"},
+	{"empty", "memory vcpu disk.size", "to be in the range"},
+	{"empty", "cpu", "to be at least"},
+	{"null", "cpu memory", "must be set for a VM without a template_id"},
+	{"null", "disk", "would destroy a disk's data"},
+	{"null empty", "disk disk.image_id disk.volatile_type", "needs an image_id or a volatile_type"},
+	{"null empty", "nic nic.network_id nic.network_mode_auto nic_alias.network nic_alias.network_id", "needs network_id or"},
+	{"null empty", "graphics.random_passwd os.firmware_secure os.initrd_ds os.kernel_ds", "takes it only when it makes a VM"},
+}, objectRefusals...)
 
 func imageSamples() map[string]sample {
 	samples := map[string]sample{
@@ -96,4 +114,8 @@ func imageSamples() map[string]sample {
 	return samples
 }
 
-var imageRefusals = []refusal{}
+var imageRefusals = append([]refusal{
+	{"empty", "type", "to be one of"},
+	{"empty", "size", "to be in the range"},
+	{"null empty", "clone_from_image path size", "needs a path, a size or clone_from_image"},
+}, objectRefusals...)

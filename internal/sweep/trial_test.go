@@ -145,7 +145,7 @@ func (t *trial) editedDisk() int {
 
 // withAndWithoutDiskEdit returns the step, and then the same beside a disk edit if there is a disk to edit.
 func (t *trial) withAndWithoutDiskEdit(s step) []step {
-	if t.fixture.size == "" || t.fixture.size == t.path {
+	if t.fixture.size == "" || t.fixture.size == t.path || t.sample.noDiskEdit {
 		return []step{s}
 	}
 	beside := s
