@@ -115,6 +115,7 @@ func imageSamples() map[string]sample {
 }
 
 var imageRefusals = append([]refusal{
+	{"empty", "name", "cannot be empty"},
 	{"empty", "type", "to be one of"},
 	{"empty", "size", "to be in the range"},
 	{"null empty", "clone_from_image path size", "needs a path, a size or clone_from_image"},

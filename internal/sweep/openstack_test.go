@@ -149,7 +149,7 @@ func floatingIPSamples() map[string]sample {
 	}
 }
 
-var floatingIPRefusals = []refusal{}
+var floatingIPRefusals = []refusal{{"empty", "pool", "must name an external network"}}
 
 func newNetwork(cidr string) func(*world) string {
 	return func(w *world) string { return w.sim.(*stacksim.Cloud).AddNetwork("second", cidr) }

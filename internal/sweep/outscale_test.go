@@ -27,6 +27,7 @@ func outscaleFixtures() map[string]*fixture {
 				emptyTagKey,
 				{"empty", "iops size", "to be in the range"},
 				{"null", "iops size", "a volume"},
+				{"empty", "subregion_name", "not be an empty string"},
 				{"empty", "volume_type", "to be one of"},
 			},
 		},
@@ -91,7 +92,7 @@ func outscaleVMSamples() map[string]sample {
 	return samples
 }
 
-var emptyTagKey = refusal{"empty", "tags.key block_device_mappings.bsu.tags.key", "not be an empty string"}
+var emptyTagKey = refusal{"empty", "tags.key block_device_mappings.bsu.tags.key", "key cannot be empty"}
 
 var outscaleVMRefusals = []refusal{
 	emptyTagKey,
@@ -121,6 +122,7 @@ func snapshotSamples() map[string]sample {
 
 var snapshotRefusals = []refusal{
 	emptyTagKey,
-	{"null", "volume_id source_snapshot_id file_location snapshot_size", "must be specified"},
+	{"null", "file_location snapshot_size", "must be specified"},
+	{"null empty", "volume_id source_snapshot_id file_location", "needs exactly one of"},
 	{"empty", "snapshot_size", "to be in the range"},
 }
