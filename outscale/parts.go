@@ -174,7 +174,8 @@ func (n notes) warn(call *lifecycle.Call) {
 		}
 	}
 	if len(lines) > 0 {
-		call.Warn("Left alone on "+call.Title(), "The configuration does not have these, and they may be another tool's:\n\n"+
+		const intro = "The configuration does not have these, and they may be another tool's:\n\n"
+		call.Warn("Left alone on "+call.Title(), intro+
 			strings.Join(lines, "\n")+"\n\nIf one is not wanted, remove it in the cloud.")
 	}
 }
@@ -190,6 +191,7 @@ func listsItsKind(config cty.Value, p part) bool {
 	case p.Device == "":
 		return lists("security_group_ids") || lists("security_group_names")
 	default:
-		return slices.ContainsFunc(partsOf(config), func(q part) bool { return q.Kind == groupPart && q.Device == p.Device })
+		besideIt := func(q part) bool { return q.Kind == groupPart && q.Device == p.Device }
+		return slices.ContainsFunc(partsOf(config), besideIt)
 	}
 }

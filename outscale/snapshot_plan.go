@@ -3,6 +3,7 @@ package outscale
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -28,7 +29,16 @@ func planSnapshot(ctx context.Context, _ *schema.ResourceDiff, _ connector) erro
 	if call.Prior.IsNull() && (given > 1 || given+unknown == 0) {
 		return errors.New("a new snapshot needs exactly one of volume_id, source_snapshot_id and file_location")
 	}
-	return checkTags(lifecycle.SettingsOf(call.Config))
+	config := lifecycle.SettingsOf(call.Config)
+	companions := map[string]string{"source_snapshot_id": "source_region_name", "file_location": "snapshot_size"}
+	for source, companion := range companions {
+		onlyCandidate := !call.Config.GetAttr(source).IsKnown() && given+unknown == 1
+		hasSource := config.String(source) != "" || onlyCandidate
+		if call.Prior.IsNull() && hasSource && unset(call.Config, companion) {
+			return fmt.Errorf("%s needs %s", source, companion)
+		}
+	}
+	return checkTags(config)
 }
 
 // reviewSnapshot plans no change where the configuration drops a snapshot's origin,
@@ -73,7 +83,8 @@ func couldComeFrom(ctx context.Context, origin lifecycle.Settings, gib int, conn
 		return false, err
 	}
 	// A source that has been deleted since is not listed, and contradicts nothing.
-	sources, err := client.Snapshots(ctx, osc.FiltersSnapshot{SnapshotIds: &[]string{origin.String("source_snapshot_id")}})
+	ids := []string{origin.String("source_snapshot_id")}
+	sources, err := client.Snapshots(ctx, osc.FiltersSnapshot{SnapshotIds: &ids})
 	differs := slices.ContainsFunc(sources, func(s api.Snapshot) bool { return int(s.GetVolumeSize()) != gib })
 	return err == nil && !differs, err
 }

@@ -114,6 +114,11 @@ func checkNewNICs(config cty.Value) error {
 			if !nic.HasSubnetId() && !nic.HasNicId() {
 				return cty.GetAttrPath(name).NewErrorf("%s: the interface %d needs subnet_id or nic_id", name, nic.GetDeviceNumber())
 			}
+			for _, ip := range nic.GetPrivateIps() {
+				if _, err := netip.ParseAddr(ip.GetPrivateIp()); err != nil && !anyPrimary(ip) {
+					return cty.GetAttrPath(name).NewErrorf("%s, private_ip: %q is not an IP address", name, ip.GetPrivateIp())
+				}
+			}
 		}
 	}
 	return nil

@@ -49,7 +49,8 @@ func impliedBySubnet(nics []lifecycle.Settings) bool {
 		return len(nics) == 0
 	}
 	nic := nics[0]
-	return nic.String("description") == implicitNIC && nic.IsTrue(diesArgument) && nic.Int("secondary_private_ip_count") == 0
+	oneAddress := nic.Int("secondary_private_ip_count") == 0
+	return nic.String("description") == implicitNIC && nic.IsTrue(diesArgument) && oneAddress
 }
 
 // restore returns a state with the attributes that were withheld from it.

@@ -98,9 +98,13 @@ func newNICs(config cty.Value) []osc.NicForVmCreation {
 	nics := slices.Concat(expandNICs(config, "primary_nic"), expandNICs(config, "nics"))
 	for i := range nics {
 		nics[i].SetDeleteOnVmDeletion(nics[i].GetDeleteOnVmDeletion())
+		nics[i].PrivateIps = unlessEmpty(slices.DeleteFunc(nics[i].GetPrivateIps(), anyPrimary))
 	}
 	return nics
 }
+
+// anyPrimary reports whether an entry asks only for a primary address, which every interface gets.
+func anyPrimary(ip osc.PrivateIpLight) bool { return ip.GetIsPrimary() && !ip.HasPrivateIp() }
 
 func flattenGroups(groups []osc.SecurityGroupLight, before []string) []any {
 	flat := []any{}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/hashicorp/go-cleanhttp"
 	"golang.org/x/sync/semaphore"
@@ -20,6 +21,9 @@ type Options struct {
 	Concurrency int
 	// Retries is how often a request is repeated; the default is 8, and a negative number is none.
 	Retries int
+	// ThrottledPause, if set, is the first pause after a 429 without Retry-After.
+	// It doubles with each repeat, up to two minutes.
+	ThrottledPause time.Duration
 	// Sign, if set, finishes each attempt just before it is sent.
 	Sign func(*http.Request) error
 	// WellFormed, if set, says whether a successful reply's body is whole. One
@@ -44,7 +48,7 @@ func New(options Options) *http.Client {
 	if options.Wrap != nil {
 		once = options.Wrap(once)
 	}
-	return &http.Client{Transport: retrying(once, max(options.Retries, 0)), CheckRedirect: sameHostOnly}
+	return &http.Client{Transport: retrying(once, options), CheckRedirect: sameHostOnly}
 }
 
 // sameHostOnly keeps credentials, which travel in headers and bodies alike, on

@@ -42,14 +42,14 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-func retrying(once http.RoundTripper, retries int) http.RoundTripper {
+func retrying(once http.RoundTripper, options Options) http.RoundTripper {
 	client := &retryablehttp.Client{
 		HTTPClient: &http.Client{
 			Transport:     once,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		RetryMax: retries, RetryWaitMin: firstBackoff, RetryWaitMax: maxBackoff,
-		CheckRetry: shouldRetry, Backoff: backoff, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		RetryMax: max(options.Retries, 0), RetryWaitMin: firstBackoff, RetryWaitMax: maxBackoff,
+		CheckRetry: shouldRetry, Backoff: options.pause, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
 	next := &retryablehttp.RoundTripper{Client: client}
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
@@ -107,6 +107,14 @@ func backoff(first, limit time.Duration, attempt int, reply *http.Response) time
 		pause = maxRetryAfter
 	}
 	return pause + rand.N(pause/4+firstBackoff)
+}
+
+// pause is [backoff] with the cloud's own pauses after a throttled request.
+func (o Options) pause(first, limit time.Duration, attempt int, reply *http.Response) time.Duration {
+	if o.ThrottledPause > 0 && reply != nil && reply.StatusCode == http.StatusTooManyRequests {
+		first, limit = o.ThrottledPause, maxRetryAfter
+	}
+	return backoff(first, limit, attempt, reply)
 }
 
 // describe gives a reply's status and the start of its body, which holds the cloud's reason.

@@ -50,10 +50,11 @@ func New(profile Profile) (*Client, error) {
 	config.UserAgent = "terraform-provider-multidisk " + config.UserAgent
 	config.Servers, config.OperationServers = osc.ServerConfigurations{{URL: endpoint}}, nil
 	config.HTTPClient = httpclient.New(httpclient.Options{
-		TLS:        tlsConfig,
-		Sign:       signer(profile),
-		Wrap:       paced(profile.RequestsPerSecond),
-		WellFormed: func(_ *http.Response, body []byte) bool { return json.Valid(body) },
+		TLS:            tlsConfig,
+		Sign:           signer(profile),
+		Wrap:           paced(profile.RequestsPerSecond),
+		ThrottledPause: throttledPause,
+		WellFormed:     func(_ *http.Response, body []byte) bool { return json.Valid(body) },
 	})
 	return &Client{
 		sdk: osc.NewAPIClient(config), endpoint: endpoint, region: profile.Region, accessKey: profile.AccessKey,
@@ -82,7 +83,7 @@ func signer(profile Profile) func(*http.Request) error {
 
 // call sends one of the SDK's requests.
 func call[Reply any](ctx context.Context, c *Client, name string, execute func() (Reply, *http.Response, error)) (reply Reply, err error) {
-	send := func() (err error) {
+	err = c.keys.pass(ctx, func() (err error) {
 		var response *http.Response
 		if reply, response, err = execute(); response == nil {
 			return err
@@ -92,8 +93,7 @@ func call[Reply any](ctx context.Context, c *Client, name string, execute func()
 			return newRefusal(response.StatusCode, failure.Body())
 		}
 		return err
-	}
-	err = c.keys.pass(ctx, func() error { return outlastThrottling(ctx, send) })
+	})
 	if err != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}

@@ -45,6 +45,9 @@ func (r *refusal) Error() string {
 			parts = append(parts, strings.TrimSuffix(details, "."))
 		}
 	}
+	if r.status == http.StatusTooManyRequests {
+		parts = append(parts, "the cloud has been throttling this call for minutes")
+	}
 	return strings.Join(parts, ": ")
 }
 

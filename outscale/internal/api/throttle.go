@@ -2,18 +2,13 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
 const (
@@ -21,8 +16,8 @@ const (
 	throttledInterval = time.Second / 5
 	// throttledFor is how long that pace is kept after the last throttled request.
 	throttledFor = time.Minute
-	// throttleLimit bounds the wait of a call that has no deadline, as in a plan.
-	throttleLimit = 5 * time.Minute
+	// throttledPause spreads the repeats of a throttled request over four minutes.
+	throttledPause = time.Second
 )
 
 // pacer spaces a client's requests out. Outscale does not publish its limits, so
@@ -94,29 +89,4 @@ func platformThrottles(reply *http.Response) bool {
 	body, _ := io.ReadAll(reply.Body) // it is in memory
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return newRefusal(reply.StatusCode, body).has(codePlatformBusy)
-}
-
-func isThrottled(err error) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.status == http.StatusTooManyRequests
-}
-
-// outlastThrottling repeats a call for as long as the cloud throttles it.
-func outlastThrottling(ctx context.Context, send func() error) error {
-	err := send()
-	if !isThrottled(err) {
-		return err
-	}
-	limit := throttleLimit
-	if deadline, bounded := ctx.Deadline(); bounded {
-		// Giving up early lets the error say why, where the deadline's would not.
-		limit = time.Until(deadline) * 9 / 10
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	gaveUp := wait.Until(ctx, "the cloud to stop throttling", func(context.Context) (bool, string, error) {
-		err = send()
-		return !isThrottled(err), fmt.Sprint(err), nil
-	})
-	return cmp.Or(gaveUp, err)
 }
