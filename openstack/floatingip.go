@@ -22,6 +22,7 @@ func floatingIPResource() resource {
 		Schema: attributes{
 			"region": regionAttribute(),
 			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.Replaces,
+				attr.Checked(checkPool),
 				func(s *schema.Schema) { s.DefaultFunc = schema.EnvDefaultFunc("OS_POOL_NAME", nil) }),
 			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.Chosen, attr.Replaces, attr.Checked(checkAddress)),
 			"description": attr.String("The floating IP's description.", attr.Optional, atMost(maxText)),

@@ -74,6 +74,13 @@ func checkAddress(address string) error {
 	return nil
 }
 
+func checkPool(name string) error {
+	if name == "" {
+		return errors.New("it must name an external network")
+	}
+	return nil
+}
+
 func checkFloatingIP(d *schema.ResourceDiff) error {
 	for _, tag := range texts(d.Get("tags")) {
 		if err := checkLength(tag, maxText); err != nil {
@@ -82,9 +89,6 @@ func checkFloatingIP(d *schema.ResourceDiff) error {
 	}
 	if d.Id() != "" {
 		return nil
-	}
-	if d.NewValueKnown("pool") && text(d, "pool") == "" {
-		return invalid("pool", errors.New("it must name an external network"))
 	}
 	hasPort := configured(d, "port_id") || configured(d, "value_specs")
 	if text(d, "fixed_ip") != "" && !hasPort {

@@ -12,14 +12,11 @@ import (
 var knownFailures = map[string]string{
 	serverType: `availability_zone_hints block_device.guest_format block_device.destination_type config_drive flavor_* image_* key_pair name network*
 		personality* scheduler_hints* security_groups user_data`,
-	volumeType:                           "backup_id image_id scheduler_hints* snapshot_id source_vol_id consistency_group_id",
-	ipType:                               "pool value_specs address",
-	"openstack_compute_volume_attach_v2": "tag",
-	"outscale_snapshot":                  "file_location snapshot_size source_*",
-	"outscale_vm":                        "nics* primary_nic* performance vm_type security_group_ids",
-	"outscale_volume":                    "subregion_name",
-	"opennebula_image":                   "datastore_id name size",
-	"opennebula_virtual_machine":         "cpumodel.model graphics.type os.arch nic.sched_* nic_alias.parent vmgroup.*",
+	"outscale_snapshot":          "file_location snapshot_size source_*",
+	"outscale_vm":                "nics* primary_nic* performance vm_type security_group_ids",
+	"outscale_volume":            "subregion_name",
+	"opennebula_image":           "datastore_id name size",
+	"opennebula_virtual_machine": "cpumodel.model graphics.type os.arch nic.sched_* nic_alias.parent vmgroup.*",
 }
 
 func (t *trial) knownToFail() bool {
