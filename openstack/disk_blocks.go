@@ -20,7 +20,7 @@ func blockDevices() *tfdisk.Blocks {
 			"computed_volume_type":           "volume_type",
 			"computed_delete_on_termination": "delete_on_termination",
 		},
-		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock,
+		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock, Restates: restatesLocalDisk,
 	}
 }
 
@@ -94,6 +94,12 @@ func declaresRootVolume(declared []tfdisk.Arguments) bool {
 	return slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
 		return a["boot_index"] == "0" && a["destination_type"] == "volume"
 	})
+}
+
+// restatesLocalDisk takes a blank local block on trust after an import, since Nova does not show how a flavor's disks were laid out.
+func restatesLocalDisk(a tfdisk.Arguments, disks []tfdisk.Found, imported bool) bool {
+	ephemeral := slices.ContainsFunc(disks, func(disk tfdisk.Found) bool { return disk.ID == localEphemeral })
+	return imported && a["source_type"] == "blank" && (ephemeral || a["guest_format"] == "swap")
 }
 
 func importBlock(disk tfdisk.Found) tfdisk.Arguments {

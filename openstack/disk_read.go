@@ -138,8 +138,11 @@ func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []he
 	return kept, nil
 }
 
-// localRoot is the id of a root disk that belongs to the flavor.
-const localRoot = "local-root"
+// The ids of the disks that belong to the flavor.
+const (
+	localRoot      = "local-root"
+	localEphemeral = "local-ephemeral"
+)
 
 func hasLocalRoot(disks []tfdisk.Found) bool {
 	return slices.ContainsFunc(disks, func(disk tfdisk.Found) bool { return disk.ID == localRoot })
@@ -168,7 +171,7 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 		local(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
 	}
 	if flavor.EphemeralGiB > 0 {
-		local("local-ephemeral", flavor.EphemeralGiB, diskdiff.Source{})
+		local(localEphemeral, flavor.EphemeralGiB, diskdiff.Source{})
 	}
 	for _, v := range slices.Concat(volumes, away) {
 		settings := map[string]string{"destination_type": "volume", "volume_type": v.Type, "delete_on_termination": strconv.FormatBool(v.dies)}

@@ -102,11 +102,17 @@ func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *
 			return nil, "", err
 		}
 	}
-	if boot < 0 && len(mappings) > 0 {
+	if boot < 0 && len(mappings) > 0 && !bringsRootVolume(ctx, client, image) {
 		// Once there are mappings, Nova wants the root among them.
 		mappings = append(mappings, api.Mapping{SourceType: "image", UUID: image, DestinationType: "local", DeleteOnTermination: true})
 	}
 	return mappings, image, lifecycle.Set(d, map[string]any{"image_id": image})
+}
+
+// bringsRootVolume reports whether an image is known to be the snapshot of a volume-backed server, which has no data of its own.
+func bringsRootVolume(ctx context.Context, client *api.Client, id string) bool {
+	image, err := client.Image(ctx, id)
+	return err == nil && image.BringsRootVolume()
 }
 
 // serverHints rewrites the two hints that Nova spells in its own way.

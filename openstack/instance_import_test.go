@@ -1,6 +1,7 @@
 package openstack_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
 const (
@@ -115,20 +117,25 @@ func TestVolumeBackedServerThatShowsAnImageIsImported(t *testing.T) {
 }
 
 func TestVolumeBackedServerThatShowsAnImageIsAdopted(t *testing.T) {
-	e, cloud := simulated(t, stacksim.Options{})
+	e := anywhere(t)
 	server := withImageAndRootVolume(stacksim.ImageID)
-	server["name"], server["flavorRef"] = "db", "1"
+	server["name"], server["flavorRef"] = e.VMName, "1"
 	made := call(e, "compute", "POST", "servers", object{"server": server}).Get("server.id").String()
-	cloud.Core().Settle()
-	e.Write(bare(byImageID, rootFrom("image", stacksim.ImageID)))
+	e.Must(wait.Until(t.Context(), "the server", func(context.Context) (bool, string, error) {
+		status := call(e, "compute", "GET", "servers/"+made, nil).Get("server.status").String()
+		return status != "BUILD", status, nil
+	}))
+	e.Write(hcl(vm, `name = "`+e.VMName+`"`, `flavor_id = "1"`, byImageID, rootFrom("image", stacksim.ImageID)))
 	e.Terraform("import", vm, made)
+	e.EmptyPlan()
+	root := e.State(vm).Get("block_device.0.volume_id").String()
 	asUpstreamWroteIt(e)
 	state, err := os.ReadFile(filepath.Join(e.Dir, "terraform.tfstate"))
 	e.Must(err)
 	const none = `"image_id":"Attempt to boot from volume - no image supplied"`
 	e.WriteFile("terraform.tfstate", strings.Replace(string(state), `"image_id":"`+stacksim.ImageID+`"`, none, 1))
 	expectActions(e, e.Succeed("apply"), map[string]string{})
-	expect(e, e.State(vm), map[string]string{"block_device.0.volume_id": cloud.Disks()[0].ID})
+	expect(e, e.State(vm), map[string]string{"block_device.0.volume_id": root})
 	e.Contains(e.State(vm).String(), none)
 }
 
@@ -146,6 +153,12 @@ func TestServerFromAServerSnapshotKeepsItsRootVolume(t *testing.T) {
 		w.replaces(bare(byImageID))
 		w.Converge(bare(`image_id = "` + image + `"`)) // the flavor's smaller root disk is not in use
 		w.convergeWithoutWrites(bare(`image_id = "`+image+`"`, rootFrom("snapshot", snapshot)))
+
+		w.Converge("")
+		w.Converge(bare(`image_id = "`+image+`"`, blank(1)))
+		if slices.ContainsFunc(w.cloud.Disks(), func(d sim.Disk) bool { return d.ID == "" }) {
+			w.Errorf("a data block has given the server an empty local root: %+v", w.cloud.Disks())
+		}
 	})
 }
 
@@ -192,6 +205,7 @@ func TestImportNeverReplacesForWhatTheServerWasBuiltWith(t *testing.T) {
 func TestImportedArgumentReplacesOnceItIsTheConfigurations(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		w.Converge(small())
+		w.EmptyPlan(small(`user_data = ""`))
 		w.replaces(small(`user_data = "one"`))
 		w.importServer(w.Get(vm, "id"))
 		w.replaces(small(`key_pair = "lab-key"`))

@@ -46,6 +46,14 @@ func unset(value cty.Value) bool {
 	return value.IsKnown() && (lifecycle.Blank(value) || value.RawEquals(cty.False))
 }
 
+// saysNothing reports whether a value is unset, or is made of blocks that set nothing.
+func saysNothing(value cty.Value) bool {
+	if unset(value) || !value.IsKnown() || !value.CanIterateElements() {
+		return unset(value)
+	}
+	return !slices.ContainsFunc(value.AsValueSlice(), func(element cty.Value) bool { return !saysNothing(element) })
+}
+
 // reviewBlanks takes the empty string, which modules pass for "not set", as just that.
 func reviewBlanks(review *lifecycle.Review) {
 	for _, name := range []string{"flavor_id", "flavor_name", "image_id", "image_name", "availability_zone", "hypervisor_hostname"} {
@@ -53,9 +61,8 @@ func reviewBlanks(review *lifecycle.Review) {
 			review.Keep(name)
 		}
 	}
-	hash := lifecycle.SettingsOf(review.Prior).String("user_data")
-	if unset(review.Proposed.GetAttr("user_data")) && (hash == "" || hash == hashUserData("")) {
-		review.Keep("user_data")
+	if saysNothing(review.Prior.GetAttr("scheduler_hints")) && saysNothing(review.Proposed.GetAttr("scheduler_hints")) {
+		review.Keep("scheduler_hints")
 	}
 }
 
@@ -69,7 +76,7 @@ func reviewImport(ctx context.Context, review *lifecycle.Review) {
 	}
 	for _, name := range hiddenArguments {
 		wanted := review.Proposed.GetAttr(name)
-		if !call.FromImport(name) || !lifecycle.Blank(review.Prior.GetAttr(name)) || !review.Edited(name) {
+		if !call.FromImport(name) || !lifecycle.Blank(review.Prior.GetAttr(name)) || !review.Edited(name) || saysNothing(wanted) {
 			continue
 		}
 		if name == "availability_zone_hints" && wanted.RawEquals(review.Prior.GetAttr("availability_zone")) {

@@ -29,6 +29,7 @@ func instanceSchema() attributes {
 		"flavor_name": attr.String("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", attr.Chosen),
 		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.Replaces, attr.Checked(checkUserData), func(s *schema.Schema) {
 			s.StateFunc = func(value any) string { return hashUserData(value.(string)) }
+			s.DiffSuppressFunc = bothWithoutUserData
 		}),
 		"security_groups": attr.Strings(schema.TypeSet, "The names or ids of the security groups of the server's ports.", attr.Chosen),
 		"availability_zone": attr.String("The zone to build in, as `zone` or `zone:host:node`.", attr.Chosen, attr.Replaces, attr.Conflicts("availability_zone_hints"),
@@ -79,6 +80,13 @@ func instanceSchema() attributes {
 }
 
 func hashUserData(data string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(data))) }
+
+// bothWithoutUserData takes empty data for none. The SDK shows a value that is not known yet as empty too.
+func bothWithoutUserData(name, state, wanted string, d *schema.ResourceData) bool {
+	none := func(hash string) bool { return hash == "" || hash == hashUserData("") }
+	config := d.GetRawConfig()
+	return d.Id() != "" && none(state) && none(wanted) && !config.IsNull() && config.GetAttr(name).IsKnown()
+}
 
 // samePowerState leaves a server to whoever is repairing it, and a shelved one to the cloud, which decides when to offload it.
 func samePowerState(state, wanted string) bool {

@@ -62,7 +62,7 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 	judge := func(found []Found) (diskdiff.Input, diskdiff.Plan, error) {
 		in := l.input(call, work.memory, found, a.wanted)
 		in.Paired, in.Rules, in.Policy = paired, rules, policyOf(call, call.Planned)
-		l.acceptRestated(&in, a.wanted, work.memory)
+		l.acceptRestated(call, &in, a.wanted, work.memory)
 		plan, err := diskdiff.Diff(in)
 		return in, plan, err
 	}
@@ -101,6 +101,7 @@ func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machin
 	}
 	l.countClaims(a, claimed)
 	work.applying = a
+	call.Claim(l.Attribute)
 	a.outcomes, err = diskapply.Run(ctx, a, plan.Steps, options)
 	reportKept(ctx, a.outcomes, a.name)
 	return describeFailure(a.outcomes, a.name, err)

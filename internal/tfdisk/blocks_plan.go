@@ -51,7 +51,7 @@ func (l *Blocks) Plan(ctx context.Context, rules diskdiff.Rules, stops ...string
 	p := &planning{in: l.input(call, work.memory, work.memory.Disks, wanted)}
 	p.in.BlocksUnknown, p.in.Paired = !known, work.memory.resumed().pairs(p.in.Disks)
 	p.in.Rules, p.in.Stops, p.in.Policy = rules, stops, policy
-	l.acceptRestated(&p.in, wanted, work.memory)
+	l.acceptRestated(call, &p.in, wanted, work.memory)
 	work.planning = p
 
 	switch {

@@ -3,19 +3,21 @@ package tfdisk
 import (
 	"slices"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 // acceptRestated has in count as applied what the wanted blocks newly say of the
 // VM, and is so already: a fixed block, or the source that a disk was made from.
-func (l *Blocks) acceptRestated(in *diskdiff.Input, wanted []entry, memory record) {
+func (l *Blocks) acceptRestated(call *lifecycle.Call, in *diskdiff.Input, wanted []entry, memory record) {
+	imported, had := len(memory.Imported) > 0 || call.FromImport(l.Attribute), in.Fixed
 	for _, e := range wanted {
 		if !e.block.Fixed {
 			l.acceptSource(in, e)
 			continue
 		}
-		inState := slices.ContainsFunc(in.Fixed, func(b diskdiff.Block) bool { return b.Device == e.block.Device })
-		if l.Restates != nil && !inState && l.Restates(e.arguments, memory.Disks, len(memory.Imported) > 0) {
+		inState := slices.ContainsFunc(had, func(b diskdiff.Block) bool { return b.Device == e.block.Device })
+		if l.Restates != nil && !inState && l.Restates(e.arguments, memory.Disks, imported) {
 			in.Fixed = append(in.Fixed, e.block)
 		}
 	}

@@ -44,10 +44,15 @@ func glanceRefusal(a *answer) doc {
 }
 
 func showImage(i *image) doc {
-	return doc{"id": i.id, "name": i.name, "disk_format": "raw", "container_format": "bare", "visibility": "public",
+	d := doc{"id": i.id, "name": i.name, "disk_format": "raw", "container_format": "bare", "visibility": "public",
 		"size": 1 << 20, "virtual_size": 1 << 20, "status": "active", "checksum": imageChecksum, "protected": false,
 		"min_ram": 0, "min_disk": 0, "owner": adminProjectID, "os_hidden": false, "created_at": seededAt, "updated_at": seededAt,
 		"tags": []string{}, "self": "/v2/images/" + i.id, "file": "/v2/images/" + i.id + "/file", "schema": "/v2/schemas/image"}
+	if i.root != nil {
+		const root = `[{"boot_index": 0, "source_type": "snapshot", "destination_type": "volume", "snapshot_id": %q}]`
+		d["size"], d["bdm_v2"], d["block_device_mapping"] = 0, "True", fmt.Sprintf(root, i.root.id)
+	}
+	return d
 }
 
 func (c *Cloud) listImages(q *call) *answer {

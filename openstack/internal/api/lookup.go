@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -62,7 +63,26 @@ func (c *Client) FlavorOf(ctx context.Context, server Server) (Flavor, error) {
 }
 
 // Image is one of Glance's images.
-type Image struct{ ID, Name string }
+type Image struct {
+	ID, Name string
+	// Mappings is JSON text, which Nova writes into the snapshot of a volume-backed server.
+	Mappings string `json:"block_device_mapping"`
+}
+
+// BringsRootVolume reports whether the image's own mappings give a server a volume to boot from.
+func (i Image) BringsRootVolume() bool {
+	var mappings []struct {
+		BootIndex   *int   `json:"boot_index"`
+		Destination string `json:"destination_type"`
+	}
+	_ = json.Unmarshal([]byte(i.Mappings), &mappings) // most images have none
+	for _, m := range mappings {
+		if m.BootIndex != nil && *m.BootIndex == 0 && m.Destination == "volume" {
+			return true
+		}
+	}
+	return false
+}
 
 func (i Image) identity() string { return i.ID }
 
