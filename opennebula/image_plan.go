@@ -60,6 +60,8 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, connect fun
 	}
 	if call.Prior.IsNull() {
 		switch config := lifecycle.SettingsOf(call.Config); {
+		case call.Config.GetAttr("datastore_id").RawEquals(cty.Zero):
+			return cty.GetAttrPath("datastore_id").NewErrorf("datastore_id: datastore 0 is a system datastore, which holds no images")
 		case config.String("path") != "" && config.IsSet("size"):
 			return cty.GetAttrPath("size").NewErrorf("size: an image with a path has the size of that file. Leave size out, and set it in the VM's disk block")
 		case !attr.Given(call.Config, "path") && !attr.Given(call.Config, "size") && !attr.Given(call.Config, "clone_from_image"):
@@ -73,6 +75,10 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, connect fun
 	if prior.String("path") != "" && size > prior.Int("size") && size == prior.Int("configured_size") {
 		lifecycle.Warn(ctx, "The image has the size of its file", fmt.Sprintf(
 			"It has %d MiB, and size = %d has no effect. Leave size out: the upstream provider would now replace the image for it.", prior.Int("size"), size))
+	}
+	// Only a new image can be larger, and the plan at apply is too late to say so.
+	if !call.Config.GetAttr("size").IsKnown() && !prior.IsTrue("persistent") && prior.String("path") == "" {
+		return d.ForceNew("size")
 	}
 	replaced := len(plan.Replace) > 0 || d.HasChanges("datastore_id", "path") ||
 		d.HasChange("clone_from_image") && prior.String("clone_from_image") != ""

@@ -78,7 +78,7 @@ func nicSchemas() attributes {
 			"sched_rank":         text("The expression that ranks the networks, with `network_mode_auto`.", attr.Optional),
 		}), attr.Optional),
 		"nic_alias": attr.Blocks(schema.TypeList, "A further address on a NIC.", merged(leaseArguments(), aliasAttributes(), attributes{
-			"parent":  text("The name of the NIC.", attr.Required),
+			"parent":  filledText("The name of the NIC.", attr.Required),
 			"network": text("The name of the virtual network, in place of `network_id`.", attr.Optional),
 		}), attr.Optional),
 		"keep_nic_order": attr.Bool("Whether to attach unchanged NICs anew where that keeps them in the order of their blocks.", attr.Optional),

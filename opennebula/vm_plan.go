@@ -65,6 +65,10 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 		r.warnOfDisplacedOS(ctx, connect)
 		return checkCapacity(call.Config)
 	}
+	// The SDK takes an unknown vmgroup_id for 0, and so sees no change in a VM of group 0.
+	if !call.Config.GetAttr("vmgroup").IsWhollyKnown() && call.Config.GetAttr("vmgroup").IsKnown() {
+		return cmp.Or(d.SetNewComputed("vmgroup"), d.ForceNew("vmgroup"))
+	}
 	if len(disks.Replace) > 0 || d.HasChange("vmgroup") || d.HasChange("template_id") && d.Get("template_id") != -1 {
 		r.warnOfDisplacedOS(ctx, connect)
 		return nil
@@ -76,6 +80,7 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 		}
 	}
 	return inTurn(
+		func() error { return checkAutomaticNICs(call) },
 		func() error { return checkSections(ctx, d, connect) },
 		func() error { return checkCustomSections(ctx, d, edited, connect) },
 		func() error { return checkState(ctx, d, edited) },

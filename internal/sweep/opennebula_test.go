@@ -94,6 +94,8 @@ var objectRefusals = []refusal{
 var machineRefusals = append([]refusal{
 	{"empty", "on_disk_change raw.type disk.volatile_type disk.volatile_format", "to be one of"},
 	{"empty", "memory vcpu disk.size", "to be in the range"},
+	{"empty", "cpumodel.model graphics.type os.arch vmgroup.role nic_alias.parent", "cannot be empty"},
+	{"null empty", "nic.sched_rank nic.sched_requirements", "picks a network only when it deploys"},
 	{"empty", "cpu", "to be at least"},
 	{"null", "cpu memory", "must be set for a VM without a template_id"},
 	{"null", "disk", "would destroy a disk's data"},
@@ -116,6 +118,7 @@ func imageSamples() map[string]sample {
 
 var imageRefusals = append([]refusal{
 	{"empty", "name", "cannot be empty"},
+	{"empty", "datastore_id", "a system datastore"},
 	{"empty", "type", "to be one of"},
 	{"empty", "size", "to be in the range"},
 	{"null empty", "clone_from_image path size", "needs a path, a size or clone_from_image"},
