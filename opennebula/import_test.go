@@ -51,10 +51,7 @@ func TestGeneratedConfigurationEditsNothingAndMakesALikeVM(t *testing.T) {
 			e.Plan(importVM0)
 			planned := e.Planned(vmAddress)
 			for name := range planned.Get("before").Raw.(map[string]any) {
-				// It only records that the import has met its configuration.
-				if name != "disk_changes" {
-					equal(t, name, planned.Get("after."+name).String(), planned.Get("before."+name).String())
-				}
+				equal(t, name, planned.Get("after."+name).String(), planned.Get("before."+name).String())
 			}
 
 			e.Apply("")

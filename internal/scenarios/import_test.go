@@ -147,10 +147,23 @@ func TestGeneratedConfigurationIsValidAndTouchesNoDisk(t *testing.T) {
 		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
 		e.Terraform("state", "rm", e.Cloud.Address())
 		e.Write(fmt.Sprintf("import {\nprovider = multidisk\nto = %s\nid = %q\n}\n", e.Cloud.Address(), m.ID))
-		e.Succeed("plan", "-generate-config-out=generated.tf")
+		if result := e.Succeed("plan", "-generate-config-out=generated.tf"); e.Cloud != acctest.Outscale {
+			expectAction(e, result, "import")
+		}
 		e.Succeed("apply")
 		e.EmptyPlan()
 		e.Expect(m, same(10, 3, 5))
 		calls.None()
 	})
+}
+
+// Terraform stores nothing of an empty plan, so the import cannot tell which blocks the configuration had.
+func TestBlockRemovedStraightAfterAnImportLeavesItsDisk(t *testing.T) {
+	e := on(t, acctest.OpenStack)
+	m := e.Create(VM{Disks: sizes(3, 5)})
+	reimport(e, m.ID, e.Config(VM{Disks: sizes(3, 5)}))
+	e.EmptyPlan()
+	result := e.Converge(e.Config(VM{Disks: sizes(3), Policy: discardDelete}))
+	expectLine(e, preview(e, result), m.Disks[2], "unmanaged", "5 GiB, left alone")
+	e.Expect(m, same(10, 3), m.Disks[2].Identity)
 }

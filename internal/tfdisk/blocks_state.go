@@ -84,10 +84,7 @@ func (l *Blocks) Settle(call *lifecycle.Call, state cty.Value) cty.Value {
 	settlePending(call, memory, owned)
 	gone := func(id string) bool { return !owned[id] }
 	memory.Imported, memory.Unfinished = slices.DeleteFunc(memory.Imported, gone), slices.DeleteFunc(memory.Unfinished, gone)
-	// A configuration can leave an imported data disk unmanaged, but not the boot disk.
-	if slices.ContainsFunc(memory.Imported, func(id string) bool { return !attached[id].Boot }) {
-		changes = cty.NullVal(cty.List(changeType))
-	} else if call.Importing {
+	if call.Importing {
 		changes = cty.ListValEmpty(changeType)
 	}
 	return lifecycle.With(l.withList(state, blocks), map[string]cty.Value{changesAttribute: changes})

@@ -64,8 +64,6 @@ func withChanges(call *lifecycle.Call, planned cty.Value, plan diskdiff.Plan, na
 		last := call.Prior.GetAttr(changesAttribute)
 		differs, mayDiffer := compare(call.Prior, planned)
 		switch {
-		case last.IsNull() && !call.Foreign():
-			// An import leaves it null, so that the first plan records which disks have blocks.
 		case !differs && !mayDiffer:
 			changes = last
 		case !differs && !call.Config.IsWhollyKnown() && !last.RawEquals(changes):

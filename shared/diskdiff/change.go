@@ -77,7 +77,7 @@ func (d *differ) swapReplaces(k *disk, v verdict) bool {
 func (d *differ) swap(k *disk, b *block, v verdict) {
 	switch {
 	case !k.ours() && (k.Standing != Builtin || !k.Boot || !v.newBoot):
-		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. Describe the disk as it is, apply, and then edit.",
+		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. Describe the disk as it is, in a block with a label, apply, and then edit.",
 			k.describe(), b.name(), v.swap)
 	case d.swapReplaces(k, v):
 		d.replace("%s needs a new disk: %s", k.describe(), v.swap)
