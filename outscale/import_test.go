@@ -139,3 +139,13 @@ func (e *env) describeVM() string {
 	}
 	return fmt.Sprint(parts, disks)
 }
+
+func TestACopysRegionMayBeLeftOutOrWritten(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.Converge(resource(snapshotAddress, `source_snapshot_id = "`+oscsim.DataSnapshot+`"`))
+		w.EmptyPlan(resource(snapshotAddress, copyOfData))
+		if snapshots := w.cloud.Snapshots(); len(snapshots) != 1 || snapshots[0].Contents != oscsim.DataSnapshotContents {
+			w.Errorf("the snapshots are %+v, want the copy", snapshots)
+		}
+	})
+}

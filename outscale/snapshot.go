@@ -43,7 +43,7 @@ func snapshotResource() resource {
 		Schema: snapshotSchema(attributes{
 			"volume_id":          attr.String("The volume to take a snapshot of.", attr.Chosen, attr.Replaces, checked(api.VolumeKind.Check)),
 			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.Replaces, checked(api.SnapshotKind.Check)),
-			"source_region_name": attr.String("The region of the snapshot to copy.", attr.Optional, attr.Replaces, with("source_snapshot_id")),
+			"source_region_name": attr.String("The region of the snapshot to copy, which must be the provider's and is so by default.", attr.Optional, attr.Replaces, with("source_snapshot_id")),
 			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
 			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.Replaces, with("snapshot_size")),
 			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.Replaces, attr.Between(1, math.MaxInt)),

@@ -3,7 +3,6 @@ package outscale
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -30,13 +29,9 @@ func planSnapshot(ctx context.Context, _ *schema.ResourceDiff, _ connector) erro
 		return errors.New("a new snapshot needs exactly one of volume_id, source_snapshot_id and file_location")
 	}
 	config := lifecycle.SettingsOf(call.Config)
-	companions := map[string]string{"source_snapshot_id": "source_region_name", "file_location": "snapshot_size"}
-	for source, companion := range companions {
-		onlyCandidate := !call.Config.GetAttr(source).IsKnown() && given+unknown == 1
-		hasSource := config.String(source) != "" || onlyCandidate
-		if call.Prior.IsNull() && hasSource && unset(call.Config, companion) {
-			return fmt.Errorf("%s needs %s", source, companion)
-		}
+	uploads := config.String("file_location") != ""
+	if call.Prior.IsNull() && uploads && unset(call.Config, "snapshot_size") {
+		return errors.New("file_location needs snapshot_size")
 	}
 	return checkTags(config)
 }
@@ -48,6 +43,10 @@ func reviewSnapshot(ctx context.Context, review *lifecycle.Review, connect conne
 	unknown := func(name string) bool { return !review.Proposed.GetAttr(name).IsKnown() }
 	if slices.ContainsFunc(originArguments, unknown) {
 		return nil
+	}
+	// A copy's region can only be the provider's, which is also the default.
+	if prior.String("source_region_name") == "" || wanted.String("source_region_name") == "" {
+		review.Keep("source_region_name")
 	}
 	if hasOrigin(wanted) {
 		// A snapshot that names no volume was not taken of one here.

@@ -115,7 +115,6 @@ func TestValuesThatCannotWorkFailAtPlan(t *testing.T) {
 			{vm(block("nics", "device_number = 0")), "subnet_id or nic_id"},
 			{resource(volumeAddress, `size = 1; subregion_name = ""`), "subregion_name"},
 			{vm(block("nics", `device_number = 0; subnet_id = "`+oscsim.Subnet+`"`, block("private_ips"))), "not an IP address"},
-			{resource(snapshotAddress, `source_snapshot_id = "`+oscsim.DataSnapshot+`"`), "needs source_region_name"},
 			{resource(snapshotAddress), "exactly one of"},
 			{resource(snapshotAddress, copyOfData, `volume_id = "vol-00000001"`), "exactly one of"},
 		} {

@@ -12,9 +12,7 @@ import (
 var knownFailures = map[string]string{
 	serverType: `availability_zone_hints block_device.guest_format block_device.destination_type config_drive flavor_* image_* key_pair name network*
 		personality* scheduler_hints* security_groups user_data`,
-	"outscale_snapshot":          "file_location snapshot_size source_*",
-	"outscale_vm":                "nics* primary_nic* performance vm_type security_group_ids",
-	"outscale_volume":            "subregion_name",
+	"outscale_vm":                "performance vm_type security_group_ids",
 	"opennebula_image":           "datastore_id name size",
 	"opennebula_virtual_machine": "cpumodel.model graphics.type os.arch nic.sched_* nic_alias.parent vmgroup.*",
 }

@@ -97,6 +97,9 @@ var emptyTagKey = refusal{"empty", "tags.key block_device_mappings.bsu.tags.key"
 var outscaleVMRefusals = []refusal{
 	emptyTagKey,
 	{"empty", "image_id", "is not an id"},
+	{"null empty", `nics nics.subnet_id nics.nic_id
+		primary_nic primary_nic.subnet_id primary_nic.nic_id`, "needs subnet_id or nic_id"},
+	{"empty", "nics.private_ips primary_nic.private_ips", "is not an IP address"},
 	{"empty", `boot_mode secure_boot_action state
 		shutdown_behavior_configuration.guest_action shutdown_behavior_configuration.host_action`, "to be one of"},
 	{"null empty", "block_device_mappings block_device_mappings.bsu.snapshot_id", "would destroy a disk's data"},
@@ -122,7 +125,7 @@ func snapshotSamples() map[string]sample {
 
 var snapshotRefusals = []refusal{
 	emptyTagKey,
-	{"null", "file_location snapshot_size", "must be specified"},
+	{"null", "file_location snapshot_size source_snapshot_id", "must be specified"},
 	{"null empty", "volume_id source_snapshot_id file_location", "needs exactly one of"},
 	{"empty", "snapshot_size", "to be in the range"},
 }

@@ -66,6 +66,9 @@ func (c *Client) CreateSnapshot(ctx context.Context, request osc.CreateSnapshotR
 			return "", err
 		}
 	}
+	if request.HasSourceSnapshotId() && !request.HasSourceRegionName() {
+		request.SourceRegionName = &c.region
+	}
 	token := NewToken()
 	request.ClientToken = &token
 	snapshot, err := create(ctx, c, token, func(ctx context.Context) (Snapshot, error) {
