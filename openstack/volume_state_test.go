@@ -238,7 +238,7 @@ func TestAddedVolumeGoesWhereItsServerAndTypeAllow(t *testing.T) {
 func TestVersionsAreFoundBehindAProxyThatHidesTheirDocuments(t *testing.T) {
 	roots, versioned := []string{"/compute/", "/volume/"}, []string{"/compute/v2.1/", "/volume/v3/"}
 	for _, hidden := range [][]string{roots, versioned, slices.Concat(roots, versioned)} {
-		for _, status := range []int{http.StatusOK, http.StatusForbidden, http.StatusNotFound} {
+		for _, status := range []int{http.StatusOK, http.StatusForbidden, http.StatusNotFound, http.StatusServiceUnavailable} {
 			for _, api := range []string{"", "v3"} {
 				catalog := []stacksim.VolumeEndpoint{{Type: "block-storage", API: api}}
 				inProcess(t, stacksim.Options{VolumeCatalog: catalog, MaxCompute: "2.79"}, func(w *world) {

@@ -44,6 +44,9 @@ func ThroughOutages(ctx context.Context) context.Context {
 	return context.WithValue(ctx, outagesKey{}, true)
 }
 
+// Briefly undoes [ThroughOutages], for a request that has an alternative and may never be answered.
+func Briefly(ctx context.Context) context.Context { return context.WithValue(ctx, outagesKey{}, nil) }
+
 // OutlastsOutages reports whether ctx comes from [ThroughOutages].
 func OutlastsOutages(ctx context.Context) bool { return ctx.Value(outagesKey{}) != nil }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
 )
 
 // discover finds the highest microversion of the service at a URL. A proxy may
@@ -20,7 +22,7 @@ func (c *Client) discover(ctx context.Context, service *Service, url string, doc
 	}
 	var first error
 	for _, document := range documents {
-		minor, err := c.documentedVersion(ctx, service, document)
+		minor, err := c.documentedVersion(wait.Briefly(ctx), service, document)
 		if err == nil {
 			return service.at(url, minor)
 		}
@@ -30,6 +32,9 @@ func (c *Client) discover(ctx context.Context, service *Service, url string, doc
 		first = cmp.Or(first, err)
 	}
 	minor, err := c.latestVersion(ctx, service, url)
+	if err != nil && ctx.Err() != nil {
+		return endpoint{}, fmt.Errorf("asking %s for its microversion: %w", url, err)
+	}
 	if err != nil {
 		return endpoint{}, first // it says more about a wrong URL
 	}
