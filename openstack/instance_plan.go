@@ -97,9 +97,11 @@ func (i instance) plan(ctx context.Context, d *schema.ResourceDiff, connect conn
 // editsBuildArgument reports whether the SDK replaces the server for one of its own arguments.
 func editsBuildArgument(d *schema.ResourceDiff) bool {
 	attributes := instanceSchema()
+	// Only the arguments of a hint force a replacement, and blocks that are not known yet have none.
+	hintsKnown := d.GetRawConfig().GetAttr("scheduler_hints").IsKnown()
 	return slices.ContainsFunc(d.GetChangedKeysPrefix(""), func(key string) bool {
 		name, _, _ := strings.Cut(key, ".")
-		replaces := attributes[name] != nil && attributes[name].ForceNew || name == "scheduler_hints"
+		replaces := attributes[name] != nil && attributes[name].ForceNew || name == "scheduler_hints" && hintsKnown
 		return replaces && !strings.HasSuffix(key, ".access_network") && d.HasChange(key)
 	})
 }
