@@ -101,6 +101,10 @@ func TestValuesThatCannotWorkFailAtPlan(t *testing.T) {
 		} {
 			w.Fails(w.Plan(config), text)
 		}
+		w.Fails(w.Plan(resource("opennebula_image", "image", "name = \"a\"\nsize = 1\ndatastore_id = 0")), "system datastore")
+		w.Fails(w.Plan(vm(block("nic_alias", `parent = ""; network_id = 0`))), "empty")
+		w.Converge(vm())
+		w.Fails(w.Plan(vm(block("nic", "network_mode_auto = true"))), "only when it deploys")
 	})
 }
 

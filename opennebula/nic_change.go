@@ -56,21 +56,17 @@ func planNICs(call *lifecycle.Call, planned cty.Value) cty.Value {
 	return planned
 }
 
-// checkAutomaticNICs refuses to exchange a NIC for one whose network the scheduler is to pick.
-// It picks only when it deploys a VM, so the old NIC would go and the new one fail.
+// checkAutomaticNICs refuses to attach a NIC whose network the scheduler is to pick,
+// which it does only when it deploys a VM.
 func checkAutomaticNICs(call *lifecycle.Call) error {
-	prior, wanted := nicsOf(call.Prior), nicsOf(call.Config)
-	if !call.Config.GetAttr(plainNIC.block).IsWhollyKnown() {
+	if !editsNICs(call) {
 		return nil
 	}
-	kept := pairNICs(prior, wanted, lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order"))
-	detaches := false
-	for i := range prior {
-		detaches = detaches || prior[i].kind == plainNIC && !slices.Contains(kept, &prior[i])
-	}
+	wanted := nicsOf(call.Config)
+	kept := pairNICs(nicsOf(call.Prior), wanted, lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order"))
 	for i, n := range wanted {
-		if detaches && kept[i] == nil && n.asked["NETWORK_MODE"] != "" {
-			return cty.GetAttrPath(plainNIC.block).NewErrorf("nic: this edit attaches a NIC with network_mode_auto, "+
+		if kept[i] == nil && n.asked["NETWORK_MODE"] != "" && n.asked["NETWORK_ID"] == "" {
+			return cty.GetAttrPath(plainNIC.block).NewErrorf("nic: this edit attaches a NIC with network_mode_auto, " +
 				"and OpenNebula picks a network only when it deploys a VM. Give the block a network_id instead, or undo the edit")
 		}
 	}
