@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
 )
 
 func (e *env) reimport(address string) {
@@ -106,7 +107,10 @@ func TestGeneratedConfigurationMakesAnEquivalentVM(t *testing.T) {
 			imported := strings.Replace(importBlock(vmAddress, id), "{\n", "{\nprovider = multidisk\n", 1)
 			e.Write(imported)
 			calls := e.Calls()
-			e.Succeed("plan", "-generate-config-out=generated.tf")
+			generated := e.Succeed("plan", "-generate-config-out=generated.tf")
+			if name == "no Net" {
+				e.equal("the action", generated.Actions[vmAddress], "import")
+			}
 			e.Apply(imported + block(`output "id"`, "value = outscale_vm.vm.vm_id"))
 			e.equal("vm_id", e.Terraform("output", "-raw", "id"), id)
 			e.EmptyPlan()
@@ -114,7 +118,8 @@ func TestGeneratedConfigurationMakesAnEquivalentVM(t *testing.T) {
 
 			e.Log(e.read(filepath.Join(e.Dir, "generated.tf")))
 			e.Terraform("state", "rm", vmAddress)
-			e.Converge("")
+			e.Contains(tfcli.Text(e.Converge("").Warnings), "vm_id has no effect")
+			e.has(e.State(vmAddress), "vm_id", e.id(vmAddress))
 			e.equal("VMs", len(e.cloud.VMs()), 2)
 			e.equal("the new VM", e.describeVM(), original)
 		})

@@ -114,7 +114,7 @@ func (n notes) settleTags() notes {
 
 // observe notes the parts that have appeared without being planned, and forgets those that are gone.
 func (n notes) observe(call *lifecycle.Call, state cty.Value) notes {
-	if call.Prior.IsNull() || n.Withheld != nil && state.GetAttr("vm_id").IsNull() {
+	if call.Prior.IsNull() || n.Withheld != nil && len(elementsOf(state.GetAttr("primary_nic"))) == 0 {
 		return n // the resource is new, or could not be read
 	}
 	now := partsOf(state)

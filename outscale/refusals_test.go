@@ -42,7 +42,6 @@ func TestBadInputFailsAtPlan(t *testing.T) {
 			{vm(mapping("/dev/vdb", "volume_size = 1")), "device_name"},
 			{vm(block("block_device_mappings", `device_name = "/dev/sdb"`)), "needs a bsu block"},
 			{vm(many), "at most 40 volumes"},
-			{vm(`vm_id = "i-00000001"`), "import it"},
 			{vm(`vm_type = "tinav5.c1r1p1"; performance = "medium"`), `means "highest"`},
 			{vm(`nested_virtualization = true`), "placement_tenancy"},
 			{vm(block("nics", nic), block("primary_nic", nic)), "cannot go together"},

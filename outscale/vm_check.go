@@ -25,7 +25,7 @@ var (
 func checkVM(call *lifecycle.Call) error {
 	config := lifecycle.SettingsOf(call.Config)
 	if id := config.String("vm_id"); id != "" && id != lifecycle.SettingsOf(call.Prior).String("id") {
-		return cty.GetAttrPath("vm_id").NewErrorf("vm_id: the cloud chooses a VM's id; to manage %s, import it", id)
+		call.Warn("vm_id has no effect on "+call.Title(), "The cloud chooses a VM's id. To manage "+id+", import it.")
 	}
 	vmType, prior := config.String("vm_type"), lifecycle.SettingsOf(call.Prior)
 	if call.Config.GetAttr("vm_type").IsNull() {

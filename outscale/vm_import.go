@@ -13,15 +13,14 @@ import (
 const implicitNIC = "Primary network interface"
 
 // withhold leaves in an imported VM's state only what could make another like it,
-// since -generate-config-out copies every argument there: no id or address of its
-// own, and its network in one form. The next plan or refresh puts the rest back.
+// since -generate-config-out copies every argument there: no id or address of an
+// interface, and its network in one form. The next plan or refresh puts the rest back.
 func withhold(state cty.Value) (cty.Value, map[string]json.RawMessage) {
 	if !isVM(state) {
 		return state, nil
 	}
 	null := func(name string) cty.Value { return cty.NullVal(state.GetAttr(name).Type()) }
-	shown := lifecycle.With(state, map[string]cty.Value{"vm_id": null("vm_id")})
-	shown = withElements(shown, "primary_nic", nil)
+	shown := withElements(state, "primary_nic", nil)
 	var nics []cty.Value
 	if !impliedBySubnet(lifecycle.SettingsOf(state).Blocks("nics")) {
 		for _, nic := range elementsOf(state.GetAttr("nics")) {

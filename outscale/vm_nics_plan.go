@@ -13,7 +13,10 @@ import (
 // Propose keeps the interfaces of an existing VM from the SDK, which would
 // replace the VM for an argument left out or for groups in another order.
 func (r vms) Propose(call *lifecycle.Call, proposed cty.Value) cty.Value {
+	// A generated configuration has the vm_id of the VM that it was made from.
+	proposed = lifecycle.With(proposed, map[string]cty.Value{"vm_id": cty.NullVal(cty.String)})
 	if !call.Prior.IsNull() {
+		proposed = lifecycle.With(proposed, map[string]cty.Value{"vm_id": call.Prior.GetAttr("vm_id")})
 		for _, name := range nicAttributes {
 			proposed = lifecycle.With(proposed, map[string]cty.Value{name: call.Prior.GetAttr(name)})
 		}

@@ -47,7 +47,7 @@ func vmSchema() attributes {
 		"primary_nic":              nicSchema("The first network interface, where others are linked apart from this resource; a change replaces the VM.", schema.TypeList, 0),
 		"nics":                     nicSchema("A network interface of the VM; a change replaces the VM, and one that is linked later is left alone.", schema.TypeSet, maxDeviceNumber),
 
-		"vm_id": attr.String("The VM's id, which cannot be chosen.", attr.Chosen),
+		"vm_id": attr.String("The VM's id, which cannot be chosen; another value gives a warning.", attr.Chosen),
 		"actions_on_next_boot": attr.Blocks(schema.TypeList, "What will happen at the next boot.", attributes{
 			"secure_boot": attr.String("The pending Secure Boot action.", attr.Computed),
 		}, attr.Computed),

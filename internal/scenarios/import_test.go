@@ -147,9 +147,7 @@ func TestGeneratedConfigurationIsValidAndTouchesNoDisk(t *testing.T) {
 		m, calls := e.Create(VM{Disks: sizes(3, 5)}), e.Calls()
 		e.Terraform("state", "rm", e.Cloud.Address())
 		e.Write(fmt.Sprintf("import {\nprovider = multidisk\nto = %s\nid = %q\n}\n", e.Cloud.Address(), m.ID))
-		if result := e.Succeed("plan", "-generate-config-out=generated.tf"); e.Cloud != acctest.Outscale {
-			expectAction(e, result, "import")
-		}
+		expectAction(e, e.Succeed("plan", "-generate-config-out=generated.tf"), "import")
 		e.Succeed("apply")
 		e.EmptyPlan()
 		e.Expect(m, same(10, 3, 5))

@@ -67,7 +67,7 @@ func outscaleVMSamples() map[string]sample {
 		"security_group_names":     lists("web", "db"),
 		"is_source_dest_checked":   {one: "false", other: "true", with: inNet},
 		"deletion_protection":      {one: "true", other: "false"},
-		"vm_id":                    {one: `"i-00000077"`, refused: "vm_id"},
+		"vm_id":                    {one: `"i-00000077"`},
 
 		mapping + "device_name":         texts("/dev/sdb", "/dev/sdx"),
 		mapping + "virtual_device_name": texts("ephemeral0", "ephemeral1").beside(third + `"/dev/sdc"`),
