@@ -88,12 +88,15 @@ func TestSecondOfTwoGrowsFails(t *testing.T) {
 			}
 		}
 		expectChanges(e, e.State(e.Cloud.Address()), "grow 3072 6144")
+		if e.Sim != nil {
+			if e.Cloud.Name == "openstack" {
+				e.Refused(config, device(m.Disks[2]), "error_extending")
+			}
+			heal(e)
+		}
 		expectLine(e, preview(e, e.Plan(config)), m.Disks[1], "unchanged", "6 GiB")
 		expectChanges(e, e.Planned(e.Cloud.Address()).Get("after"), fmt.Sprintf("grow 4096 %d", second*1024))
 
-		if e.Sim != nil {
-			heal(e)
-		}
 		calls := e.Calls()
 		e.Converge(e.Config(VM{Disks: sizes(6, 8)}))
 		e.Expect(m, same(10, 6, 8))
