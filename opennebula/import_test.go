@@ -40,7 +40,7 @@ func (e env) likeness(id string) []onesim.Stored {
 
 const importVM0 = "import {\nprovider = multidisk\nto = " + vmAddress + "\nid = \"0\"\n}\n"
 
-func TestGeneratedConfigurationEditsNothingAndMakesALikeVM(t *testing.T) {
+func TestGeneratedConfigurationPlansNothingAndMakesALikeVM(t *testing.T) {
 	for name, config := range map[string]string{"blocks": richVM(), "template": bareVM("template_id = 0", `context = { a = "b" }`)} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t, onesim.Options{})
@@ -49,10 +49,7 @@ func TestGeneratedConfigurationEditsNothingAndMakesALikeVM(t *testing.T) {
 			e.Write(importVM0)
 			e.Succeed("plan", "-generate-config-out=generated.tf")
 			e.Plan(importVM0)
-			planned := e.Planned(vmAddress)
-			for name := range planned.Get("before").Raw.(map[string]any) {
-				equal(t, name, planned.Get("after."+name).String(), planned.Get("before."+name).String())
-			}
+			equal(t, "actions", e.Planned(vmAddress).Get("actions").String(), `["no-op"]`)
 
 			e.Apply("")
 			equal(t, "the new VM", e.likeness("1"), e.likeness("0"))

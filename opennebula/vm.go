@@ -87,6 +87,10 @@ func (r vmType) read(ctx context.Context, d *schema.ResourceData, c *connection)
 	for _, more := range []map[string]any{flattenObject(d, vm.Object), tags, flattenSections(ctx, d, vm), flattenNICs(ctx, d, vm)} {
 		maps.Copy(values, more)
 	}
+	// Not in update, since the NICs have only now been matched with their blocks.
+	if call.Phase == lifecycle.Updating && !call.Failed() {
+		call.Claim(importedParts)
+	}
 	return lifecycle.Set(d, values)
 }
 
@@ -122,7 +126,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			func() error { return m.resize(ctx, capacity(d, d.HasChange)) },
 		)
 	}
-	err = m.locking(ctx, vm.Object, func(ctx context.Context) error {
+	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
 		return inTurn(
 			func() error {
 				if owesRestart(vm) {
@@ -134,10 +138,6 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 			func() error { return m.updateAccess(ctx, vm.Object) },
 		)
 	})
-	if err == nil {
-		call.Claim(importedParts)
-	}
-	return err
 }
 
 func inTurn(steps ...func() error) error {
