@@ -199,7 +199,8 @@ func (i *instance) apply(saved change, config *resourceConfig) {
 func (i *instance) consistent(saved, final change) bool {
 	found := inconsistentBlock(i.schema.block, i.address, saved.planned, final.planned)
 	if final.action != saved.action && final.action != "" {
-		found = []string{fmt.Sprintf("%s changed the planned action from %s to %s", i.address, saved.action, final.action)}
+		found = []string{fmt.Sprintf("%s changed the planned action from %s to %s",
+			i.address, saved.action, final.action)}
 	}
 	if len(found) == 0 {
 		return true

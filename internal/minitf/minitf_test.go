@@ -38,7 +38,8 @@ func edits() []edit {
 	return []edit{
 		{"create", server(minitf.Unknown("3"), one, metadata), "create", "10 3", ""},
 		{"ignored argument", server("4", two, metadata, ignore("[user_data]")), "update", "10 4", ""},
-		{"ignored leaf and key", server("5", one, changedMetadata, ignore(`[block_device[1].volume_size, metadata["a"]]`)), "", "10 4", ""},
+		{"ignored leaf and key", server("5", one, changedMetadata,
+			ignore(`[block_device[1].volume_size, metadata["a"]]`)), "", "10 4", ""},
 		{"all ignored", server("5", two, ignore("all")), "", "10 4", ""},
 		{"unknown size", server(minitf.Unknown("5"), one, metadata), "update", "10 5", ""},
 		{"unknown size that stays", server(minitf.Unknown("5"), one, metadata), "update", "10 5", ""},
@@ -54,8 +55,10 @@ func (e edit) check(t *testing.T, actions map[string]string, errors string, disk
 		sizes = append(sizes, fmt.Sprint(disk.MiB/1024))
 	}
 	action, failed := actions[acctest.OpenStack.Address()], errors != ""
-	if action != e.action || strings.Join(sizes, " ") != e.sizes || failed != (e.failure != "") || !strings.Contains(errors, e.failure) {
-		t.Fatalf("%s: got %q, the sizes %v and the errors %q; want %q, %s and %q", e.name, action, sizes, errors, e.action, e.sizes, e.failure)
+	if action != e.action || strings.Join(sizes, " ") != e.sizes ||
+		failed != (e.failure != "") || !strings.Contains(errors, e.failure) {
+		t.Fatalf("%s: got %q, the sizes %v and the errors %q; want %q, %s and %q",
+			e.name, action, sizes, errors, e.action, e.sizes, e.failure)
 	}
 }
 

@@ -44,7 +44,7 @@ func (a argument) required() bool { return a.attribute != nil && a.attribute.Req
 
 var quotedInDescription = regexp.MustCompile("`([^`]+)`")
 
-// candidates returns expressions that may suit the attribute: any of its type, and then those that its description quotes.
+// candidates returns expressions that may suit the attribute: any of its type, then those in its description.
 func (a argument) candidates() (all []string) {
 	switch {
 	case a.is(tftypes.Bool):
@@ -100,12 +100,12 @@ func (a argument) unknown(b *body) *body {
 }
 
 // reference returns the argument as ignore_changes names it. Nothing within a set has a name, so that gives the set.
-func (a argument) reference(b *body) (reference string, exact bool) {
+func (a argument) reference(b *body) (reference string) {
 	for _, nested := range a.within {
 		blocks := b.blocks[nested.TypeName]
 		switch nested.Nesting {
 		case tfprotov5.SchemaNestedBlockNestingModeSet:
-			return reference + nested.TypeName, false
+			return reference + nested.TypeName
 		case tfprotov5.SchemaNestedBlockNestingModeList:
 			reference += fmt.Sprintf("%s[%d].", nested.TypeName, len(blocks)-1)
 		default:
@@ -113,7 +113,7 @@ func (a argument) reference(b *body) (reference string, exact bool) {
 		}
 		b = blocks[len(blocks)-1]
 	}
-	return reference + a.path[strings.LastIndex(a.path, ".")+1:], true
+	return reference + a.path[strings.LastIndex(a.path, ".")+1:]
 }
 
 // statePath returns where state has the argument. A set that the sweep writes has one block.

@@ -114,7 +114,8 @@ func (b *body) String() string {
 	for _, name := range slices.Sorted(maps.Keys(b.blocks)) {
 		for _, block := range b.blocks[name] {
 			if name == b.unknown {
-				fmt.Fprintf(&text, "dynamic %q {\nfor_each = %s\ncontent {\n%s}\n}\n", name, minitf.Unknown("[1]"), block)
+				fmt.Fprintf(&text, "dynamic %q {\nfor_each = %s\ncontent {\n%s}\n}\n",
+					name, minitf.Unknown("[1]"), block)
 			} else {
 				fmt.Fprintf(&text, "%s {\n%s}\n", name, block)
 			}

@@ -11,7 +11,7 @@ import (
 // cloud is a simulator, and the other objects that a resource may refer to.
 type cloud struct {
 	newSim func() sim.Cloud
-	// resources holds configurations by name. "{{name.attribute}}" in any configuration creates one, and reads its state.
+	// resources holds configurations by name. "{{name.attribute}}" creates one, and reads its state.
 	resources map[string]string
 	// objects holds what no resource type makes. "{{name}}" makes one, and gives its id.
 	objects map[string]func(*world) string
@@ -71,7 +71,8 @@ func vmFixture(c *cloud, vm *acctest.Cloud, samples map[string]sample, refusals 
 // commonRefusals holds for every type that has these arguments.
 var commonRefusals = []refusal{
 	{"empty", "timeouts.create timeouts.read timeouts.update timeouts.delete", "duration"},
-	{"empty", "disk_policy.on_shrink disk_policy.on_discard disk_policy.on_downtime disk_policy.on_destroy", "to be one of"},
+	{"empty", `disk_policy.on_shrink disk_policy.on_discard
+		disk_policy.on_downtime disk_policy.on_destroy`, "to be one of"},
 }
 
 // texts returns a sample of two strings.

@@ -88,7 +88,8 @@ func (o outcome) diskFault(state acctest.Value) string {
 	if lost := o.lost(); len(lost) > 0 {
 		return fmt.Sprintf("no replacement was planned, and these disks are lost: %+v", lost)
 	}
-	if len(o.writes) == 0 && slices.Equal(o.before, o.after) && o.planned.Get("disk_changes").Raw == minitf.KnownAfterApply {
+	undecided := o.planned.Get("disk_changes").Raw == minitf.KnownAfterApply
+	if undecided && len(o.writes) == 0 && slices.Equal(o.before, o.after) {
 		// The update turned out to be none, so state still has the list of an earlier one.
 		return ""
 	}

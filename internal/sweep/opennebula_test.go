@@ -21,7 +21,9 @@ func openNebulaFixtures() map[string]*fixture {
 	}}
 	return map[string]*fixture{
 		"opennebula_virtual_machine": vmFixture(c, acctest.OpenNebula, machineSamples(), machineRefusals),
-		"opennebula_image":           {cloud: c, base: acctest.OpenNebula.Volume("it"), samples: imageSamples(), refusals: imageRefusals},
+		"opennebula_image": {
+			cloud: c, base: acctest.OpenNebula.Volume("it"), samples: imageSamples(), refusals: imageRefusals,
+		},
 	}
 }
 
@@ -100,8 +102,10 @@ var machineRefusals = append([]refusal{
 	{"null", "cpu memory", "must be set for a VM without a template_id"},
 	{"null", "disk", "would destroy a disk's data"},
 	{"null empty", "disk disk.image_id disk.volatile_type", "needs an image_id or a volatile_type"},
-	{"null empty", "nic nic.network_id nic.network_mode_auto nic_alias.network nic_alias.network_id", "needs network_id or"},
-	{"null empty", "graphics.random_passwd os.firmware_secure os.initrd_ds os.kernel_ds", "takes it only when it makes a VM"},
+	{"null empty", "nic nic.network_id nic.network_mode_auto nic_alias.network nic_alias.network_id",
+		"needs network_id or"},
+	{"null empty", "graphics.random_passwd os.firmware_secure os.initrd_ds os.kernel_ds",
+		"takes it only when it makes a VM"},
 }, objectRefusals...)
 
 func imageSamples() map[string]sample {

@@ -23,11 +23,16 @@ func openStackFixtures() map[string]*fixture {
 	ip := resource(ipType, `pool = "public"`)
 	c := &cloud{
 		newSim: func() sim.Cloud {
-			return stacksim.New(stacksim.Options{MembersChooseHosts: true, DNS: true, Regions: []string{stacksim.Region, "RegionTwo"}})
+			return stacksim.New(stacksim.Options{
+				MembersChooseHosts: true, DNS: true, Regions: []string{stacksim.Region, "RegionTwo"},
+			})
 		},
-		resources: map[string]string{"server": server, "server2": server, "volume": volume, "volume2": volume, "ip": ip, "ip2": ip},
+		resources: map[string]string{
+			"server": server, "server2": server, "volume": volume, "volume2": volume, "ip": ip, "ip2": ip,
+		},
 		objects: map[string]func(*world) string{
-			"port": newPort("198.51.100.201"), "port2": newPort("198.51.100.202"), "snapshot": newSnapshot, "snapshot2": newSnapshot,
+			"port": newPort("198.51.100.201"), "port2": newPort("198.51.100.202"),
+			"snapshot": newSnapshot, "snapshot2": newSnapshot,
 			"backup": newBackup, "backup2": newBackup,
 			"network2": newNetwork("10.8.0.0/24"), "network6": newNetwork("2001:db8::/64"),
 			"network2Name": func(w *world) string {
@@ -38,13 +43,17 @@ func openStackFixtures() map[string]*fixture {
 	}
 	return map[string]*fixture{
 		serverType: vmFixture(c, acctest.OpenStack, serverSamples(), serverRefusals),
-		volumeType: {cloud: c, base: resource(volumeType, "size = 2"), size: "size", gib: 1, samples: volumeSamples(), refusals: volumeRefusals},
-		ipType:     {cloud: c, base: ip, samples: floatingIPSamples(), refusals: floatingIPRefusals},
+		volumeType: {
+			cloud: c, base: resource(volumeType, "size = 2"), size: "size", gib: 1,
+			samples: volumeSamples(), refusals: volumeRefusals,
+		},
+		ipType: {cloud: c, base: ip, samples: floatingIPSamples(), refusals: floatingIPRefusals},
 		"openstack_compute_volume_attach_v2": {
 			cloud: c, base: resource("any", `instance_id = "{{server.id}}"; volume_id = "{{volume.id}}"`),
 			samples: map[string]sample{
 				"region": text(stacksim.Region), "device": texts("/dev/vdb", "/dev/vdc"),
-				"instance_id": texts("{{server.id}}", "{{server2.id}}"), "volume_id": texts("{{volume.id}}", "{{volume2.id}}"),
+				"instance_id": texts("{{server.id}}", "{{server2.id}}"),
+				"volume_id":   texts("{{volume.id}}", "{{volume2.id}}"),
 			},
 			refusals: []refusal{{"empty", "instance_id volume_id", "must be a UUID"}},
 		},
@@ -61,13 +70,16 @@ func openStackFixtures() map[string]*fixture {
 
 func serverSamples() map[string]sample {
 	const localRoot = `drop block_device; image_name = "lab-image"
-		; block_device.source_type = "blank"; block_device.destination_type = "volume"; block_device.boot_index = -1; block_device.volume_size = 6`
+		; block_device.source_type = "blank"; block_device.destination_type = "volume"
+		; block_device.boot_index = -1; block_device.volume_size = 6`
 	const roomy = `flavor_name = "` + stacksim.EphemeralFlavor + `"`
 	const localDisk = roomy + `; add block_device
-		; block_device.source_type = "blank"; block_device.destination_type = "local"; block_device.boot_index = -1; block_device.volume_size = 1`
+		; block_device.source_type = "blank"; block_device.destination_type = "local"
+		; block_device.boot_index = -1; block_device.volume_size = 1`
 	return map[string]sample{
-		"region":                  text(stacksim.Region),
-		"image_id":                texts(stacksim.ImageID, stacksim.SecondImageID).beside(localRoot + "; drop image_name"),
+		"region": text(stacksim.Region),
+		"image_id": texts(stacksim.ImageID, stacksim.SecondImageID).
+			beside(localRoot + "; drop image_name"),
 		"image_name":              texts("lab-image", "lab-image-2").beside(localRoot),
 		"flavor_id":               texts("1", "2").beside("drop flavor_name"),
 		"flavor_name":             texts("lab.small", "lab.large"),
@@ -83,11 +95,16 @@ func serverSamples() map[string]sample {
 		"network.name":        texts("private", "{{network2Name}}"),
 		"network.port":        texts("{{port}}", "{{port2}}"),
 		"network.fixed_ip_v4": texts("198.51.100.77", "198.51.100.78"),
-		"network.fixed_ip_v6": texts("2001:db8::77", "2001:db8::78").beside(`drop network.name; network.uuid = "{{network6}}"`),
+		"network.fixed_ip_v6": texts("2001:db8::77", "2001:db8::78").
+			beside(`drop network.name; network.uuid = "{{network6}}"`),
 
-		"block_device.source_type":           texts("image", "snapshot").beside(`block_device.uuid = "` + stacksim.ImageID + `"`),
-		"block_device.uuid":                  texts(stacksim.ImageID, stacksim.SecondImageID).beside(`block_device.source_type = "image"`),
-		"block_device.destination_type":      {one: `"volume"`, other: `"local"`, with: roomy + "; block_device.volume_size = 1", editBootDisk: true},
+		"block_device.source_type": texts("image", "snapshot").
+			beside(`block_device.uuid = "` + stacksim.ImageID + `"`),
+		"block_device.uuid": texts(stacksim.ImageID, stacksim.SecondImageID).
+			beside(`block_device.source_type = "image"`),
+		"block_device.destination_type": {
+			one: `"volume"`, other: `"local"`, with: roomy + "; block_device.volume_size = 1", editBootDisk: true,
+		},
 		"block_device.volume_size":           {one: "6", other: "7"},
 		"block_device.volume_type":           texts("fast", "standard"),
 		"block_device.boot_index":            {one: "-1", other: "1"},
@@ -104,12 +121,14 @@ func serverSamples() map[string]sample {
 
 var serverRefusals = []refusal{
 	{"empty", "block_device.volume_retype_policy network_mode power_state", "to be one of"},
+	{"empty", "name", "cannot be empty"},
 	{"null empty", "flavor_id flavor_name", "set it or flavor_id"},
 	{"null empty", "image_id image_name", "set it or image_id"},
 	{"null empty", "network network.name network.uuid", "needs one of uuid, name and port"},
 	{"null", "block_device", "would destroy a disk's data"},
 	{"null empty", "block_device.boot_index", "both have boot_index 0"},
-	{"null empty", "block_device.source_type block_device.destination_type block_device.uuid block_device.volume_size", "Invalid disk block"},
+	{"null empty", "block_device.source_type block_device.destination_type block_device.uuid block_device.volume_size",
+		"Invalid disk block"},
 }
 
 func volumeSamples() map[string]sample {
@@ -132,7 +151,10 @@ func volumeSamples() map[string]sample {
 	}
 }
 
-var volumeRefusals = []refusal{{"empty", "size", "to be in the range"}, {"empty", "volume_retype_policy", "to be one of"}}
+var volumeRefusals = []refusal{
+	{"empty", "size", "to be in the range"},
+	{"empty", "volume_retype_policy", "to be one of"},
+}
 
 func floatingIPSamples() map[string]sample {
 	return map[string]sample{
@@ -157,7 +179,8 @@ func newNetwork(cidr string) func(*world) string {
 
 func newPort(address string) func(*world) string {
 	return func(w *world) string {
-		port := `{"port": {"network_id": "` + stacksim.PrivateNetworkID + `", "fixed_ips": [{"ip_address": "` + address + `"}]}}`
+		port := `{"port": {"network_id": "` + stacksim.PrivateNetworkID +
+			`", "fixed_ips": [{"ip_address": "` + address + `"}]}}`
 		return post(w, "/network/v2.0/ports", port).Get("port.id").String()
 	}
 }
@@ -180,7 +203,8 @@ func post(w *world, path, body string) (reply acctest.Value) {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Auth-Token", w.sim.(*stacksim.Cloud).Token())
 	w.sim.ServeHTTP(recorder, request)
-	if err := json.Unmarshal(recorder.Body.Bytes(), &reply.Raw); err != nil || recorder.Code >= http.StatusMultipleChoices {
+	err := json.Unmarshal(recorder.Body.Bytes(), &reply.Raw)
+	if err != nil || recorder.Code >= http.StatusMultipleChoices {
 		w.Fatalf("POST %s: %d %s", path, recorder.Code, recorder.Body)
 	}
 	return reply

@@ -72,7 +72,8 @@ func outscaleVMSamples() map[string]sample {
 		mapping + "device_name":         texts("/dev/sdb", "/dev/sdx"),
 		mapping + "virtual_device_name": texts("ephemeral0", "ephemeral1").beside(third + `"/dev/sdc"`),
 		mapping + "no_device": text("true").beside(
-			`image_id = "` + oscsim.TwoDiskImage + `"; ` + mapping + `device_name = "/dev/sdc"; ` + third + `"/dev/sdb"`),
+			`image_id = "` + oscsim.TwoDiskImage + `"; ` + mapping +
+				`device_name = "/dev/sdc"; ` + third + `"/dev/sdb"`),
 		bsu + "volume_size": {one: "6", other: "7"},
 		bsu + "volume_type": texts("gp2", "standard"),
 		bsu + "iops":        {one: "200", other: "300", with: bsu + `volume_type = "io1"`},
@@ -112,7 +113,8 @@ var outscaleVMRefusals = []refusal{
 }
 
 func snapshotSamples() map[string]sample {
-	const copied = `drop volume_id; source_region_name = "` + oscsim.DefaultRegion + `"; source_snapshot_id = "` + oscsim.DataSnapshot + `"`
+	const copied = `drop volume_id; source_region_name = "` + oscsim.DefaultRegion +
+		`"; source_snapshot_id = "` + oscsim.DataSnapshot + `"`
 	const fetched = `drop volume_id; snapshot_size = 1073741824; file_location = "https://bucket.example/one"`
 	return map[string]sample{
 		"volume_id":          texts("{{volume.id}}", "{{volume2.id}}"),

@@ -82,20 +82,14 @@ func (t *trial) values(base *body, a argument) (values []string) {
 }
 
 func (t *trial) needSample(why string) {
-	if t.knownToFail() {
-		t.Skip("needs values that work. Add \""+t.path+"\" gave:", why)
-	}
 	t.Fatalf("%s needs values that work. Add %q: {one: ..., other: ...} to its samples in internal/sweep/%s_test.go, "+
-		"and `with` if it needs other arguments. The last attempt gave:\n%s", t.kind, t.path, strings.Split(t.kind, "_")[0], why)
+		"and `with` if it needs other arguments. The last attempt gave:\n%s",
+		t.kind, t.path, strings.Split(t.kind, "_")[0], why)
 }
 
 func (t *trial) fault(name string, o outcome, format string, args ...any) {
 	t.Helper()
-	report := t.Errorf
-	if t.knownToFail() {
-		report = t.Logf
-	}
-	report("FAULT %s %s [%s]: %s\n\n%s", t.kind, t.path, name, fmt.Sprintf(format, args...), o.config)
+	t.Errorf("%s %s [%s]: %s\n\n%s", t.kind, t.path, name, fmt.Sprintf(format, args...), o.config)
 }
 
 // restart moves to a new cloud.
@@ -112,6 +106,13 @@ func (t *trial) create(b *body) outcome {
 		t.made = b
 	}
 	return o
+}
+
+// startOver gives each step of a soak a resource with the first value. Otherwise each step goes on from the last.
+func (t *trial) startOver() {
+	if soak {
+		t.create(t.one)
+	}
 }
 
 // sized returns the body with the disk edits so far. They go to the data disk,

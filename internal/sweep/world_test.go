@@ -119,11 +119,12 @@ func (w *world) run(command func(context.Context, minitf.State, string, string) 
 	result := command(w.online(), w.state, "", config)
 	w.state = result.State
 	w.sim.Core().Settle()
+	isRead := func(r sim.Request) bool { return !r.Kind.IsWrite() }
 	return outcome{
 		config: config, action: result.Actions[w.address], replacePaths: result.ReplacePaths[w.address],
 		errors: result.Errors, warnings: result.Warnings,
 		planned: acctest.Value{Raw: result.Planned[w.address].Attributes()}, before: before, after: w.sim.Disks(),
-		writes: slices.DeleteFunc(w.sim.Core().Requests()[requests:], func(r sim.Request) bool { return !r.Kind.IsWrite() }),
+		writes: slices.DeleteFunc(w.sim.Core().Requests()[requests:], isRead),
 	}
 }
 
