@@ -28,11 +28,11 @@ linters:
             - "**/openstack/**"
             - "**/opennebula/**"
             - "**/outscale/**"
-            - "!**/internal/sim/**"
-            - "!**/internal/acctest/**"
+            - "!**/internal/testkit/sim/**"
+            - "!**/internal/testkit/acctest/**"
             - "!$test"
           deny:
-            - pkg: github.com/multidisk/terraform-provider-multidisk/internal/sim
+            - pkg: github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim
               desc: the simulators are never linked into the provider
   exclusions:
     presets: [std-error-handling]

@@ -3,7 +3,7 @@ GO ?= go
 TESTFLAGS ?=
 
 # Gives a recipe the terraform or tofu to run, installing one if PATH has none.
-WITH_TERRAFORM = MULTIDISK_TERRAFORM="$$($(GO) run ./internal/cmd/findterraform)" && export MULTIDISK_TERRAFORM &&
+WITH_TERRAFORM = MULTIDISK_TERRAFORM="$$($(GO) run ./internal/tools/cmd/findterraform)" && export MULTIDISK_TERRAFORM &&
 
 .PHONY: help build demo test lint testacc-openstack clean
 
@@ -14,13 +14,13 @@ build: ## Build the provider into bin/
 	$(GO) build -o bin/ .
 
 demo: build ## Grow disks on all three simulated clouds
-	@$(WITH_TERRAFORM) $(GO) run ./internal/cmd/demo
+	@$(WITH_TERRAFORM) $(GO) run ./internal/tools/cmd/demo
 
 test: ## Run every test that needs no real cloud
 	$(WITH_TERRAFORM) MULTIDISK_ACC= $(GO) test -timeout 30m -parallel 4 $(TESTFLAGS) ./...
 
 testacc-openstack: ## Run the acceptance tests on the OpenStack that OS_* names
-	$(WITH_TERRAFORM) MULTIDISK_ACC=openstack $(GO) test -count 1 -timeout 2h -p 1 -parallel 3 -v $(TESTFLAGS) ./internal/scenarios ./openstack
+	$(WITH_TERRAFORM) MULTIDISK_ACC=openstack $(GO) test -count 1 -timeout 2h -p 1 -parallel 3 -v $(TESTFLAGS) ./internal/tests/scenarios ./openstack
 
 lint: ## Run go vet, golangci-lint, shellcheck, ruff and mypy
 	$(GO) vet ./...

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/adopt"
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/command/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
 

@@ -1,7 +1,7 @@
 .PHONY: docs docs-check
 
 docs: build ## Generate the reference pages in website/docs
-	@$(WITH_TERRAFORM) $(GO) run ./internal/cmd/docs
+	@$(WITH_TERRAFORM) $(GO) run ./internal/tools/cmd/docs
 
 docs-check: build ## Fail if the reference pages are stale
-	@$(WITH_TERRAFORM) $(GO) run ./internal/cmd/docs -check
+	@$(WITH_TERRAFORM) $(GO) run ./internal/tools/cmd/docs -check

@@ -3,7 +3,7 @@ FUZZTIME ?= 10s
 .PHONY: soak fuzz test-race
 
 soak: ## Run the whole fault and argument sweeps, and 10,000 steps of random lives
-	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/faults ./internal/sweep
+	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/tests/faults ./internal/tests/sweep
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@for package in $$($(GO) list ./...); do \
@@ -15,5 +15,5 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 # The detector makes everything several times slower, so this takes the tests in which goroutines meet.
 test-race: ## Run the concurrent code under the race detector
-	$(GO) test -race ./shared/diskapply ./internal/fleet ./internal/httpclient
-	$(GO) test -race -run 'TestConcurrentResources' ./internal/faults
+	$(GO) test -race ./shared/diskapply ./internal/plugin/fleet ./internal/plugin/httpclient
+	$(GO) test -race -run 'TestConcurrentResources' ./internal/tests/faults

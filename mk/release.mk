@@ -5,7 +5,7 @@
 RELEASE_TERRAFORMS ?=
 
 # Built as a release is, so that the two share compiled packages.
-RELEASE_TOOL = CGO_ENABLED=0 $(GO) run -trimpath ./internal/cmd/mirror
+RELEASE_TOOL = CGO_ENABLED=0 $(GO) run -trimpath ./internal/tools/cmd/mirror
 
 .PHONY: mirror install vendor-archive test-release
 
@@ -20,4 +20,4 @@ vendor-archive: ## Write a source archive that builds offline into dist/
 
 test-release: ## Test the three targets above on the last commit, with RELEASE_TERRAFORMS
 	$(GO) mod download
-	$(WITH_TERRAFORM) MULTIDISK_RELEASE_TERRAFORMS="$(or $(RELEASE_TERRAFORMS),$$MULTIDISK_TERRAFORM)" $(GO) test -count 1 -timeout 30m -v $(TESTFLAGS) ./internal/cmd/mirror
+	$(WITH_TERRAFORM) MULTIDISK_RELEASE_TERRAFORMS="$(or $(RELEASE_TERRAFORMS),$$MULTIDISK_TERRAFORM)" $(GO) test -count 1 -timeout 30m -v $(TESTFLAGS) ./internal/tools/cmd/mirror

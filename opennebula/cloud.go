@@ -4,7 +4,7 @@
 package opennebula
 
 import (
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 )
 
 // Cloud returns this cloud's part of the provider.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"

@@ -3,7 +3,7 @@ package opennebula
 import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 

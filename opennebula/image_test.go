@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 

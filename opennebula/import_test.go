@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 // richVM has something of every kind that an import describes.

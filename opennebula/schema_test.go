@@ -3,7 +3,7 @@ package opennebula_test
 import (
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 )
 
 func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {

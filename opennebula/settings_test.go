@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
 )
 
 func TestSettings(t *testing.T) {

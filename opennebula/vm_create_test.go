@@ -3,7 +3,7 @@ package opennebula_test
 import (
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
 func TestOnlyARefusedCreationIsTriedAgain(t *testing.T) {

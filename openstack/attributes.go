@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 )
 
 type attributes = map[string]*schema.Schema

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
 
 func TestDiskEditsByServerState(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
 
 const floating = ipType + ".ip"

@@ -3,8 +3,8 @@ package openstack_test
 import (
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
 
 type world struct {

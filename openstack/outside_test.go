@@ -8,7 +8,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 )
 
 type object = map[string]any

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
 
 const (

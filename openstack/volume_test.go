@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/stacksim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 const online = "enable_online_resize = true"

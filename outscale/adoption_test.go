@@ -17,10 +17,10 @@ import (
 	"github.com/aws/aws-sdk-go/aws/credentials"  //nolint:staticcheck // osc-sdk-go signs with this module too
 	v4 "github.com/aws/aws-sdk-go/aws/signer/v4" //nolint:staticcheck // osc-sdk-go signs with this module too
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 const upstreamAddress = "registry.terraform.io/outscale/outscale"

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

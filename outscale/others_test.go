@@ -12,8 +12,8 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 func tagRequest(id, key, value string) osc.CreateTagsRequest {

@@ -10,9 +10,9 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
 )
 
 const (

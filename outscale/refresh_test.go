@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 )
 
 // fleetSize is enough VMs for a refresh to list ahead.

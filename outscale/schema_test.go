@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/outscale"
 )
 

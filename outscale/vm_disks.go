@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 )
 
 // Propose keeps the interfaces of an existing VM from the SDK, which would

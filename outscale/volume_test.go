@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfcli"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 const volumeAddress = "outscale_volume.v"

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
 func TestTimeoutsBoundTheWaitsAndLoseNothing(t *testing.T) {

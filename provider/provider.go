@@ -4,8 +4,8 @@ package provider
 import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula"
 	"github.com/multidisk/terraform-provider-multidisk/openstack"
 	"github.com/multidisk/terraform-provider-multidisk/outscale"

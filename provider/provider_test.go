@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 )
 
 func TestSchemaIsValid(t *testing.T) {
@@ -18,9 +18,9 @@ func TestDependenciesRunOneWay(t *testing.T) {
 	const module = "github.com/multidisk/terraform-provider-multidisk/"
 	clouds := []string{module + "openstack", module + "opennebula", module + "outscale"}
 	for pattern, forbidden := range map[string][]string{
-		"..":                         {module + "internal/sim"},
+		"..":                         {module + "internal/testkit/sim"},
 		"../shared/...":              append([]string{"github.com/hashicorp/", module + "internal"}, clouds...),
-		"../internal/tfdisk":         clouds,
+		"../internal/plugin/tfdisk":  clouds,
 		"../openstack":               clouds[1:],
 		"../opennebula":              {clouds[0], clouds[2]},
 		"../outscale":                clouds[:2],

@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/acctest"
-	"github.com/multidisk/terraform-provider-multidisk/internal/minitf"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 )
 
 func TestMain(m *testing.M) { acctest.InProcess(m) }

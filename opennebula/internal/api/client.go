@@ -17,7 +17,7 @@ import (
 
 	"github.com/kolo/xmlrpc"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
 )
 
 // oned serves 15 connections at once, and has other clients.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/onesim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
 )
 
 func clientOf(t *testing.T, handler http.Handler) *Client {

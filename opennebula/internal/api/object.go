@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 )
 
 // Object is what VMs and images have in common.

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // Attachment is Nova's record of a volume on a server. It exists before the

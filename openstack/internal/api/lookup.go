@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 )
 
 // Flavor is a server's size. Its disks count in GiB.

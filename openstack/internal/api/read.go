@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 )
 
 type identified interface{ identity() string }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // Stamp is a time as Nova and Cinder write it, in UTC and without a zone.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // RenameServer sets a server's name.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // Every way between two power states leads through Active.

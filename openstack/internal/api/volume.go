@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // MarkerKey is the metadata key under which a volume carries the marker it was made with.

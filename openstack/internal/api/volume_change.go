@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // ErrGuestUnconfirmed says that a volume has grown, and that Nova does not tell whether its guest sees that.

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // SeatKey is the metadata key under which a volume that is detached in order to grow has its [Seat].

@@ -19,8 +19,8 @@ import (
 	osc "github.com/outscale/osc-sdk-go/v2"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/memo"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 )
 
 // Client is a connection to one account in one region. It is safe for concurrent use.

@@ -14,10 +14,10 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim"
-	"github.com/multidisk/terraform-provider-multidisk/internal/sim/oscsim/apicheck"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim/apicheck"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 

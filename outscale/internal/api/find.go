@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/fleet"
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 const (

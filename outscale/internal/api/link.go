@@ -6,8 +6,8 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/httpclient"
-	"github.com/multidisk/terraform-provider-multidisk/internal/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // The states of a link.

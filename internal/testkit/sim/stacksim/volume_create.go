@@ -1,0 +1,185 @@
+package stacksim
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+)
+
+// Below 3.53 Cinder ignores what it does not know, backup_id below 3.47 included.
+var volumeSchema = object(
+	required("volume", objectClosed(from(53),
+		optional("size", nullable(integerFrom(1))),
+		optional("name", nullable(shortText)), optional("display_name", nullable(shortText)),
+		optional("description", nullable(shortText)), optional("display_description", nullable(shortText)),
+		optional("volume_type", nullable(shortText)),
+		optional("metadata", nullable(metadataMap)),
+		optional("availability_zone", nullable(shortText)),
+		optional("snapshot_id", nullable(uuidText)),
+		optional("source_volid", nullable(uuidText)),
+		optional("imageRef", nullable(anyText)), optional("image_id", nullable(anyText)),
+		optional("consistencygroup_id", nullable(uuidText)),
+		optional("multiattach", nullable(boolean)),
+		optional("group_id", nullable(uuidText)).when(from(13)),
+		optional("backup_id", nullable(uuidText)).when(from(47)),
+	)),
+	optional("OS-SCH-HNT:scheduler_hints", nullable(openObject(optional("local_to_instance", nullable(uuidText))))),
+)
+
+type backup struct {
+	record
+	gib      int64
+	contents string
+}
+
+func (c *Cloud) createVolume(q *call) *answer {
+	asked := q.body.doc("volume")
+	v := &volume{
+		name:        stripped(asked, "name"),
+		description: stripped(asked, "description"),
+		gib:         asked.number("size"),
+		metadata:    asked.textMap("metadata"),
+	}
+	if name := asked.text("volume_type"); name != "" {
+		if v.kind = byIDOrName(volumeTypes, name); v.kind == nil {
+			return noVolumeType(name)
+		}
+	}
+	contents, restores, refusal := c.resolveSource(q, asked, v)
+	offeredIn := cmp.Or(v.kind, volumeTypes[0]).zone
+	v.zone = cmp.Or(asked.text("availability_zone"), v.zone, offeredIn, c.options.VolumeZones[0])
+	switch group := asked.text("consistencygroup_id") + asked.text("group_id"); {
+	case refusal != nil:
+		return refusal
+	case group != "":
+		return notFound("Group %s could not be found.", group)
+	case asked.flag("multiattach"):
+		return badRequest("multiattach parameter has been removed. The default behavior is to use multiattach enabled volume types. " +
+			"Contact your administrator to create a multiattach enabled volume type and use it to create multiattach volumes.")
+	case v.gib == 0:
+		return badRequest("Invalid input received: Volume size 'None' must be an integer and greater than 0")
+	case !slices.Contains(c.options.VolumeZones, v.zone), offeredIn != "" && offeredIn != v.zone:
+		return badRequest("Availability zone '%s' is invalid.", v.zone)
+	}
+	if refusal := c.checkQuota(q.owner, 1, v.gib, v.gib); refusal != nil {
+		return refusal
+	}
+	c.addVolume(q.owner, v).contents = contents
+	c.creates[v.id] = q.raw
+	c.provision(v, q.job(sim.CreateDisk), func() {
+		if restores && v.is("available") {
+			c.setStatus(v, "restoring-backup")
+			c.core.Later(sim.CreateDisk, func() { c.setStatus(v, "available") })
+		}
+	})
+	return accepted(doc{"volume": c.showVolume(q, v)})
+}
+
+// provision does the backend's work for a new volume.
+func (c *Cloud) provision(v *volume, j job, then func()) {
+	c.drive(j, "create", v.metadata, func(failure string) {
+		c.setStatus(v, "error")
+		switch {
+		case j.vanishes() || v.gib > backendGiB:
+			c.tell(&v.record, j, noBackendToCreate)
+		case failure != "":
+			c.tell(&v.record, j, driverFailedCreate)
+		default:
+			v.status, v.bootable = "available", v.image != nil
+		}
+		then()
+	})
+}
+
+// resolveSource gives a new volume what it inherits from its source.
+func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, restores bool, refusal *answer) {
+	imageRef := cmp.Or(asked.text("imageRef"), asked.text("image_id"))
+	v.snapshotID, v.sourceID = asked.text("snapshot_id"), asked.text("source_volid")
+	var backupID string
+	if q.version >= 47 {
+		backupID = asked.text("backup_id")
+	}
+	if len(without([]string{imageRef, v.snapshotID, v.sourceID, backupID}, "")) > 1 {
+		return "", false, badRequest("Invalid input received: May specify only one of snapshot, imageRef, source volume or backup")
+	}
+	inherit := func(tooSmall string, gib int64, origin *volume) *answer {
+		if v.gib = cmp.Or(v.gib, gib); v.gib < gib {
+			return badRequest("Invalid input received: "+tooSmall, v.gib, gib)
+		}
+		if origin != nil {
+			v.kind, v.image, v.zone = cmp.Or(v.kind, origin.kind), origin.image, origin.zone
+		}
+		return nil
+	}
+	switch {
+	case imageRef != "":
+		if v.image = byIDOrName(c.images, imageRef); v.image == nil {
+			refusal = badRequest("Invalid image identifier or unable to access requested image.")
+		}
+	case v.snapshotID != "":
+		s := find(q, c.snapshots, v.snapshotID)
+		if s == nil {
+			return "", false, noSnapshot(v.snapshotID)
+		} else if s.status != "available" {
+			return "", false, badRequest("Invalid snapshot: Originating snapshot status must be one of 'available' values")
+		}
+		return s.contents, false, inherit("Volume size '%d'GB cannot be smaller than the snapshot size %dGB. "+
+			"They must be >= original snapshot size.", s.gib, s.volume)
+	case v.sourceID != "":
+		origin := find(q, c.volumes, v.sourceID)
+		if origin == nil {
+			return "", false, noVolume(v.sourceID)
+		} else if !origin.is("available", "in-use") {
+			return "", false, badRequest("Invalid volume: Originating volume status must be one of 'available, in-use' values")
+		}
+		return origin.contents, false, inherit("Volume size '%d'GB cannot be smaller than original volume size  %dGB. "+
+			"They must be >= original volume size.", origin.gib, origin)
+	case backupID != "":
+		b := find(q, c.backups, backupID)
+		if b == nil {
+			return "", false, notFound("Backup %s could not be found.", backupID)
+		}
+		v.metadata["src_backup_id"] = backupID
+		return b.contents, true, inherit("Volume size %dGB cannot be smaller than the backup size %dGB. "+
+			"It must be >= backup size.", b.gib, nil)
+	}
+	return "", false, refusal
+}
+
+// Quota limits each project's volumes. Zero is no limit.
+type Quota struct {
+	GiB          int64 // of volumes and snapshots together
+	PerVolumeGiB int64
+	Volumes      int
+}
+
+// checkQuota judges a request for more volumes and space, which leaves one
+// volume with the given size.
+func (c *Cloud) checkQuota(o owner, moreVolumes int, moreGiB, size int64) *answer {
+	if c.quota == (Quota{}) {
+		return nil
+	}
+	var count int
+	var used int64
+	for _, v := range c.volumes {
+		if v.project == o.project && v.region == o.region {
+			count, used = count+1, used+v.gib
+			for _, s := range v.snapshots {
+				used += s.gib
+			}
+		}
+	}
+	const status = http.StatusRequestEntityTooLarge
+	switch limit := c.quota; {
+	case limit.PerVolumeGiB > 0 && size > limit.PerVolumeGiB:
+		return refuse(status, "VolumeSizeExceedsLimit: Requested volume size %dG is larger than maximum allowed limit %dG.", size, limit.PerVolumeGiB)
+	case limit.GiB > 0 && used+moreGiB > limit.GiB:
+		return refuse(status, "VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed gigabytes quota. "+
+			"Requested %dG, quota is %dG and %dG has been consumed.", moreGiB, limit.GiB, used)
+	case limit.Volumes > 0 && moreVolumes > 0 && count+moreVolumes > limit.Volumes:
+		return refuse(status, "VolumeLimitExceeded: Maximum number of volumes allowed (%d) exceeded for quota 'volumes'.", limit.Volumes)
+	}
+	return nil
+}

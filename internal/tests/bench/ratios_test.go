@@ -1,0 +1,228 @@
+package bench_test
+
+import (
+	"bufio"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
+)
+
+const (
+	// binaryVariable names a build of this provider, and upstreamVariable one of terraform-provider-openstack.
+	binaryVariable   = "MULTIDISK_BINARY"
+	upstreamVariable = "MULTIDISK_UPSTREAM_OPENSTACK"
+	// rounds is how often each side of a ratio is timed. The sides take turns, and the medians are compared.
+	rounds = 5
+)
+
+// folder is where the real Terraform runs a provider's binary.
+type folder struct {
+	*testing.B
+	*tfcli.Workspace
+	header string
+}
+
+func newFolder(b *testing.B, name, address, variable string, env map[string]string) folder {
+	if os.Getenv(variable) == "" {
+		b.Skip(variable + " is not set; see `make bench`")
+	}
+	terraform, err := tfcli.Find()
+	check(b, err)
+	w, err := tfcli.NewWorkspace(terraform, b.TempDir(), map[string]string{address: filepath.Dir(os.Getenv(variable))})
+	check(b, err)
+	maps.Copy(w.Env, env)
+	delete(w.Env, "TF_DISABLE_PLUGIN_TLS") // users do not set it
+	return folder{b, w, fmt.Sprintf("terraform {\nrequired_providers {\n%s = { source = %q }\n}\n}\n", name, address)}
+}
+
+// served puts an account on a socket, for this process and for a new folder.
+func served(b *testing.B, cloud *acctest.Cloud) (*account, folder) {
+	a := newAccount(b, cloud)
+	server := httptest.NewServer(a)
+	b.Cleanup(server.Close)
+	for name, value := range a.Env(server.URL) {
+		b.Setenv(name, value)
+	}
+	return a, newFolder(b, "multidisk", tfcli.Address, binaryVariable, a.Env(server.URL))
+}
+
+func (f folder) write(name, text string) {
+	check(f, os.WriteFile(filepath.Join(f.Dir, name), []byte(text), 0o600))
+}
+
+func (f folder) terraform(config string, args ...string) {
+	f.write("main.tf", f.header+config)
+	if output, err := f.Command(f.Context(), args...).CombinedOutput(); err != nil {
+		f.Fatalf("terraform %s: %v\n%.4000s", args[0], err, output)
+	}
+}
+
+func (f folder) apply(config string)     { f.terraform(config, "apply", "-auto-approve") }
+func (f folder) emptyPlan(config string) { f.terraform(config, "plan", "-detailed-exitcode") }
+
+// life creates, grows and destroys.
+func (f folder) life(created, grown string) {
+	f.apply(created)
+	f.apply(grown)
+	f.terraform(grown, "destroy", "-auto-approve")
+}
+
+// medians times the sides in turn.
+func medians(rounds int, sides ...func()) []float64 {
+	times := make([][]float64, len(sides))
+	for range rounds {
+		for i, side := range sides {
+			start := time.Now()
+			side()
+			times[i] = append(times[i], time.Since(start).Seconds())
+		}
+	}
+	result := make([]float64, len(sides))
+	for i := range sides {
+		result[i] = slices.Sorted(slices.Values(times[i]))[rounds/2]
+	}
+	return result
+}
+
+func onEachCloud(b *testing.B, measure func(*testing.B, *acctest.Cloud)) {
+	for _, cloud := range acctest.Clouds {
+		b.Run(cloud.Name, func(b *testing.B) {
+			measure(b, cloud)
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func BenchmarkOneVM(b *testing.B) {
+	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
+		_, busy := served(b, cloud)
+		_, idle := served(b, cloud)
+		created, grown := cloud.Config("db", threeDisks), cloud.Config("db", twoGrown)
+		idle.apply(created)
+		took := medians(rounds, func() { busy.life(created, grown) }, func() { idle.apply(created) }, func() {
+			calls := bareCalls[cloud](b, &http.Client{}, busy.Env)
+			calls.finish(calls.create())
+		})
+		// A life is three runs of Terraform.
+		b.ReportMetric(took[0]/(3*took[1]+took[2]), "x-floor")
+	})
+}
+
+func BenchmarkOneVMAmong10000(b *testing.B) {
+	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
+		requests, bytes := crowding(b, cloud, 10_000)
+		b.ReportMetric(requests, "x-requests")
+		b.ReportMetric(bytes, "x-bytes")
+	})
+}
+
+// fleet makes VMs in process, where Terraform would write its whole state after each.
+func fleet(b *testing.B, cloud *acctest.Cloud, vms int) (*account, folder, string) {
+	a, f := served(b, cloud)
+	config := cloud.Fleet(vms, threeDisks)
+	a.Core().SetPace(0)
+	a.run(minitf.Apply, config)
+	f.write("terraform.tfstate", string(a.state.File()))
+	return a, f, config
+}
+
+func BenchmarkPlanOf200(b *testing.B) {
+	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
+		a, f, config := fleet(b, cloud, 200)
+		plan := func(latency time.Duration) func() {
+			return func() {
+				a.Core().SetLatency(latency)
+				f.emptyPlan(config)
+			}
+		}
+		before := len(a.Core().Requests())
+		took := medians(3, plan(0), plan(50*time.Millisecond))
+		b.ReportMetric(float64(len(a.Core().Requests())-before)/(3*2*200), "requests/VM")
+		b.ReportMetric(took[1]/took[0], "x-with-50ms")
+	})
+}
+
+// providerCost plans with a provider that is this process's child, and returns its CPU time and peak memory.
+func (f folder) providerCost(config string) (cpu time.Duration, mib float64) {
+	provider := f.Command(f.Context(), "-debug")
+	provider.Path = os.Getenv(binaryVariable)
+	output, err := provider.StdoutPipe()
+	check(f, err)
+	check(f, provider.Start())
+	for lines := bufio.NewScanner(output); f.Env["TF_REATTACH_PROVIDERS"] == "" && lines.Scan(); {
+		if _, setting, found := strings.Cut(lines.Text(), "TF_REATTACH_PROVIDERS="); found {
+			f.Env["TF_REATTACH_PROVIDERS"] = strings.Trim(setting, "'")
+		}
+	}
+	f.emptyPlan(config)
+	// The peak that the kernel reports at exit counts the parent's memory too.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", provider.Process.Pid))
+	check(f, err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	check(f, err)
+	check(f, provider.Process.Signal(os.Interrupt))
+	check(f, provider.Wait())
+	return provider.ProcessState.UserTime() + provider.ProcessState.SystemTime(), kib / 1024
+}
+
+func BenchmarkPlanOf2000(b *testing.B) {
+	if _, err := os.Stat("/proc/self/status"); err != nil {
+		b.Skip("the provider's memory is read from Linux's /proc")
+	}
+	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
+		cost := func(vms int) (time.Duration, float64) {
+			_, f, config := fleet(b, cloud, vms)
+			return f.providerCost(config)
+		}
+		small, _ := cost(200)
+		large, mib := cost(2000)
+		b.ReportMetric(float64(large)/float64(small), "x-CPU-of-200")
+		b.ReportMetric(mib, "peak-MiB")
+	})
+}
+
+func BenchmarkAgainstUpstream(b *testing.B) {
+	config := func(provider string, gib int) string {
+		return fmt.Sprintf(`
+resource "openstack_compute_instance_v2" "vm" {
+  provider    = %[1]s
+  name        = "multidisk-bench"
+  image_name  = "lab-image"
+  flavor_name = "lab.small"
+  network {
+    name = "private"
+  }
+}
+resource "openstack_blockstorage_volume_v3" "data" {
+  provider             = %[1]s
+  name                 = "multidisk-bench"
+  size                 = %[2]d
+  enable_online_resize = true
+}
+resource "openstack_compute_volume_attach_v2" "data" {
+  provider    = %[1]s
+  instance_id = openstack_compute_instance_v2.vm.id
+  volume_id   = openstack_blockstorage_volume_v3.data.id
+}`, provider, gib)
+	}
+	theirs := newFolder(b, "openstack", "terraform-provider-openstack/openstack", upstreamVariable, realOpenStack)
+	ours := newFolder(b, "multidisk", tfcli.Address, binaryVariable, realOpenStack)
+	took := medians(rounds,
+		func() { theirs.life(config("openstack", 1), config("openstack", 2)) },
+		func() { ours.life(config("multidisk", 1), config("multidisk", 2)) })
+	b.ReportMetric(took[0]/took[1], "x-upstream-speed")
+	b.ReportMetric(0, "ns/op")
+}
