@@ -3,12 +3,13 @@
 //
 // A guide is read from top to bottom, hidden comments included:
 //
-//	```terraform   starts afresh on a new simulator, with this as main.tf
+//	```terraform   starts afresh with this as main.tf, on a new simulator of the cloud that its types name
 //	```diff        edits main.tf; what it replaces must occur exactly once
 //	```jq          is written to the file that its first line names, as in "# a.jq"
 //	```console     runs each "$ " line in a shell
 //	```hcl         is validated, if it is a block of this provider
 //	<!-- test: grow vdb 25 -->               grows a disk to 25 GiB, outside Terraform
+//	<!-- test: note VM_ID -->                puts the first resource's id into that variable
 //	<!-- test: forget the last disk -->      damages the state as upstream does
 //	<!-- test: no writes: COMMAND -->        runs a command that must not write to the cloud
 //	<!-- test: COMMAND -->                   runs a command

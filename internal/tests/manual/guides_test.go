@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -48,6 +49,38 @@ func TestGuidesRunAsShown(t *testing.T) {
 	}
 }
 
+func TestEachCloudHasExamples(t *testing.T) {
+	exampleClouds := func(guides ...string) (found []*acctest.Cloud) {
+		for _, guide := range guides {
+			for _, example := range pages(t, "website/docs/guides/"+guide+".md")[0].blocks("terraform") {
+				found = append(found, cloudOf(t, example.text))
+			}
+		}
+		return found
+	}
+	inTasks := exampleClouds("grow", "add-remove", "policies", "adopt", "repair")
+	for _, cloud := range acctest.Clouds {
+		if !slices.Contains(inTasks, cloud) {
+			t.Errorf("no task guide has an example for %s", cloud.Name)
+		}
+		if !slices.Contains(exampleClouds(cloud.Name), cloud) {
+			t.Errorf("%s.md has no example for its cloud", cloud.Name)
+		}
+	}
+}
+
+// cloudOf returns the cloud that an example's resource types name.
+func cloudOf(t *testing.T, config string) *acctest.Cloud {
+	t.Helper()
+	for _, cloud := range acctest.Clouds {
+		if strings.Contains(config, `resource "`+cloud.Name+"_") {
+			return cloud
+		}
+	}
+	t.Fatalf("the example has no resource of ours:\n%s", config)
+	return nil
+}
+
 // reader does what a guide says.
 type reader struct {
 	*acctest.Env
@@ -57,11 +90,8 @@ type reader struct {
 }
 
 func newReader(t *testing.T, config string) *reader {
-	at := slices.IndexFunc(acctest.Clouds, func(c *acctest.Cloud) bool { return strings.Contains(config, `resource "`+c.Name+"_") })
-	if at < 0 {
-		t.Fatal("the example has no resource of ours")
-	}
-	e := acctest.Simulated(t, acctest.Clouds[at], acctest.Clouds[at].NewSim())
+	cloud := cloudOf(t, config)
+	e := acctest.Simulated(t, cloud, cloud.NewSim())
 	e.WriteFile("main.tf", config)
 	if upstream := source.FindStringSubmatch(config); upstream != nil {
 		useMirror(e, strings.ToLower(upstream[1]))
@@ -115,6 +145,12 @@ func (r *reader) read(name string) string {
 	return string(data)
 }
 
+func (r *reader) state() acctest.Value {
+	var state acctest.Value
+	r.Must(json.Unmarshal([]byte(r.read("terraform.tfstate")), &state.Raw))
+	return state
+}
+
 func (r *reader) edit(diff string) {
 	before, after := "\n", "\n"
 	for line := range strings.Lines(diff) {
@@ -154,10 +190,15 @@ func (r *reader) prepare(what string) {
 		gib, err := strconv.ParseInt(match[2], 10, 64)
 		r.Must(err)
 		disks := r.Truth.Disks()
-		r.Must(r.Truth.GrowDisk(disks[slices.IndexFunc(disks, func(d sim.Disk) bool { return d.Device == match[1] })].Identity, gib*1024))
+		at := slices.IndexFunc(disks, func(d sim.Disk) bool { return path.Base(d.Device) == match[1] })
+		if at < 0 {
+			r.Fatalf("%s: no disk is at %s", r.where, match[1])
+		}
+		r.Must(r.Truth.GrowDisk(disks[at].Identity, gib*1024))
+	} else if what == "note VM_ID" {
+		r.Env.Env["VM_ID"] = r.state().Get("resources.0.instances.0.attributes.id").String()
 	} else if what == "forget the last disk" {
-		var state acctest.Value
-		r.Must(json.Unmarshal([]byte(r.read("terraform.tfstate")), &state.Raw))
+		state := r.state()
 		instance := state.Get("resources.0.instances.0")
 		attributes := instance.Get("attributes").Raw.(map[string]any)
 		blocks := attributes[r.Cloud.Blocks].([]any)

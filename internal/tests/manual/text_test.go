@@ -55,7 +55,7 @@ func TestTheReadmeListsEveryGuide(t *testing.T) {
 
 func TestQuotedErrorsAreTheProviders(t *testing.T) {
 	var code strings.Builder
-	patterns := []string{"shared/*/*.go", "internal/plugin/lifecycle/*.go", "internal/plugin/tfdisk/*.go", "internal/plugin/wait/*.go", "internal/plugin/httpclient/*.go"}
+	patterns := []string{"shared/*/*.go", "internal/plugin/*/*.go"}
 	for _, cloud := range acctest.Clouds {
 		patterns = append(patterns, cloud.Name+"/*.go", cloud.Name+"/internal/api/*.go")
 	}
