@@ -19,8 +19,8 @@ import (
 )
 
 // recordedVM returns oned's document of the VM of an adoption case.
-func recordedVM(e env, dir, name string) string {
-	recording, err := os.ReadFile(filepath.Join(dir, "wire", "adoption-vms.jsonl"))
+func recordedVM(e env, name string) string {
+	recording, err := os.ReadFile("../internal/testkit/sim/onesim/testdata/wire/adoption-vms.jsonl")
 	e.Must(err)
 	for line := range bytes.Lines(recording) {
 		var call struct{ Note, Response string }
@@ -36,7 +36,6 @@ func recordedVM(e env, dir, name string) string {
 }
 
 func TestAdoptionOfUpstreamsStates(t *testing.T) {
-	dir := filepath.Join(acctest.ReferenceDir(t), "opennebula")
 	// Each damaged state gives the sizes after its repair, and the writes that it takes.
 	type repair struct {
 		gib    []int
@@ -50,10 +49,10 @@ func TestAdoptionOfUpstreamsStates(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t, onesim.Options{})
-			_, err := e.one.LoadVM(recordedVM(e, dir, name))
+			_, err := e.one.LoadVM(recordedVM(e, name))
 			e.Must(err)
 			read := func(file string) string {
-				text, err := os.ReadFile(filepath.Join(dir, "adoption", name, file))
+				text, err := os.ReadFile(filepath.Join("testdata", "adoption", name, file))
 				e.Must(err)
 				return string(text)
 			}

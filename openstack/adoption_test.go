@@ -19,7 +19,7 @@ import (
 )
 
 func reference(t *testing.T, name ...string) (v acctest.Value) {
-	text, err := os.ReadFile(filepath.Join(append([]string{acctest.ReferenceDir(t), "openstack"}, name...)...))
+	text, err := os.ReadFile(filepath.Join("testdata", filepath.Join(name...)))
 	if err == nil {
 		err = json.Unmarshal(text, &v.Raw)
 	}

@@ -172,11 +172,12 @@ func (e *Env) NeedSim(why string) {
 	}
 }
 
-// ReferenceDir returns the folder of recordings and upstream's states, or skips the test.
+// ReferenceDir returns the folder of other projects' data, such as upstream's schemas, or skips the test.
 func ReferenceDir(t *testing.T) string {
 	dir := os.Getenv("MULTIDISK_REFERENCE_DIR")
 	if dir == "" {
-		t.Skip("MULTIDISK_REFERENCE_DIR is not set, and this test needs the reference material")
+		t.Skip("this test needs upstream's schema, which is not in this repository: " +
+			"set MULTIDISK_REFERENCE_DIR to a folder that has <cloud>/upstream-schema.json")
 	}
 	return dir
 }

@@ -28,11 +28,7 @@ func capture(document, name string) (texts []string) {
 }
 
 func TestEveryRecordedAnswerIsUnderstood(t *testing.T) {
-	dir := os.Getenv("MULTIDISK_REFERENCE_DIR")
-	if dir == "" {
-		t.Skip("MULTIDISK_REFERENCE_DIR is not set, and this test needs the recordings of oned")
-	}
-	files, err := filepath.Glob(filepath.Join(dir, "opennebula", "wire", "*.jsonl"))
+	files, err := filepath.Glob("../../../internal/testkit/sim/onesim/testdata/wire/*.jsonl")
 	must(t, err)
 	var answer atomic.Value
 	client := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer.Load()) }))

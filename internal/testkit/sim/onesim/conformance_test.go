@@ -118,11 +118,7 @@ type recordedCall struct {
 }
 
 func TestConformance(t *testing.T) {
-	root := os.Getenv("MULTIDISK_REFERENCE_DIR")
-	if root == "" {
-		t.Skip("set MULTIDISK_REFERENCE_DIR to replay the recordings of a real oned")
-	}
-	files, err := filepath.Glob(filepath.Join(root, "opennebula", "wire", "*.jsonl"))
+	files, err := filepath.Glob("testdata/wire/*.jsonl")
 	if err != nil || len(files) != len(scenarios) {
 		t.Fatalf("found %d recordings for %d scenarios (%v)", len(files), len(scenarios), err)
 	}

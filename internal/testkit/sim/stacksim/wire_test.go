@@ -142,13 +142,9 @@ func (w *world) retarget(text string) string {
 }
 
 func TestAnswersMatchTheRecordings(t *testing.T) {
-	dir := os.Getenv("MULTIDISK_REFERENCE_DIR")
-	if dir == "" {
-		t.Skip("MULTIDISK_REFERENCE_DIR is unset, so there are no recordings to compare with")
-	}
-	files := got(filepath.Glob(filepath.Join(dir, "openstack", "wire", "*.json")))
+	files := got(filepath.Glob("testdata/wire/*.json"))
 	if len(files) == 0 {
-		t.Fatalf("%s holds no recordings", dir)
+		t.Fatal("there are no recordings")
 	}
 	for _, file := range files {
 		var exchanges []exchange

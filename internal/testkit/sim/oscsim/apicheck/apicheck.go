@@ -18,6 +18,9 @@ import (
 // ReferenceDir names the variable that locates the reference material.
 const ReferenceDir = "MULTIDISK_REFERENCE_DIR"
 
+const unchecked = "no traffic is checked against Outscale's OpenAPI document, which is not in this repository: " +
+	"set " + ReferenceDir + " to a folder that has outscale/openapi.json"
+
 // beyondExcerpt lists calls that the SDK has and the reference document, an
 // excerpt, lacks. The simulator reads and answers them in the SDK's types.
 var beyondExcerpt = []string{"ReadAccounts", "ReadSecurityGroups"}
@@ -65,14 +68,27 @@ func Reference(t testing.TB) *Spec {
 	return spec
 }
 
+// Require is Reference for a test whose point is the check. It skips the test
+// without the document.
+func Require(t testing.TB) *Spec {
+	t.Helper()
+	spec := Reference(t)
+	if spec == nil {
+		t.Skip(unchecked)
+	}
+	return spec
+}
+
 // Wrap fails the test for each request and reply of next that departs from the
-// reference document. Without that document it returns next.
+// reference document. Without that document it says so, and returns next.
 func Wrap(t testing.TB, next http.Handler) http.Handler {
 	t.Helper()
-	if spec := Reference(t); spec != nil {
-		return spec.Handler(next, func(err error) { t.Error(err) })
+	spec := Reference(t)
+	if spec == nil {
+		t.Log(unchecked)
+		return next
 	}
-	return next
+	return spec.Handler(next, func(err error) { t.Error(err) })
 }
 
 // CheckRequest checks the body of a call.
