@@ -18,11 +18,17 @@ var (
 	address = "providers.internal/storage/multidisk"
 )
 
+const usage = `Usage: terraform-provider-multidisk [flags]
+       terraform-provider-multidisk adopt [flags] [DIR]
+
+`
+
 func main() {
-	debug := flag.Bool("debug", false, "serve until interrupted, for a debugger, and print the TF_REATTACH_PROVIDERS setting")
+	debug := flag.Bool("debug", false,
+		"serve until interrupted, for a debugger, and print the TF_REATTACH_PROVIDERS setting")
 	printVersion := flag.Bool("version", false, "print the version and exit")
 	flag.Usage = func() {
-		fmt.Fprint(os.Stderr, "Usage: terraform-provider-multidisk [flags]\n       terraform-provider-multidisk adopt [flags] [DIR]\n\n")
+		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
 	}
 	flag.Parse()

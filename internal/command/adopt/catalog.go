@@ -27,11 +27,16 @@ func readCatalog() (catalog, error) {
 		return c, fmt.Errorf("reading the provider's schema: %w", err)
 	}
 	c.findSensitive(schema.Provider.Block)
-	for kind, types := range map[string]map[string]*tfprotov5.Schema{"resource": schema.ResourceSchemas, "data": schema.DataSourceSchemas} {
+	kinds := map[string]map[string]*tfprotov5.Schema{
+		"resource": schema.ResourceSchemas,
+		"data":     schema.DataSourceSchemas,
+	}
+	for kind, types := range kinds {
 		c.types[kind] = map[string]string{}
 		for name, typ := range types {
 			cloud, _, _ := strings.Cut(name, "_")
-			c.types[kind][name], c.settings[cloud] = cloud, nestedSchema(schema.Provider.Block, cloud)
+			c.types[kind][name] = cloud
+			c.settings[cloud] = nestedSchema(schema.Provider.Block, cloud)
 			c.findSensitive(typ.Block)
 		}
 	}

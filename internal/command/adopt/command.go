@@ -97,13 +97,16 @@ func Main(args []string, address string, stdout, stderr io.Writer) int {
 
 // plan returns the files that would change.
 func (r *run) plan(dir string) (changes []*file, err error) {
-	if r.address, err = tfaddr.ParseProviderSource(r.source); err != nil {
+	r.address, err = tfaddr.ParseProviderSource(r.source)
+	if err != nil {
 		return nil, fmt.Errorf("-address %q: %w", r.source, err)
 	}
-	if r.catalog, err = readCatalog(); err != nil {
+	r.catalog, err = readCatalog()
+	if err != nil {
 		return nil, err
 	}
-	if r.dir, err = realPath(dir); err != nil {
+	r.dir, err = realPath(dir)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.loadTree(); err != nil {

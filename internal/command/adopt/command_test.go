@@ -15,29 +15,42 @@ func TestWhatCannotBeConvertedIsNamedAndNothingIsWritten(t *testing.T) {
 		flag  string
 		want  string
 	}{
-		"a syntax error":          {files{"a.tf": "\nresource {{"}, "", "a.tf:2: "},
-		"a setting that we lack":  {files{"a.tf": "provider \"outscale\" {\n  endpoints {\n    oks = \"x\"\n  }\n}\n"}, "", `a.tf:3: this provider has no setting "oks"`},
-		"a resource in JSON":      {files{"a.tf.json": "{\"resource\": {\"outscale_vm\": {\n\"a\": {}}}}"}, "", `a.tf.json:2: JSON is not rewritten; set "provider": "multidisk"`},
-		"overridden settings":     {files{"a.tf": `provider "outscale" {}`, "override.tf": `provider "outscale" { region = "r" }`}, "", "override.tf:1: settings are not copied"},
-		"an unknown alias":        {files{"a.tf": `resource "outscale_vm" "a" { provider = outscale.x }`}, "", "a.tf:1: no provider block configures outscale.x"},
-		"an instance key":         {files{"a.tofu": `resource "outscale_vm" "a" { provider = outscale.x[each.key] }`}, "", "a.tofu:1: provider must be a name"},
-		"some other provider":     {files{"a.tf": `resource "outscale_vm" "a" { provider = aws }`}, "", `a.tf:1: this block uses the provider "aws"`},
-		"our name is taken":       {files{"versions.tf": "terraform {\n required_providers {\n multidisk = { source = \"a/b\" }\n}\n}"}, "", "versions.tf:3: multidisk already means a/b"},
+		"a syntax error": {files{"a.tf": "\nresource {{"}, "", "a.tf:2: "},
+		"a setting that we lack": {files{"a.tf": "provider \"outscale\" {\n  endpoints {\n    oks = \"x\"\n  }\n}\n"},
+			"", `a.tf:3: this provider has no setting "oks"`},
+		"a resource in JSON": {files{"a.tf.json": "{\"resource\": {\"outscale_vm\": {\n\"a\": {}}}}"}, "",
+			`a.tf.json:2: JSON is not rewritten; set "provider": "multidisk"`},
+		"overridden settings": {files{"a.tf": `provider "outscale" {}`,
+			"override.tf": `provider "outscale" { region = "r" }`}, "", "override.tf:1: settings are not copied"},
+		"an unknown alias": {files{"a.tf": `resource "outscale_vm" "a" { provider = outscale.x }`}, "",
+			"a.tf:1: no provider block configures outscale.x"},
+		"an instance key": {files{"a.tofu": `resource "outscale_vm" "a" { provider = outscale.x[each.key] }`},
+			"", "a.tofu:1: provider must be a name"},
+		"some other provider": {files{"a.tf": `resource "outscale_vm" "a" { provider = aws }`}, "",
+			`a.tf:1: this block uses the provider "aws"`},
+		"our name is taken": {files{"versions.tf": "terraform {\n required_providers {\n" +
+			" multidisk = { source = \"a/b\" }\n}\n}"}, "", "versions.tf:3: multidisk already means a/b"},
 		"a module not installed":  {files{"a.tf": remote}, "", `a.tf:2: module "m" is not installed`},
 		"a module that is absent": {files{"a.tf": child}, "", `a.tf:2: module "m" cannot be read`},
 		"a module calling itself": {files{"a.tf": `module "m" { source = "./" }`}, "", "it calls itself"},
-		"a module outside":        {files{"a.tf": `module "m" { source = "../m" }`, "../m/a.tf": volume}, "", "../m/a.tf:2: ../m/a.tf is outside the folder"},
-		"a link that diverges":    {files{"a.tf": child, "m/versions.tf": "-> ../versions.tf"}, "", "the two modules need different changes"},
+		"a module outside": {files{"a.tf": `module "m" { source = "../m" }`, "../m/a.tf": volume}, "",
+			"../m/a.tf:2: ../m/a.tf is outside the folder"},
+		"a link that diverges": {files{"a.tf": child, "m/versions.tf": "-> ../versions.tf"}, "",
+			"the two modules need different changes"},
 		"own and inherited clouds": {
-			files{"a.tf": child, "m/a.tf": volume + image + `provider "outscale" { region = "r" }`}, "", "m/a.tf:1: multidisk would take some clouds",
+			files{"a.tf": child, "m/a.tf": volume + image + `provider "outscale" { region = "r" }`}, "",
+			"m/a.tf:1: multidisk would take some clouds",
 		},
 		"a merged block that reads its own resource": {
-			files{"a.tf": image + `provider "opennebula" { endpoint = outscale_vm.a.public_ip }`}, "", "a.tf:2: this setting reads a resource of outscale",
+			files{"a.tf": image + `provider "opennebula" { endpoint = outscale_vm.a.public_ip }`}, "",
+			"a.tf:2: this setting reads a resource of outscale",
 		},
-		"undo would lose settings": {files{"a.tf": ours + "provider \"multidisk\" {\n  outscale { region = \"r\" }\n}\n"}, "-undo", "a.tf:5: these settings would be lost"},
-		"undo to a removed alias":  {files{"a.tf": `resource "outscale_vm" "a" { provider = multidisk.x }`}, "-undo", "a.tf:1: there is no outscale.x"},
-		"check with write":         {files{}, "-check", "cannot go with -write"},
-		"a bad address":            {files{}, "-address=a/b/c/d", "-address"},
+		"undo would lose settings": {files{"a.tf": ours + "provider \"multidisk\" {\n" +
+			"  outscale { region = \"r\" }\n}\n"}, "-undo", "a.tf:5: these settings would be lost"},
+		"undo to a removed alias": {files{"a.tf": `resource "outscale_vm" "a" { provider = multidisk.x }`}, "-undo",
+			"a.tf:1: there is no outscale.x"},
+		"check with write": {files{}, "-check", "cannot go with -write"},
+		"a bad address":    {files{}, "-address=a/b/c/d", "-address"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.given["main.tf"] = volume
@@ -66,10 +79,12 @@ func TestLaterEditsAreAdoptedAndOutliveTheUndo(t *testing.T) {
 	edited := strings.Replace(snapshot(t, dir)["main.tf"], "  size = 1\n", "  size = 2\n  disk_policy {}\n", 1) + later
 	must(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(edited), 0o600))
 	command(t, 0, "-write", dir)
-	contains(t, snapshot(t, dir)["main.tf"], "provider \"multidisk\" {\n  opennebula {\n    username = \"u\"\n  }\n\n  outscale {\n")
+	contains(t, snapshot(t, dir)["main.tf"],
+		"provider \"multidisk\" {\n  opennebula {\n    username = \"u\"\n  }\n\n  outscale {\n")
 	contains(t, command(t, 0, "-undo", "-write", dir), "upstream has no disk_policy",
 		"terraform state replace-provider providers.internal/storage/multidisk OpenNebula/opennebula")
-	same(t, snapshot(t, dir), files{"versions.tf": versions, "main.tf": strings.Replace(original, "{ size = 1 }", "{\n  size = 2\n  disk_policy {}\n}", 1) + later})
+	same(t, snapshot(t, dir), files{"versions.tf": versions,
+		"main.tf": strings.Replace(original, "{ size = 1 }", "{\n  size = 2\n  disk_policy {}\n}", 1) + later})
 }
 
 func TestTheDiffHidesSecretsAndTheFilesKeepThem(t *testing.T) {
@@ -90,7 +105,8 @@ resource "openstack_compute_instance_v2" "a" {
 `})
 	for _, flags := range [][]string{{dir}, {"-write", dir}, {"-undo", dir}} {
 		output := command(t, 0, flags...)
-		contains(t, output, "--- a/main.tf\n+++ b/main.tf\n", "password = (sensitive)", "= var.token", "keystone.example.com")
+		contains(t, output, "--- a/main.tf\n+++ b/main.tf\n", "password = (sensitive)", "= var.token",
+			"keystone.example.com")
 		if strings.Contains(output, "hunter") {
 			t.Errorf("adopt %v shows a secret:\n%s", flags, output)
 		}
@@ -107,7 +123,9 @@ func TestAMockThatNoLongerCoversOurTypesIsNamed(t *testing.T) {
 		"mended.tftest.hcl": mock + `mock_provider "multidisk" {}`, "other.tftest.hcl": `mock_provider "aws" {}`,
 	})
 	output := command(t, 0, "-write", dir)
-	contains(t, output, `tests/a.tftest.hcl:2: this block no longer covers what has moved; add mock_provider "multidisk"`, "b.tofutest.hcl:1: ")
+	contains(t, output,
+		`tests/a.tftest.hcl:2: this block no longer covers what has moved; add mock_provider "multidisk"`,
+		"b.tofutest.hcl:1: ")
 	if notes := strings.Count(output, "Note:"); notes != 2 {
 		t.Errorf("want two notes, got:\n%s", output)
 	}

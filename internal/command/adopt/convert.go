@@ -15,38 +15,39 @@ const defaultName = "multidisk"
 // wasRef matches the comment that keeps a provider argument which the way back could not work out.
 var wasRef = regexp.MustCompile(`^[ \t]*/\* was (\S+) \*/`)
 
-// want is a configuration of this provider that something uses.
-type want struct {
+// neededConfig is a configuration of this provider that something uses.
+type neededConfig struct {
 	// from gives, for each cloud, the alias of the upstream configuration whose settings it needs.
 	from map[string]string
 	at   hcl.Range
 }
 
-func (r *run) want(m *module, alias, cloud, from string, at hcl.Range) {
-	if m.wants[alias] == nil {
-		m.wants[alias] = &want{map[string]string{}, at}
+func (r *run) need(m *module, alias, cloud, from string, at hcl.Range) {
+	if m.needed[alias] == nil {
+		m.needed[alias] = &neededConfig{map[string]string{}, at}
 	}
-	if other, set := m.wants[alias].from[cloud]; set && other != from {
+	other, set := m.needed[alias].from[cloud]
+	if set && other != from {
 		name := m.upstreamName(cloud)
 		r.refuse(at, "%s would need the settings of both %s and %s; give one of them an alias of its own",
 			ref{m.self, alias}, ref{name, other}, ref{name, from})
 	}
-	m.wants[alias].from[cloud] = from
+	m.needed[alias].from[cloud] = from
 }
 
 // convert moves one module, after those that it calls.
 func (r *run) convert(m *module) {
-	for _, u := range m.users {
-		r.convertUser(m, u)
+	for _, res := range m.resources {
+		r.convertResource(m, res)
 	}
 	for _, c := range m.calls {
 		r.convertCall(m, c)
 		r.guard(m, c)
 	}
-	for _, alias := range sortedKeys(m.wants) {
+	for _, alias := range sortedKeys(m.needed) {
 		r.configure(m, alias)
 	}
-	if len(m.wants) > 0 {
+	if len(m.needed) > 0 {
 		r.require(m)
 		r.noteTestFiles(m)
 	}
@@ -55,61 +56,69 @@ func (r *run) convert(m *module) {
 	}
 }
 
-func (r *run) convertUser(m *module, u user) {
-	attribute, old := u.attribute("provider"), ref{name: u.cloud}
+func (r *run) convertResource(m *module, res resourceBlock) {
+	attribute := res.attribute("provider")
+	old := ref{name: res.cloud}
 	if attribute != nil {
 		var ok bool
-		if old, ok = refOf(attribute.Expr); !ok {
-			r.refuse(attribute.Range, "provider must be a name with at most an alias; one with an instance key is moved by hand")
+		old, ok = refOf(attribute.Expr)
+		if !ok {
+			r.refuse(attribute.Range,
+				"provider must be a name with at most an alias; one with an instance key is moved by hand")
 			return
 		}
-	} else if u.file.override || u.Type == "import" && m.declares(u) {
+	} else if res.file.override || res.Type == "import" && m.declares(res) {
 		return // it follows the resource's own block
 	}
 	if r.isOurs(m, old.name) {
 		if old.name == m.self {
-			r.want(m, old.alias, u.cloud, old.alias, u.DefRange)
+			r.need(m, old.alias, res.cloud, old.alias, res.DefRange)
 		}
 		return
 	}
 	req, declared := m.required[old.name]
-	if old.name != m.upstreamName(u.cloud) || declared && req.address.Type != u.cloud {
-		r.refuse(u.DefRange, "this block uses the provider %q, which is neither the module's %s provider nor %s (see -address)", old.name, u.cloud, r.source)
+	if old.name != m.upstreamName(res.cloud) || declared && req.address.Type != res.cloud {
+		r.refuse(res.DefRange, "this block uses the provider %q, "+
+			"which is neither the module's %s provider nor %s (see -address)", old.name, res.cloud, r.source)
 		return
 	}
-	if m.installed && u.checked {
-		r.note(u.DefRange, "no override reaches into a check block, so this data source stays with %s", old)
+	if m.installed && res.inCheck {
+		r.note(res.DefRange, "no override reaches into a check block, so this data source stays with %s", old)
 		return
 	}
-	r.want(m, old.alias, u.cloud, old.alias, u.DefRange)
+	r.need(m, old.alias, res.cloud, old.alias, res.DefRange)
 	next := ref{m.self, old.alias}.String()
 	switch {
 	case m.installed:
-		r.override(m, u.block, "provider = "+next)
-	case !r.editable(u.block, fmt.Sprintf(`set "provider": %q`, next)):
+		r.override(m, res.block, "provider = "+next)
+	case !r.editable(res.block, fmt.Sprintf(`set "provider": %q`, next)):
 	case attribute == nil:
-		u.file.insertInBlock(u.native, []string{"provider = " + next}, true)
+		res.file.insertInBlock(res.native, []string{"provider = " + next}, true)
 	default:
 		at := attribute.Expr.Range()
-		if written := u.file.slice(at); written != m.upstreamArgument(u.cloud, old.alias) {
+		written := res.file.slice(at)
+		if written != m.upstreamArgument(res.cloud, old.alias) {
 			next += " /* was " + strings.Join(strings.Fields(written), "") + " */"
 		}
-		u.file.replace(at.Start.Byte, at.End.Byte, next)
+		res.file.replace(at.Start.Byte, at.End.Byte, next)
 	}
 }
 
 // upstreamArgument is the usual way to choose an upstream configuration, which for the default is to write nothing.
 func (m *module) upstreamArgument(cloud, alias string) string {
-	if p := (ref{m.upstreamName(cloud), alias}); p != (ref{name: cloud}) {
+	p := ref{m.upstreamName(cloud), alias}
+	if p != (ref{name: cloud}) {
 		return p.String()
 	}
 	return ""
 }
 
 // declares reports whether an import's resource has a block, rather than one still to be generated.
-func (m *module) declares(imported user) bool {
+func (m *module) declares(imported resourceBlock) bool {
 	typ, name := importTarget(imported.block)
-	return slices.ContainsFunc(m.users, func(u user) bool { return u.Type == "resource" && slices.Equal(u.Labels, []string{typ, name}) })
+	return slices.ContainsFunc(m.resources, func(res resourceBlock) bool {
+		return res.Type == "resource" && slices.Equal(res.Labels, []string{typ, name})
+	})
 }
 
 // editable refuses a block in JSON, which a program wrote and would write again.
@@ -120,9 +129,11 @@ func (r *run) editable(b *block, change string) bool {
 	return !b.file.json
 }
 
-// convertCall hands a child the configurations that it wants. A providers map ends inheritance, so it must list the default too.
+// convertCall hands a child the configurations that it wants. A providers map ends inheritance,
+// so it must list the default too.
 func (r *run) convertCall(m *module, c *call) {
-	given, at := map[ref]hcl.Expression{}, c.blocks[0].DefRange
+	given := map[ref]hcl.Expression{}
+	at := c.blocks[0].DefRange
 	var items []hcl.KeyValuePair
 	attribute, in := c.attribute("providers")
 	if attribute != nil {
@@ -148,14 +159,18 @@ func (r *run) convertCall(m *module, c *call) {
 	var added []string
 	for _, child := range c.children {
 		for _, childAlias := range sortedKeys(child.passed) {
-			key, from := ref{child.self, childAlias}, map[string]string{}
+			key := ref{child.self, childAlias}
+			from := map[string]string{}
 			alias, present := aliasOf(key)
 			for _, cloud := range sortedKeys(child.passed[childAlias].from) {
 				upstream := ref{child.upstreamName(cloud), child.passed[childAlias].from[cloud]}
 				passed, found := aliasOf(upstream)
-				if from[cloud] = passed; !found && present {
+				from[cloud] = passed
+				switch {
+				case found:
+				case present:
 					from[cloud] = alias
-				} else if !found && upstream.alias != "" {
+				case upstream.alias != "":
 					r.refuse(at, "module %q uses %s, which this call does not pass", c.name, upstream)
 				}
 			}
@@ -166,7 +181,7 @@ func (r *run) convertCall(m *module, c *call) {
 				}
 			}
 			for _, cloud := range sortedKeys(from) {
-				r.want(m, alias, cloud, from[cloud], at)
+				r.need(m, alias, cloud, from[cloud], at)
 			}
 		}
 	}
@@ -174,7 +189,9 @@ func (r *run) convertCall(m *module, c *call) {
 	case len(added) == 0:
 	case m.installed:
 		for _, item := range items {
-			added = append(added, strings.Trim(in.file.slice(item.Key.Range()), `"`)+" = "+strings.Trim(in.file.slice(item.Value.Range()), `"`))
+			key := strings.Trim(in.file.slice(item.Key.Range()), `"`)
+			value := strings.Trim(in.file.slice(item.Value.Range()), `"`)
+			added = append(added, key+" = "+value)
 		}
 		r.override(m, in, "providers = {\n"+strings.Join(added, "\n")+"\n}")
 	case r.editable(in, "add "+strings.Join(added, " and ")+" to providers"):
@@ -199,16 +216,23 @@ func mergedAlias(from map[string]string) string {
 func (r *run) require(m *module) {
 	var aliases, missing []string
 	for _, alias := range sortedKeys(m.passed) {
-		if p := (ref{m.self, alias}); alias != "" {
-			aliases = append(aliases, p.String())
-			if !m.expects(p) {
-				missing = append(missing, p.String())
-			}
+		if alias == "" {
+			continue
+		}
+		p := ref{m.self, alias}
+		aliases = append(aliases, p.String())
+		if !m.expects(p) {
+			missing = append(missing, p.String())
 		}
 	}
 	entry := []string{m.self + " = {", "  source = " + quote(r.source), "}"}
 	if len(aliases) > 0 {
-		entry = []string{entry[0], "  source                = " + quote(r.source), "  configuration_aliases = [" + strings.Join(aliases, ", ") + "]", "}"}
+		entry = []string{
+			entry[0],
+			"  source                = " + quote(r.source),
+			"  configuration_aliases = [" + strings.Join(aliases, ", ") + "]",
+			"}",
+		}
 	}
 	whole := "terraform {\n  required_providers {\n    " + strings.Join(entry, "\n    ") + "\n  }\n}"
 	req, declared := m.required[m.self]
@@ -220,7 +244,8 @@ func (r *run) require(m *module) {
 		m.overrides = append([]string{whole}, m.overrides...)
 	case declared && !r.editable(req.in, "add "+strings.Join(missing, " and ")+" to configuration_aliases"):
 	case declared && req.aliases == nil:
-		req.in.file.insertInObject(req.Expr.Range(), []string{"configuration_aliases = [" + strings.Join(missing, ", ") + "]"})
+		argument := "configuration_aliases = [" + strings.Join(missing, ", ") + "]"
+		req.in.file.insertInObject(req.Expr.Range(), []string{argument})
 	case declared:
 		at := req.aliases.Range().Start.Byte + 1
 		req.in.file.replace(at, at, strings.Join(missing, ", ")+", ")

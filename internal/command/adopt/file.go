@@ -38,8 +38,14 @@ type file struct {
 }
 
 func readFile(path string) (f *file, err error) {
-	f = &file{path: path, eol: "\n", json: strings.HasSuffix(path, ".json"), override: overrideName.MatchString(filepath.Base(path))}
-	if f.real, err = realPath(path); err != nil {
+	f = &file{
+		path:     path,
+		eol:      "\n",
+		json:     strings.HasSuffix(path, ".json"),
+		override: overrideName.MatchString(filepath.Base(path)),
+	}
+	f.real, err = realPath(path)
+	if err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(f.real)
@@ -47,8 +53,10 @@ func readFile(path string) (f *file, err error) {
 		return nil, err
 	}
 	data, err := os.ReadFile(f.real)
-	f.mode, f.text = info.Mode().Perm(), string(data)
-	if first, _, _ := strings.Cut(f.text, "\n"); strings.HasSuffix(first, "\r") {
+	f.mode = info.Mode().Perm()
+	f.text = string(data)
+	first, _, _ := strings.Cut(f.text, "\n")
+	if strings.HasSuffix(first, "\r") {
 		f.eol = "\r\n"
 	}
 	return f, err
@@ -79,7 +87,8 @@ func (f *file) parse() hcl.Diagnostics {
 	if diagnostics.HasErrors() {
 		return diagnostics
 	}
-	f.body, f.native = parsed.Body, map[int]*hclsyntax.Block{}
+	f.body = parsed.Body
+	f.native = map[int]*hclsyntax.Block{}
 	walk(f.body, func(node hclsyntax.Node) {
 		if b, ok := node.(*hclsyntax.Block); ok {
 			f.native[b.TypeRange.Start.Byte] = b
@@ -91,7 +100,8 @@ func (f *file) parse() hcl.Diagnostics {
 // walk visits every node of a body in native syntax, and none in JSON.
 func walk(body hcl.Body, visit func(hclsyntax.Node)) {
 	if native, ok := body.(*hclsyntax.Body); ok {
-		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics { // it returns only what this returns
+		// VisitAll returns only what the function returns.
+		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
 			visit(node)
 			return nil
 		})
@@ -110,7 +120,8 @@ type block struct {
 
 // blocks returns the blocks of one type in a body of the file.
 func (r *run) blocks(f *file, body hcl.Body, typ string, labels ...string) (blocks []*block) {
-	content, _, diagnostics := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: typ, LabelNames: labels}}})
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: typ, LabelNames: labels}}}
+	content, _, diagnostics := body.PartialContent(schema)
 	r.check(diagnostics)
 	for _, b := range content.Blocks {
 		blocks = append(blocks, &block{b, f, f.native[b.TypeRange.Start.Byte]})
@@ -120,7 +131,8 @@ func (r *run) blocks(f *file, body hcl.Body, typ string, labels ...string) (bloc
 
 // attribute returns the argument of that name, or nil.
 func (b *block) attribute(name string) *hcl.Attribute {
-	content, _, _ := b.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}}) // an optional argument cannot be missing
+	schema := &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}}
+	content, _, _ := b.Body.PartialContent(schema) // an optional argument cannot be missing
 	return content.Attributes[name]
 }
 

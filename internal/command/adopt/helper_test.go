@@ -38,7 +38,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// lay writes files, and upstream's declarations unless main.tf or versions.tf has some, in a new folder with room beside it.
+// lay writes files, and upstream's declarations unless main.tf or versions.tf has some, in a new
+// folder with room beside it.
 func lay(t *testing.T, given files) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "root")

@@ -41,9 +41,11 @@ func (m *module) isGenerated(f *file) bool {
 
 // fileNamed returns one of the module's files, which is new if there is none of that name.
 func (m *module) fileNamed(name string) *file {
-	path, eol := filepath.Join(m.dir, name), "\n"
+	path := filepath.Join(m.dir, name)
+	eol := "\n"
 	for _, f := range m.files {
-		if eol = f.eol; f.path == path {
+		eol = f.eol
+		if f.path == path {
 			return f
 		}
 	}
@@ -57,7 +59,8 @@ func (m *module) ownFile() *file { return m.fileNamed(ownFileName) }
 // override sets an argument of a block in an installed module.
 func (r *run) override(m *module, b *block, argument string) {
 	if b.file.override {
-		r.refuse(b.DefRange, "the module's own override file chooses this block's provider; keep a local copy of the module instead")
+		r.refuse(b.DefRange, "the module's own override file chooses this block's provider; "+
+			"keep a local copy of the module instead")
 	}
 	start := b.Type
 	for _, label := range b.Labels {
@@ -79,7 +82,8 @@ func (r *run) generate(m *module) {
 	write := func(name, first string, blocks []string) {
 		f := m.fileNamed(name)
 		if !m.isGenerated(f) {
-			r.refuse(hcl.Range{Filename: f.path}, "the module has a file of its own by this name; keep a local copy of the module instead")
+			at := hcl.Range{Filename: f.path}
+			r.refuse(at, "the module has a file of its own by this name; keep a local copy of the module instead")
 		}
 		f.replace(0, len(f.text), format(strings.Join(append([]string{header, first}, blocks...), "\n\n")+"\n"))
 	}
@@ -89,26 +93,32 @@ func (r *run) generate(m *module) {
 
 // guard makes a caller read the output of an installed child, so that a new download of the child is an error.
 func (r *run) guard(m *module, c *call) {
-	name, instances := guardPrefix+c.name, "module."+c.name
+	name := guardPrefix + c.name
+	instances := "module." + c.name
 	if forEach, _ := c.attribute("for_each"); forEach != nil {
 		instances = "values(" + instances + ")"
 	}
 	value := instances + "[*]." + guardOutput
 	needed := slices.ContainsFunc(c.children, (*module).guarded)
 	for _, b := range m.localsBlocks {
-		if old := b.attribute(name); old != nil {
-			if at := old.Expr.Range(); m.installed || b.file.json {
-				return
-			} else if needed {
-				b.file.replace(at.Start.Byte, at.End.Byte, value)
-			} else {
-				removeGuards(b, func(other string) bool { return other == name })
-			}
-			return
+		old := b.attribute(name)
+		if old == nil {
+			continue
 		}
+		switch {
+		case m.installed || b.file.json:
+		case needed:
+			at := old.Expr.Range()
+			b.file.replace(at.Start.Byte, at.End.Byte, value)
+		default:
+			removeGuards(b, func(other string) bool { return other == name })
+		}
+		return
 	}
-	text := fmt.Sprintf("locals {\n  # Fails if `terraform init` has removed the module's %s.\n  %s = %s\n}", overrideFileName, name, value)
-	switch b := c.blocks[0]; {
+	text := fmt.Sprintf("locals {\n  # Fails if `terraform init` has removed the module's %s.\n  %s = %s\n}",
+		overrideFileName, name, value)
+	b := c.blocks[0]
+	switch {
 	case !needed:
 	case m.installed:
 		m.additions = appendNew(m.additions, text)

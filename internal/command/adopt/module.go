@@ -22,12 +22,12 @@ type module struct {
 	self                    string
 	requirementBlocks       []*block
 	providers, localsBlocks []*block
-	users                   []user
+	resources               []resourceBlock
 	calls                   []*call
 
-	// wants holds, by alias, the configurations of this provider that the module uses,
+	// needed holds, by alias, the configurations of this provider that the module uses,
 	// and passed those among them that it must get from its caller.
-	wants, passed map[string]*want
+	needed, passed map[string]*neededConfig
 	// overrides and additions are the blocks of an installed module's two generated files.
 	overrides, additions []string
 }
@@ -41,11 +41,11 @@ type requirement struct {
 	aliases hcl.Expression
 }
 
-// user is a resource, data or import block of one of our types.
-type user struct {
+// resourceBlock is a resource, data or import block of one of our types.
+type resourceBlock struct {
 	*block
 	cloud   string
-	checked bool // it is within a check block
+	inCheck bool // it is within a check block
 }
 
 // call is a module block and those that override it.
@@ -75,10 +75,10 @@ func (r *run) index(m *module, f *file) {
 	}
 	m.providers = append(m.providers, r.blocks(f, f.body, "provider", "name")...)
 	m.localsBlocks = append(m.localsBlocks, r.blocks(f, f.body, "locals")...)
-	use := func(body hcl.Body, kind string, checked bool) {
+	use := func(body hcl.Body, kind string, inCheck bool) {
 		for _, b := range r.blocks(f, body, kind, "type", "name") {
 			if cloud := r.types[kind][b.Labels[0]]; cloud != "" {
-				m.users = append(m.users, user{b, cloud, checked})
+				m.resources = append(m.resources, resourceBlock{b, cloud, inCheck})
 			}
 		}
 	}
@@ -88,8 +88,9 @@ func (r *run) index(m *module, f *file) {
 		use(check.Body, "data", true)
 	}
 	for _, b := range r.blocks(f, f.body, "import") {
-		if typ, _ := importTarget(b); r.types["resource"][typ] != "" {
-			m.users = append(m.users, user{block: b, cloud: r.types["resource"][typ]})
+		typ, _ := importTarget(b)
+		if cloud := r.types["resource"][typ]; cloud != "" {
+			m.resources = append(m.resources, resourceBlock{block: b, cloud: cloud})
 		}
 	}
 	for _, b := range r.blocks(f, f.body, "module", "name") {
@@ -132,7 +133,8 @@ func (r *run) indexRequirements(m *module, b *block) {
 			}
 		}
 		var err error
-		if req.address, err = tfaddr.ParseProviderSource(req.source); err != nil {
+		req.address, err = tfaddr.ParseProviderSource(req.source)
+		if err != nil {
 			r.refuse(req.Range, "the source of %s is no provider address", name)
 		}
 		m.required[name] = req

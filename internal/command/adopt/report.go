@@ -31,11 +31,16 @@ var (
 func (r *run) report(changes []*file, stdout, stderr io.Writer) error {
 	for _, f := range changes {
 		name := r.relative(f.path)
-		from, to, before, after := "a/"+name, "b/"+name, r.mask(f.text), r.mask(f.after)
+		from := "a/" + name
+		to := "b/" + name
+		before := r.mask(f.text)
+		after := r.mask(f.after)
 		if f.create {
-			from, before = "/dev/null", ""
+			from = "/dev/null"
+			before = ""
 		} else if f.remove {
-			to, after = "/dev/null", ""
+			to = "/dev/null"
+			after = ""
 		}
 		diff, err := udiff.ToUnified(from, to, before, udiff.Lines(before, after), contextLines)
 		if err != nil {
@@ -55,22 +60,23 @@ func (r *run) report(changes []*file, stdout, stderr io.Writer) error {
 	case r.undo:
 		fmt.Fprintf(stderr, "Files changed: %d.\n", len(changes))
 	default:
-		fmt.Fprintf(stderr, "Files changed: %d. Now run `terraform init` and `terraform plan`, which should be empty.\n", len(changes))
+		fmt.Fprintf(stderr,
+			"Files changed: %d. Now run `terraform init` and `terraform plan`, which should be empty.\n", len(changes))
 	}
 	if r.undo {
-		r.reportWayBack(stderr)
+		r.reportUndoSteps(stderr)
 	}
 	return nil
 }
 
-func (r *run) reportWayBack(w io.Writer) {
+func (r *run) reportUndoSteps(w io.Writer) {
 	sources := map[string]string{}
 	for _, m := range r.modules {
-		for _, u := range m.users {
-			if req, declared := m.required[m.upstreamName(u.cloud)]; declared {
-				sources[u.cloud] = req.source
-			} else if sources[u.cloud] == "" {
-				sources[u.cloud] = "UPSTREAM_SOURCE"
+		for _, res := range m.resources {
+			if req, declared := m.required[m.upstreamName(res.cloud)]; declared {
+				sources[res.cloud] = req.source
+			} else if sources[res.cloud] == "" {
+				sources[res.cloud] = "UPSTREAM_SOURCE"
 			}
 		}
 	}
@@ -78,9 +84,11 @@ func (r *run) reportWayBack(w io.Writer) {
 		return
 	}
 	fmt.Fprintf(w, "State still names this provider. Once the files are changed, run in each workspace:\n\n"+
-		"  terraform state replace-provider %s %s\n  terraform init\n  terraform apply\n", r.source, sources[sortedKeys(sources)[0]])
+		"  terraform state replace-provider %s %s\n  terraform init\n  terraform apply\n",
+		r.source, sources[sortedKeys(sources)[0]])
 	if len(sources) > 1 {
-		fmt.Fprintln(w, "\nThe first command hands every cloud's resources to one provider, and the apply then records the right one for each.")
+		fmt.Fprintln(w, "\nThe first command hands every cloud's resources to one provider, "+
+			"and the apply then records the right one for each.")
 	}
 }
 
@@ -89,9 +97,11 @@ func (r *run) mask(text string) string {
 	parsed, _ := parse(text, "") // every text here has been parsed before
 	var secrets []udiff.Edit
 	hide := func(name string, expr hclsyntax.Expression) {
-		if _, reference := expr.(*hclsyntax.ScopeTraversalExpr); !reference && (r.sensitive[name] || secretName.MatchString(name)) {
+		_, reference := expr.(*hclsyntax.ScopeTraversalExpr)
+		if !reference && (r.sensitive[name] || secretName.MatchString(name)) {
 			at := expr.Range()
-			secrets = append(secrets, udiff.Edit{Start: at.Start.Byte, End: at.End.Byte, New: lineText.ReplaceAllString(text[at.Start.Byte:at.End.Byte], masked)})
+			hidden := lineText.ReplaceAllString(text[at.Start.Byte:at.End.Byte], masked)
+			secrets = append(secrets, udiff.Edit{Start: at.Start.Byte, End: at.End.Byte, New: hidden})
 		}
 	}
 	walk(parsed.Body, func(node hclsyntax.Node) {
@@ -105,7 +115,8 @@ func (r *run) mask(text string) string {
 				hide(literal(item.KeyExpr), item.ValueExpr)
 			}
 		case *hclsyntax.Block:
-			if value := node.Body.Attributes["default"]; value != nil && len(node.Labels) == 1 {
+			value := node.Body.Attributes["default"]
+			if value != nil && len(node.Labels) == 1 {
 				hide(node.Labels[0], value.Expr)
 			}
 		}
@@ -113,7 +124,8 @@ func (r *run) mask(text string) string {
 	tokens, _ := hclsyntax.LexConfig([]byte(text), "", hcl.InitialPos)
 	for _, token := range tokens {
 		if token.Type == hclsyntax.TokenComment {
-			secrets = append(secrets, udiff.Edit{Start: token.Range.Start.Byte, End: token.Range.End.Byte, New: secretComment.ReplaceAllString(string(token.Bytes), "${1}"+masked)})
+			hidden := secretComment.ReplaceAllString(string(token.Bytes), "${1}"+masked)
+			secrets = append(secrets, udiff.Edit{Start: token.Range.Start.Byte, End: token.Range.End.Byte, New: hidden})
 		}
 	}
 	udiff.SortEdits(secrets)
@@ -126,5 +138,6 @@ func (r *run) mask(text string) string {
 		}
 	}
 	shown.WriteString(text[done:])
-	return urlQuery.ReplaceAllString(urlLogin.ReplaceAllString(shown.String(), "${1}"+masked+"@"), "${1}"+masked)
+	withoutLogins := urlLogin.ReplaceAllString(shown.String(), "${1}"+masked+"@")
+	return urlQuery.ReplaceAllString(withoutLogins, "${1}"+masked)
 }

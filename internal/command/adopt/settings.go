@@ -17,15 +17,17 @@ var metaArguments = []string{"alias", "version"}
 
 // configure writes one provider block from the upstream ones, or else leaves it to the caller to pass.
 func (r *run) configure(m *module, alias string) {
-	w, self := m.wants[alias], ref{m.self, alias}
+	w := m.needed[alias]
+	self := ref{m.self, alias}
 	existing := m.configurations(self)
 	own := map[string][]*block{}
 	var inherited []ref
 	for _, cloud := range sortedKeys(w.from) {
 		upstream := ref{m.upstreamName(cloud), w.from[cloud]}
 		blocks := m.configurations(upstream)
+		configuresCloud := func(b *block) bool { return len(r.blocks(b.file, b.Body, cloud)) > 0 }
 		switch {
-		case slices.ContainsFunc(existing, func(b *block) bool { return len(r.blocks(b.file, b.Body, cloud)) > 0 }):
+		case slices.ContainsFunc(existing, configuresCloud):
 		// In a child module, a block with no settings only stands for one of the caller's.
 		case len(blocks) > 0 && m.root || slices.ContainsFunc(blocks, hasSettings):
 			own[cloud] = blocks
@@ -48,7 +50,8 @@ func (r *run) configure(m *module, alias string) {
 
 func hasSettings(b *block) bool {
 	attributes, diagnostics := b.Body.JustAttributes()
-	return diagnostics.HasErrors() || slices.ContainsFunc(sortedKeys(attributes), func(name string) bool { return !slices.Contains(metaArguments, name) })
+	isSetting := func(name string) bool { return !slices.Contains(metaArguments, name) }
+	return diagnostics.HasErrors() || slices.ContainsFunc(sortedKeys(attributes), isSetting)
 }
 
 func (r *run) writeConfiguration(m *module, self ref, existing []*block, own map[string][]*block) {
@@ -65,16 +68,18 @@ func (r *run) writeConfiguration(m *module, self ref, existing []*block, own map
 			return
 		}
 		r.checkSettings(b.native.Body, r.settings[cloud], metaArguments, byHand)
-		r.checkCycle(b, m.wants[self.alias])
+		r.checkCycle(b, m.needed[self.alias])
 		if b.file != host.file && r.mask(b.file.slice(b.native.Range())) != b.file.slice(b.native.Range()) {
-			r.note(b.DefRange, "a secret in this block is copied to %s; take care before you commit that file", r.relative(host.file.path))
+			r.note(b.DefRange, "a secret in this block is copied to %s; take care before you commit that file",
+				r.relative(host.file.path))
 		}
 		nested = append(nested, cloud+" {"+settingsText(b, host.file.eol)+"}")
 	}
 	f := host.file
 	if len(existing) > 0 {
 		if m.installed {
-			r.refuse(host.DefRange, "%s lacks the settings of %s, and this module cannot be edited", self, sortedKeys(own)[0])
+			r.refuse(host.DefRange, "%s lacks the settings of %s, and this module cannot be edited", self,
+				sortedKeys(own)[0])
 		} else if r.editable(host, "add the settings of "+strings.Join(sortedKeys(own), " and ")) {
 			// Laid out within a block, since indenting the lines afterwards would change a heredoc.
 			text := format("block {" + f.eol + strings.Join(nested, f.eol+f.eol) + f.eol + "}")
@@ -119,14 +124,17 @@ func (r *run) checkSettings(body *hclsyntax.Body, schema *tfprotov5.SchemaBlock,
 		r.refuse(at, "this provider has no setting %q; %s", name, byHand)
 	}
 	for _, name := range sortedKeys(body.Attributes) {
-		if !slices.Contains(allowed, name) && !slices.ContainsFunc(schema.Attributes, func(a *tfprotov5.SchemaAttribute) bool { return a.Name == name }) {
+		hasName := func(a *tfprotov5.SchemaAttribute) bool { return a.Name == name }
+		if !slices.Contains(allowed, name) && !slices.ContainsFunc(schema.Attributes, hasName) {
 			refuse(body.Attributes[name].NameRange, name)
 		}
 	}
 	for _, b := range body.Blocks {
-		name, contents := b.Type, hclsyntax.Blocks{b}
+		name := b.Type
+		contents := hclsyntax.Blocks{b}
 		if b.Type == "dynamic" && len(b.Labels) == 1 {
-			name, contents = b.Labels[0], b.Body.Blocks
+			name = b.Labels[0]
+			contents = b.Body.Blocks
 		}
 		nested := nestedSchema(schema, name)
 		if nested == nil {
@@ -140,15 +148,18 @@ func (r *run) checkSettings(body *hclsyntax.Body, schema *tfprotov5.SchemaBlock,
 }
 
 // checkCycle refuses settings that read a resource which the merged block would itself serve.
-func (r *run) checkCycle(b *block, merged *want) {
+func (r *run) checkCycle(b *block, merged *neededConfig) {
 	walk(b.Body, func(node hclsyntax.Node) {
 		read, ok := node.(*hclsyntax.ScopeTraversalExpr)
 		if !ok {
 			return
 		}
 		cloud := r.types["resource"][read.Traversal.RootName()]
-		if _, shared := merged.from[cloud]; shared && len(merged.from) > 1 {
-			r.refuse(read.Range(), "this setting reads a resource of %s, so one provider block for both clouds could depend on itself; give this block an alias of its own", cloud)
+		_, shared := merged.from[cloud]
+		if shared && len(merged.from) > 1 {
+			r.refuse(read.Range(), "this setting reads a resource of %s, "+
+				"so one provider block for both clouds could depend on itself; "+
+				"give this block an alias of its own", cloud)
 		}
 	})
 }

@@ -70,9 +70,12 @@ func (f *file) insertInBlock(b *hclsyntax.Block, lines []string, gap bool) {
 	if f.insertFirst(open, end, lines, gap) {
 		return
 	}
-	padded, outer := f.text[open+1:end], f.indentAt(open)
-	inner, next := strings.Trim(padded, " \t"), f.eol+outer+"  "
-	before, after := padded, ""
+	padded := f.text[open+1 : end]
+	outer := f.indentAt(open)
+	inner := strings.Trim(padded, " \t")
+	next := f.eol + outer + "  "
+	before := padded
+	after := ""
 	if inner != "" {
 		before, after, _ = strings.Cut(padded, inner)
 		inner = next + inner
@@ -80,7 +83,8 @@ func (f *file) insertInBlock(b *hclsyntax.Block, lines []string, gap bool) {
 			inner = f.eol + inner
 		}
 	}
-	f.replace(open+1, end, " # was {"+before+"..."+after+"}"+next+strings.Join(lines, next)+inner+f.eol+outer)
+	comment := " # was {" + before + "..." + after + "}"
+	f.replace(open+1, end, comment+next+strings.Join(lines, next)+inner+f.eol+outer)
 }
 
 // removeFromBlock removes an argument, and closes up a block that was opened for it if one line can still hold it.
@@ -120,7 +124,8 @@ func (f *file) insertInObject(object hcl.Range, items []string) {
 func (f *file) removeItem(at hcl.Range, gap bool) {
 	start, end := at.Start.Byte, at.End.Byte
 	end += len(comma.FindString(f.text[end:]))
-	if _, next, ok := f.lineEnd(end); ok && f.lineStart(start)+len(f.indentAt(start)) == start {
+	_, next, ok := f.lineEnd(end)
+	if ok && f.lineStart(start)+len(f.indentAt(start)) == start {
 		start, end = f.lineStart(start), next
 		if gap {
 			end += len(blankLine.FindString(f.text[end:]))

@@ -15,7 +15,7 @@ func (r *run) noteTestFiles(m *module) {
 		return
 	}
 	moved := map[string]bool{}
-	for _, configurations := range m.wants {
+	for _, configurations := range m.needed {
 		for cloud := range configurations.from {
 			moved[m.upstreamName(cloud)] = true
 		}
@@ -27,11 +27,15 @@ func (r *run) noteTestFiles(m *module) {
 			if err != nil || f.parse().HasErrors() {
 				continue // `terraform test` cannot run it either
 			}
-			blocks := slices.Concat(r.blocks(f, f.body, "provider", "name"), r.blocks(f, f.body, "mock_provider", "name"))
+			blocks := r.blocks(f, f.body, "provider", "name")
+			blocks = append(blocks, r.blocks(f, f.body, "mock_provider", "name")...)
 			for _, b := range blocks {
-				covered := slices.ContainsFunc(blocks, func(ours *block) bool { return ours.Type == b.Type && ours.Labels[0] == m.self })
+				covered := slices.ContainsFunc(blocks, func(ours *block) bool {
+					return ours.Type == b.Type && ours.Labels[0] == m.self
+				})
 				if moved[b.Labels[0]] && !covered {
-					r.note(b.DefRange, "this block no longer covers what has moved; add %s %q before you run this test, or it uses the real credentials", b.Type, m.self)
+					r.note(b.DefRange, "this block no longer covers what has moved; "+
+						"add %s %q before you run this test, or it uses the real credentials", b.Type, m.self)
 				}
 			}
 		}

@@ -72,7 +72,8 @@ func (t *tree) load(dir, key string, callers []*module) (*module, error) {
 			continue
 		}
 		childDir := ""
-		if path := literal(source.Expr); localSource.MatchString(path) {
+		path := literal(source.Expr)
+		if localSource.MatchString(path) {
 			childDir = filepath.Join(dir, strings.ReplaceAll(path, `\`, "/"))
 		} else {
 			for _, entry := range t.manifest.Modules {
@@ -121,7 +122,7 @@ func (t *tree) read(dir string) (*module, error) {
 	}
 	m := &module{
 		dir: dir, root: dir == t.dir, installed: within(t.downloads, dir), self: defaultName,
-		required: map[string]requirement{}, wants: map[string]*want{}, passed: map[string]*want{},
+		required: map[string]requirement{}, needed: map[string]*neededConfig{}, passed: map[string]*neededConfig{},
 	}
 	for _, entry := range entries {
 		if !entry.IsDir() && configName.MatchString(entry.Name()) {

@@ -13,24 +13,29 @@ import (
 func (r *run) revert(m *module) {
 	if m.installed {
 		r.generate(m)
-		for _, u := range m.users {
-			if attribute := u.attribute("provider"); attribute != nil {
-				if p, _ := refOf(attribute.Expr); r.isOurs(m, p.name) {
-					r.refuse(attribute.Range, "this module chooses %s itself, and cannot be edited; call a version of it that does not", p)
-				}
+		for _, res := range m.resources {
+			attribute := res.attribute("provider")
+			if attribute == nil {
+				continue
+			}
+			p, _ := refOf(attribute.Expr)
+			if r.isOurs(m, p.name) {
+				r.refuse(attribute.Range, "this module chooses %s itself, and cannot be edited; "+
+					"call a version of it that does not", p)
 			}
 		}
 		return
 	}
 	for _, name := range sortedKeys(m.required) {
-		if req := m.required[name]; name != m.self && r.isOurs(m, name) {
+		req := m.required[name]
+		if name != m.self && r.isOurs(m, name) {
 			r.refuse(req.Range, "%s points at this provider; give it upstream's source by hand", name)
 		} else if name == m.self && !r.isOurs(m, name) {
 			r.refuse(req.Range, "%s means %s, and not %s (see -address)", name, req.source, r.source)
 		}
 	}
-	for _, u := range m.users {
-		r.revertUser(m, u)
+	for _, res := range m.resources {
+		r.revertResource(m, res)
 	}
 	for _, c := range m.calls {
 		for _, b := range c.blocks {
@@ -48,54 +53,58 @@ func (r *run) revert(m *module) {
 		}
 	}
 	for _, b := range m.requirementBlocks {
-		if entry := b.attribute(m.self); entry != nil && r.editable(b, "remove "+m.self) {
+		entry := b.attribute(m.self)
+		if entry != nil && r.editable(b, "remove "+m.self) {
 			revertRequirement(b, entry)
 		}
 	}
 }
 
-func (r *run) revertUser(m *module, u user) {
-	attribute := u.attribute("provider")
+func (r *run) revertResource(m *module, res resourceBlock) {
+	attribute := res.attribute("provider")
 	if attribute == nil {
 		return
 	}
 	p, ok := refOf(attribute.Expr)
-	if !ok && strings.HasPrefix(u.file.slice(attribute.Expr.Range()), m.self+".") {
+	if !ok && strings.HasPrefix(res.file.slice(attribute.Expr.Range()), m.self+".") {
 		r.refuse(attribute.Range, "a provider with an instance key is moved by hand")
 	}
-	if !ok || p.name != m.self || !r.editable(u.block, "choose the upstream provider") {
+	if !ok || p.name != m.self || !r.editable(res.block, "choose the upstream provider") {
 		return
 	}
-	upstream := ref{m.upstreamName(u.cloud), p.alias}
+	upstream := ref{m.upstreamName(res.cloud), p.alias}
 	if p.alias != "" && len(m.configurations(upstream)) == 0 && !m.expects(upstream) {
 		r.refuse(attribute.Range, "there is no %s to go back to; add it first", upstream)
 	}
 	if _, declared := m.required[upstream.name]; !declared {
-		r.note(u.DefRange, "add %s to this module's required_providers", upstream.name)
+		r.note(res.DefRange, "add %s to this module's required_providers", upstream.name)
 	}
-	r.noteAdditions(u)
-	at, argument := attribute.Expr.Range(), m.upstreamArgument(u.cloud, p.alias)
-	if was := wasRef.FindStringSubmatch(u.file.text[at.End.Byte:]); was != nil {
+	r.noteAdditions(res)
+	at := attribute.Expr.Range()
+	argument := m.upstreamArgument(res.cloud, p.alias)
+	if was := wasRef.FindStringSubmatch(res.file.text[at.End.Byte:]); was != nil {
 		at.End.Byte += len(was[0])
 		if parseRef(was[1]) == upstream {
 			argument = was[1]
 		}
 	}
 	if argument == "" {
-		u.file.removeFromBlock(u.native, hcl.RangeBetween(attribute.Range, at), true)
+		res.file.removeFromBlock(res.native, hcl.RangeBetween(attribute.Range, at), true)
 	} else {
-		u.file.replace(at.Start.Byte, at.End.Byte, argument)
+		res.file.replace(at.Start.Byte, at.End.Byte, argument)
 	}
 }
 
-// noteAdditions points at arguments that upstream will reject. They say what the user wants of a disk, so they are not dropped unseen.
-func (r *run) noteAdditions(u user) {
-	for _, b := range u.native.Body.Blocks {
+// noteAdditions points at arguments that upstream will reject. They say what the user wants of a
+// disk, so they are not dropped unseen.
+func (r *run) noteAdditions(res resourceBlock) {
+	for _, b := range res.native.Body.Blocks {
 		if b.Type == "disk_policy" {
 			r.note(b.TypeRange, "upstream has no disk_policy; remove it")
 		}
 		walk(b.Body, func(node hclsyntax.Node) {
-			if attribute, ok := node.(*hclsyntax.Attribute); ok && attribute.Name == "label" {
+			attribute, ok := node.(*hclsyntax.Attribute)
+			if ok && attribute.Name == "label" {
 				r.note(attribute.NameRange, "upstream has no label; remove it")
 			}
 		})
@@ -125,14 +134,16 @@ func (r *run) revertConfiguration(m *module, b *block) {
 			r.note(nested.TypeRange, "upstream has no %s, so it no longer holds", nested.Type)
 			continue
 		}
-		settings, name := &block{nested.AsHCLBlock(), b.file, nested}, m.upstreamName(nested.Type)
+		settings := &block{nested.AsHCLBlock(), b.file, nested}
+		name := m.upstreamName(nested.Type)
 		upstream := slices.DeleteFunc(slices.Clone(m.providers), func(p *block) bool { return p.Labels[0] != name })
 		words := func(b *block) []string { return strings.Fields(format(settingsText(b, "\n"))) }
+		sameSettings := func(p *block) bool { return !p.file.json && slices.Equal(words(p), words(settings)) }
 		switch {
 		case !hasSettings(settings):
 		case len(upstream) == 0:
 			r.refuse(nested.TypeRange, "these settings would be lost; copy them to a provider %q block first", name)
-		case !slices.ContainsFunc(upstream, func(p *block) bool { return !p.file.json && slices.Equal(words(p), words(settings)) }):
+		case !slices.ContainsFunc(upstream, sameSettings):
 			r.note(nested.TypeRange, "these settings differ from those of provider %q, which take over", name)
 		}
 	}
@@ -140,7 +151,8 @@ func (r *run) revertConfiguration(m *module, b *block) {
 }
 
 func revertRequirement(b *block, entry *hcl.Attribute) {
-	if filepath.Base(b.file.path) == ownFileName && strings.HasPrefix(b.file.text, header) && len(b.native.Body.Attributes) == 1 {
+	inOwnFile := filepath.Base(b.file.path) == ownFileName && strings.HasPrefix(b.file.text, header)
+	if inOwnFile && len(b.native.Body.Attributes) == 1 {
 		for _, outer := range b.file.native {
 			if slices.Equal(outer.Body.Blocks, hclsyntax.Blocks{b.native}) && len(outer.Body.Attributes) == 0 {
 				b.file.removeBlock(outer)

@@ -24,14 +24,17 @@ func (r *run) changes() (changed []*file) {
 			var err error
 			f.after, err = udiff.Apply(f.text, f.edits)
 			if len(f.edits) > 0 {
-				if _, diagnostics := parse(f.after, f.path); err != nil || diagnostics.HasErrors() {
-					r.refuse(at, "this file's layout cannot be edited safely; run `terraform fmt`, or change it by hand")
+				_, diagnostics := parse(f.after, f.path)
+				if err != nil || diagnostics.HasErrors() {
+					r.refuse(at,
+						"this file's layout cannot be edited safely; run `terraform fmt`, or change it by hand")
 				}
 				f.remove = strings.TrimSpace(f.after) == header
 			}
 			if other := byTarget[f.real]; other != nil {
 				if other.after != f.after {
-					r.refuse(at, "this is the same file as %s, and the two modules need different changes to it; replace the link with a copy", r.relative(other.path))
+					r.refuse(at, "this is the same file as %s, and the two modules need different changes to it; "+
+						"replace the link with a copy", r.relative(other.path))
 				}
 				continue
 			}
@@ -43,7 +46,8 @@ func (r *run) changes() (changed []*file) {
 				if len(f.edits) > 0 {
 					at.Start.Line = strings.Count(f.text[:f.edits[0].Start], "\n") + 1
 				}
-				r.refuse(at, "%s is outside the folder, where other configurations may use it; pass -outside, and then do the same for each of them", r.relative(f.real))
+				r.refuse(at, "%s is outside the folder, where other configurations may use it; "+
+					"pass -outside, and then do the same for each of them", r.relative(f.real))
 			}
 			changed = append(changed, f)
 		}
@@ -60,7 +64,8 @@ func commit(files []*file, rename func(from, to string) error) (err error) {
 	signal.Notify(held, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(held)
 
-	next, previous := make([]string, len(files)), make([]string, len(files))
+	next := make([]string, len(files))
+	previous := make([]string, len(files))
 	defer func() {
 		for _, path := range slices.Concat(next, previous) {
 			_ = os.Remove(path) // most were renamed
@@ -91,7 +96,8 @@ func commit(files []*file, rename func(from, to string) error) (err error) {
 			var stuck error
 			for j, done := range files[:i] {
 				if err := put(previous[j], done); err != nil {
-					stuck, previous[j] = errors.Join(stuck, err), ""
+					stuck = errors.Join(stuck, err)
+					previous[j] = ""
 				}
 			}
 			if stuck != nil {

@@ -24,8 +24,9 @@ const (
 	// fewResources is how many resources are read one by one before any list.
 	fewResources = 3
 	// itemsPerRead is about how many listed objects cost a cloud as much as one read.
-	itemsPerRead     = 25
-	minPage, maxPage = 100, 1000
+	itemsPerRead = 25
+	minPage      = 100
+	maxPage      = 1000
 	// maxItems bounds the memory that one kind of object takes.
 	maxItems = 20_000
 	// pageLimit leaves a refresh the time to ask directly, in an account that is
@@ -40,21 +41,22 @@ type Refresh struct {
 	lists     sync.Map // a *list[T] for each kind
 }
 
-// visit is one resource's part in a refresh.
-type visit struct {
+// resourceRead is one resource's part in a refresh.
+type resourceRead struct {
 	*Refresh
 	usedList atomic.Bool
 	asked    sync.Map
 }
 
-type visitKey struct{}
+type resourceReadKey struct{}
 
 // Read refreshes one more resource, once or twice. read returns a check of whether
 // it found the resource as state has it. A nil Refresh lists nothing.
 func (r *Refresh) Read(ctx context.Context, read func(context.Context) (unchanged func() bool)) {
 	if r != nil && r.resources.Add(1) > fewResources {
-		v := &visit{Refresh: r}
-		if unchanged := read(context.WithValue(ctx, visitKey{}, v)); !v.usedList.Load() || unchanged() {
+		current := &resourceRead{Refresh: r}
+		unchanged := read(context.WithValue(ctx, resourceReadKey{}, current))
+		if !current.usedList.Load() || unchanged() {
 			return
 		}
 	}
@@ -71,8 +73,8 @@ type kind[T any] struct{ connection any }
 type list[T any] struct {
 	asked   atomic.Int64
 	objects sync.Map
-	// turn guards the rest, and is held while a page is read.
-	turn   *semaphore.Weighted
+	// paging guards the rest, and is held while a page is read.
+	paging *semaphore.Weighted
 	listed int
 	cursor string
 	ended  bool
@@ -80,37 +82,42 @@ type list[T any] struct {
 
 // Find returns an object from the lists of the refresh that ctx belongs to, if
 // there is one and they have it. The object is shared, and must not be changed.
-func Find[T any](ctx context.Context, connection any, id string, idOf func(T) string, page Page[T]) (object T, found bool) {
-	v, ok := ctx.Value(visitKey{}).(*visit)
+func Find[T any](
+	ctx context.Context, connection any, id string, idOf func(T) string, page Page[T],
+) (object T, found bool) {
+	current, ok := ctx.Value(resourceReadKey{}).(*resourceRead)
 	if !ok {
 		return object, false
 	}
 	// Whoever asks twice is waiting for a change, which no list will show.
-	if _, again := v.asked.LoadOrStore([2]any{kind[T]{connection}, id}, true); again {
+	if _, again := current.asked.LoadOrStore([2]any{kind[T]{connection}, id}, true); again {
 		return object, false
 	}
-	stored, _ := v.lists.LoadOrStore(kind[T]{connection}, &list[T]{turn: semaphore.NewWeighted(1)})
+	stored, _ := current.lists.LoadOrStore(kind[T]{connection}, &list[T]{paging: semaphore.NewWeighted(1)})
 	l := stored.(*list[T])
 	l.asked.Add(1)
-	for more := true; ; more = l.extend(ctx, id, idOf, page) {
+	more := true
+	for {
 		if listed, ok := l.objects.Load(id); ok {
-			v.usedList.Store(true)
+			current.usedList.Store(true)
 			return listed.(T), true
 		}
 		if !more {
 			return object, false
 		}
+		more = l.extend(ctx, id, idOf, page)
 	}
 }
 
 // extend reads one more page, unless id has turned up meanwhile or no more are due.
 func (l *list[T]) extend(ctx context.Context, id string, idOf func(T) string, page Page[T]) (more bool) {
-	if l.turn.Acquire(ctx, 1) != nil {
+	if l.paging.Acquire(ctx, 1) != nil {
 		return false
 	}
-	defer l.turn.Release(1)
+	defer l.paging.Release(1)
 	due := min((fewResources+int(l.asked.Load()))*itemsPerRead, maxItems) - l.listed
-	if _, has := l.objects.Load(id); has || l.ended || due <= 0 {
+	_, has := l.objects.Load(id)
+	if has || l.ended || due <= 0 {
 		return false
 	}
 	limit := min(max(due, minPage), maxPage)
@@ -118,7 +125,8 @@ func (l *list[T]) extend(ctx context.Context, id string, idOf func(T) string, pa
 	defer cancel()
 	objects, next, err := page(ctx, l.cursor, limit)
 	l.listed += max(len(objects), 1)
-	l.cursor, l.ended = next, err != nil || next == "" || len(objects) == 0
+	l.cursor = next
+	l.ended = err != nil || next == "" || len(objects) == 0
 	if err == nil {
 		for _, object := range objects {
 			l.objects.Store(idOf(object), object)

@@ -18,7 +18,7 @@ func (l *Locks) Lock(ctx context.Context, keys ...string) (unlock func(), err er
 		}
 	}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		release, err := l.one(ctx, key)
+		release, err := l.lockKey(ctx, key)
 		if err != nil {
 			unlock()
 			return nil, err
@@ -28,7 +28,7 @@ func (l *Locks) Lock(ctx context.Context, keys ...string) (unlock func(), err er
 	return unlock, nil
 }
 
-func (l *Locks) one(ctx context.Context, key any) (unlock func(), err error) {
+func (l *Locks) lockKey(ctx context.Context, key any) (unlock func(), err error) {
 	entry, _ := l.held.LoadOrStore(key, make(chan struct{}, 1))
 	slot := entry.(chan struct{})
 	select {

@@ -20,15 +20,17 @@ func (m *Map[K, V]) Get(ctx context.Context, key K, fetch func() (V, error)) (V,
 	if known {
 		return value, nil
 	}
-	unlock, err := m.fetching.one(ctx, key)
+	unlock, err := m.fetching.lockKey(ctx, key)
 	if err != nil {
 		return value, err
 	}
 	defer unlock()
-	if value, known = m.peek(key); known {
+	value, known = m.peek(key)
+	if known {
 		return value, nil
 	}
-	if value, err = fetch(); err != nil {
+	value, err = fetch()
+	if err != nil {
 		return value, err
 	}
 	m.mu.Lock()
@@ -51,7 +53,8 @@ func (m *Map[K, V]) peek(key K) (V, bool) {
 func (m *Map[K, V]) Forget(key K, stale func(V) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if value, known := m.values[key]; known && stale(value) {
+	value, known := m.values[key]
+	if known && stale(value) {
 		delete(m.values, key)
 	}
 }
