@@ -3,14 +3,18 @@ package api
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"net/url"
 	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/instanceactions"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 )
 
 const noReason = "the cloud gives no reason"
 
 // action is an entry of a server's history, which is the only place where Nova
-// tells of most failures.
+// tells of most failures. gophercloud's type lacks the details of an event.
 type action struct {
 	Action    string
 	RequestID string `json:"request_id"`
@@ -26,17 +30,23 @@ func (a action) identity() string { return a.RequestID }
 const actionDetails = 84
 
 func (c *Client) action(ctx context.Context, serverID, requestID string) (action, error) {
-	return get[action](ctx, c, Nova, actionDetails, "instanceAction", "servers", serverID, "os-instance-actions", requestID)
+	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return instanceactions.Get(ctx, nova, url.PathEscape(serverID), url.PathEscape(requestID)).Result
+	}
+	return get[action](ctx, c, Nova.upTo(actionDetails), "instanceAction", requestID, fetch)
 }
 
 // actions lists a server's latest actions, without their events.
 func (c *Client) actions(ctx context.Context, serverID string) ([]action, error) {
-	return list[action](ctx, c, Nova, "instanceActions", request{path: path("servers", serverID, "os-instance-actions"), upTo: actionDetails})
+	pager := func(nova *serviceClient) pagination.Pager {
+		return instanceactions.List(nova, url.PathEscape(serverID), nil)
+	}
+	return list[action](ctx, c, Nova.upTo(actionDetails), "instanceActions", pager)
 }
 
-// outcome reads what became of a request. It only adds to what the objects
+// actionOrEmpty reads what became of a request. It only adds to what the objects
 // themselves show, so an action that cannot be read is an empty one.
-func (c *Client) outcome(ctx context.Context, serverID, requestID string) action {
+func (c *Client) actionOrEmpty(ctx context.Context, serverID, requestID string) action {
 	if requestID == "" {
 		return action{}
 	}
@@ -54,7 +64,8 @@ func (a action) failure() string {
 	for _, event := range a.Events {
 		if event.Result == "Error" && event.Details != "" {
 			return text + "Error in " + event.Event + ": " + event.Details
-		} else if event.Result == "Error" {
+		}
+		if event.Result == "Error" {
 			return text + "Error in " + event.Event
 		}
 	}
@@ -75,9 +86,5 @@ func (c *Client) serverReason(ctx context.Context, server Server, requestID stri
 	if server.State == Failed && server.Fault.Message != "" {
 		return server.Fault.Message
 	}
-	return c.outcome(ctx, server.ID, requestID).reason()
-}
-
-func serverAction(id, name string, arguments any) request {
-	return request{method: http.MethodPost, path: path("servers", id, "action"), body: object{name: arguments}}
+	return c.actionOrEmpty(ctx, server.ID, requestID).reason()
 }

@@ -47,8 +47,17 @@ func permutations[T any](items []T) (all [][]T) {
 
 func TestAttachedVolumeGrowsWhateverTheCatalog(t *testing.T) {
 	type entry = stacksim.VolumeEndpoint
-	catalogs := permutations([]entry{{Type: "volume", API: "v2"}, {Type: "volumev2", API: "v2"}, {Type: "volumev3", API: "v3"}, {Type: "block-storage"}})
-	catalogs = append(catalogs, []entry{{Type: "block-storage"}}, []entry{{Type: "volume"}}, []entry{{Type: "block-storage", API: "v2"}, {Type: "volume", API: "v3"}})
+	catalogs := permutations([]entry{
+		{Type: "volume", API: "v2"},
+		{Type: "volumev2", API: "v2"},
+		{Type: "volumev3", API: "v3"},
+		{Type: "block-storage"},
+	})
+	catalogs = append(catalogs,
+		[]entry{{Type: "block-storage"}},
+		[]entry{{Type: "volume"}},
+		[]entry{{Type: "block-storage", API: "v2"}, {Type: "volume", API: "v3"}},
+	)
 	for _, catalog := range catalogs {
 		t.Run(fmt.Sprint(catalog), func(t *testing.T) {
 			t.Parallel()
@@ -75,7 +84,8 @@ func TestUnusableCatalogIsExplained(t *testing.T) {
 		"offers only Cinder's API v2": {VolumeCatalog: []stacksim.VolumeEndpoint{{Type: "volumev2", API: "v2"}}},
 		"several regions (A, B)":      {Regions: []string{"A", "B"}},
 	} {
-		if _, err := connect(t, stacksim.New(options)).Volume(t.Context(), stacksim.ImageID); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := connect(t, stacksim.New(options)).Volume(t.Context(), stacksim.ImageID)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -107,12 +117,13 @@ func TestLoginIsRepeatedOnlyForAnExpiredToken(t *testing.T) {
 
 func TestOnlyTheServicesOwnAnswerProvesAServerGone(t *testing.T) {
 	const id = stacksim.ImageID
+	const notFound = `{"itemNotFound": {"code": 404, "message": "Instance ` + id + ` could not be found."}}`
 	for name, c := range map[string]struct {
 		status int
 		body   string
 		gone   bool
 	}{
-		"Nova's 404":     {404, `{"itemNotFound": {"code": 404, "message": "Instance ` + id + ` could not be found."}}`, true},
+		"Nova's 404":     {404, notFound, true},
 		"a deleted one":  {200, `{"server": {"id": "` + id + `", "status": "DELETED"}}`, true},
 		"a proxy's 404":  {404, "<p>The requested URL /servers/" + id + " was not found.</p>", false},
 		"a refusal":      {403, `{"forbidden": {"message": "Instance ` + id + ` is not yours."}}`, false},
@@ -144,7 +155,8 @@ func TestListsFollowEveryPage(t *testing.T) {
 }
 
 func TestRefusalsRepeatNoSecret(t *testing.T) {
-	err := explain(gophercloud.ErrUnexpectedResponseCode{Actual: 400, Body: []byte(`{"badRequest": {"message": "Value: hunter2."}}`)}, "Nova", "hunter2")
+	body := []byte(`{"badRequest": {"message": "Value: hunter2."}}`)
+	err := explain(gophercloud.ErrUnexpectedResponseCode{Actual: 400, Body: body}, "Nova", "hunter2")
 	if want := "Nova answered 400 Bad Request: Value: (hidden)."; err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
@@ -162,7 +174,8 @@ func TestResizeCanBeLeftToTheCloudToConfirm(t *testing.T) {
 		}
 	})
 	err := errors.Join(client.Resize(t.Context(), id, "2", false), confirmed)
-	if confirmations := count(cloud, sim.OtherWrite); err != nil || confirmations != 1 || cloud.VMs()[0].Type != "lab.large" {
+	confirmations := count(cloud, sim.OtherWrite)
+	if err != nil || confirmations != 1 || cloud.VMs()[0].Type != "lab.large" {
 		t.Errorf("got %+v after %d confirmations, %v", cloud.VMs(), confirmations, err)
 	}
 }

@@ -6,7 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/volumeattach"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -23,21 +28,24 @@ type Attachment struct {
 
 func (a Attachment) identity() string { return a.VolumeID }
 
-const (
-	attachments = "os-volume_attachments"
-	// recordLag is how long Nova's record may outlast Cinder's in a detach that an
-	// earlier apply began. One that stays longer is stranded.
-	recordLag = 5 * time.Second
-)
+// recordLag is how long Nova's record may outlast Cinder's in a detach that an
+// earlier apply began. One that stays longer is stranded.
+const recordLag = 5 * time.Second
 
 // Attachment reads one attachment. It is [ErrNotFound] too if the server is gone.
 func (c *Client) Attachment(ctx context.Context, serverID, volumeID string) (Attachment, error) {
-	return get[Attachment](ctx, c, Nova, DeleteFlagOnAttach.minor, "volumeAttachment", "servers", serverID, attachments, volumeID)
+	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return volumeattach.Get(ctx, nova, url.PathEscape(serverID), url.PathEscape(volumeID)).Result
+	}
+	return get[Attachment](ctx, c, Nova.upTo(DeleteFlagOnAttach.minor), "volumeAttachment", volumeID, fetch)
 }
 
 // Attachments lists a server's attachments.
 func (c *Client) Attachments(ctx context.Context, serverID string) ([]Attachment, error) {
-	return list[Attachment](ctx, c, Nova, "volumeAttachments", request{path: path("servers", serverID, attachments), upTo: DeleteFlagOnAttach.minor})
+	pager := func(nova *serviceClient) pagination.Pager {
+		return volumeattach.List(nova, url.PathEscape(serverID))
+	}
+	return list[Attachment](ctx, c, Nova.upTo(DeleteFlagOnAttach.minor), "volumeAttachments", pager)
 }
 
 // Link is a volume and a server.
@@ -47,7 +55,7 @@ type Link struct {
 	NovaOnly bool
 }
 
-func (c *Client) recorded(ctx context.Context, link Link) (bool, error) {
+func (c *Client) hasAttachment(ctx context.Context, link Link) (bool, error) {
 	_, err := c.Attachment(ctx, link.ServerID, link.VolumeID)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
@@ -55,14 +63,16 @@ func (c *Client) recorded(ctx context.Context, link Link) (bool, error) {
 	return err == nil, err
 }
 
-// passing reports whether Nova refused only because the server or the volume is busy.
-func passing(err error) bool {
-	for _, status := range []string{"creating", "downloading", "reserved", "attaching", "detaching", "extending", "retyping"} {
+// isBusy reports whether Nova refused only because the server or the volume is busy.
+func isBusy(err error) bool {
+	statuses := []string{"creating", "downloading", "reserved", "attaching", "detaching", "extending", "retyping"}
+	for _, status := range statuses {
 		if refusedWith(err, http.StatusBadRequest, "but the current status is "+status) {
 			return true
 		}
 	}
-	return refusedWith(err, http.StatusConflict, "task_state") || refusedWith(err, http.StatusConflict, "vm_state building")
+	return refusedWith(err, http.StatusConflict, "task_state") ||
+		refusedWith(err, http.StatusConflict, "vm_state building")
 }
 
 // Attach attaches a volume, with the device, tag and flag of asked. It calls
@@ -75,18 +85,28 @@ func (c *Client) Attach(ctx context.Context, link Link, asked Attachment, accept
 	}
 	defer unlock()
 	// Afterwards, someone else's attachment could pass for the effect of a call whose reply was lost.
-	if exists, err := c.recorded(ctx, link); err != nil {
+	exists, err := c.hasAttachment(ctx, link)
+	if err != nil {
 		return err
-	} else if exists {
+	}
+	if exists {
 		return fmt.Errorf("volume %s is already attached to server %s", link.VolumeID, link.ServerID)
 	}
 
-	asked.VolumeID = link.VolumeID
-	r := request{method: http.MethodPost, path: path("servers", link.ServerID, attachments), upTo: DeleteFlagOnAttach.minor, body: object{"volumeAttachment": asked}}
+	options := volumeattach.CreateOpts{
+		VolumeID:            link.VolumeID,
+		Device:              asked.Device,
+		Tag:                 asked.Tag,
+		DeleteOnTermination: asked.DeleteOnTermination,
+	}
+	attach := func(ctx context.Context, nova *serviceClient) error {
+		return volumeattach.Create(ctx, nova, url.PathEscape(link.ServerID), options).Err
+	}
+	happened := func(ctx context.Context) (bool, error) { return c.hasAttachment(ctx, link) }
 	var requestID string
 	err = wait.Until(ctx, "Nova to accept volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
-		requestID, err = c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) { return c.recorded(ctx, link) })
-		if passing(err) {
+		requestID, err = c.write(ctx, Nova.upTo(DeleteFlagOnAttach.minor), attach, happened)
+		if isBusy(err) {
 			return false, err.Error(), nil
 		}
 		return true, "", vanished(err, "the server or the volume")
@@ -99,11 +119,13 @@ func (c *Client) Attach(ctx context.Context, link Link, asked Attachment, accept
 }
 
 func (c *Client) awaitAttachment(ctx context.Context, link Link, requestID string) error {
-	return wait.Until(ctx, "volume "+link.VolumeID+" to be attached to server "+link.ServerID, func(ctx context.Context) (bool, string, error) {
+	what := "volume " + link.VolumeID + " to be attached to server " + link.ServerID
+	return wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
 		var volume Volume
 		if !link.NovaOnly {
 			var err error
-			if volume, err = c.Volume(ctx, link.VolumeID); err != nil {
+			volume, err = c.Volume(ctx, link.VolumeID)
+			if err != nil {
 				return false, "", vanished(err, "the volume")
 			}
 			if _, attached := volume.On(link.ServerID); attached && (volume.Multiattach || !volume.Busy()) {
@@ -111,20 +133,23 @@ func (c *Client) awaitAttachment(ctx context.Context, link Link, requestID strin
 			}
 		}
 		// A failed attach is silent: Nova only drops its record.
-		exists, err := c.recorded(ctx, link)
+		exists, err := c.hasAttachment(ctx, link)
 		if err == nil && !exists {
-			err = fmt.Errorf("volume %s was not attached to server %s: %s", link.VolumeID, link.ServerID, c.lateOutcome(ctx, link.ServerID, requestID).reason())
+			reason := c.finalAction(ctx, link.ServerID, requestID).reason()
+			err = fmt.Errorf("volume %s was not attached to server %s: %s", link.VolumeID, link.ServerID, reason)
 		}
 		return link.NovaOnly, volume.Progress(), err
 	})
 }
 
-// lateOutcome is for work that is seen to have failed. Nova undoes the work
+// finalAction is for work that is seen to have failed. Nova undoes the work
 // first and closes the action afterwards, so that is given a few more polls.
-func (c *Client) lateOutcome(ctx context.Context, serverID, requestID string) (a action) {
+func (c *Client) finalAction(ctx context.Context, serverID, requestID string) (a action) {
 	polls := 10
-	_ = wait.Until(ctx, "Nova's reason", func(ctx context.Context) (bool, string, error) { // without a reason, the failure is reported all the same
-		a, polls = c.outcome(ctx, serverID, requestID), polls-1
+	// Without a reason, the failure is reported all the same.
+	_ = wait.Until(ctx, "Nova's reason", func(ctx context.Context) (bool, string, error) {
+		a = c.actionOrEmpty(ctx, serverID, requestID)
+		polls--
 		return a.RequestID == "" || a.finished() || a.failure() != "" || polls == 0, "", nil
 	})
 	return a
@@ -140,8 +165,10 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 	defer unlock()
 	// look returns Cinder's side, which is empty if Cinder is not asked or knows no such volume.
 	look := func(ctx context.Context) (exists bool, volume Volume, err error) {
-		if exists, err = c.recorded(ctx, link); exists && !link.NovaOnly {
-			if volume, err = c.Volume(ctx, link.VolumeID); errors.Is(err, ErrNotFound) {
+		exists, err = c.hasAttachment(ctx, link)
+		if exists && !link.NovaOnly {
+			volume, err = c.Volume(ctx, link.VolumeID)
+			if errors.Is(err, ErrNotFound) {
 				err = nil
 			}
 		}
@@ -151,8 +178,11 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 	var requestID string
 	var released time.Time
 	began := time.Now()
-	r := request{method: http.MethodDelete, path: path("servers", link.ServerID, attachments, link.VolumeID), upTo: shelvedVolumes.minor}
-	err = wait.Until(ctx, "Nova to accept the detach of volume "+link.VolumeID, func(ctx context.Context) (bool, string, error) {
+	detach := func(ctx context.Context, nova *serviceClient) error {
+		return volumeattach.Delete(ctx, nova, url.PathEscape(link.ServerID), url.PathEscape(link.VolumeID)).Err
+	}
+	what := "Nova to accept the detach of volume " + link.VolumeID
+	err = wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
 		if err != nil || !exists {
 			return true, "", err
@@ -167,18 +197,20 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		if volume.BusyOn(server) {
 			return false, volume.Progress(), c.StuckDetach(ctx, volume, began)
 		}
-		if err := c.spare(ctx, server, link); err != nil {
+		if err := c.protectFromDelete(ctx, server, link); err != nil {
 			return false, "", err
 		}
-		requestID, err = c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) {
+		requestID, err = c.write(ctx, Nova.upTo(shelvedVolumes.minor), detach, func(ctx context.Context) (bool, error) {
 			exists, now, err := look(ctx)
 			return !exists || now.Status != volume.Status || len(now.Attachments) < len(volume.Attachments), err
 		})
 		_, attached := volume.On(link.ServerID)
-		if passing(err) {
+		if isBusy(err) {
 			return false, err.Error(), nil
-		} else if volume.ID != "" && !attached && refusedWith(err, http.StatusBadRequest, "") {
-			if released = cmp.Or(released, time.Now()); time.Since(released) < recordLag {
+		}
+		if volume.ID != "" && !attached && refusedWith(err, http.StatusBadRequest, "") {
+			released = cmp.Or(released, time.Now())
+			if time.Since(released) < recordLag {
 				return false, "Cinder has released it, and Nova still has its record", nil
 			}
 		} else if errors.Is(err, ErrNotFound) && volume.ID != "" {
@@ -191,7 +223,8 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 	}
 
 	began = time.Now()
-	return wait.Until(ctx, "volume "+link.VolumeID+" to be detached from server "+link.ServerID, func(ctx context.Context) (bool, string, error) {
+	what = "volume " + link.VolumeID + " to be detached from server " + link.ServerID
+	return wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
 		exists, volume, err := look(ctx)
 		if err != nil || !exists {
 			return !exists, volume.Progress(), err
@@ -203,24 +236,28 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		// give a multiattach volume that status at any time.
 		_, attached := volume.On(link.ServerID)
 		undone := attached && !volume.Busy() && (!volume.Multiattach || requestID == "")
-		if a := c.outcome(ctx, link.ServerID, requestID); undone || a.finished() || a.failure() != "" {
-			if exists, err = c.recorded(ctx, link); exists {
-				err = fmt.Errorf("volume %s was not detached from server %s: %s", link.VolumeID, link.ServerID, c.lateOutcome(ctx, link.ServerID, requestID).reason())
+		a := c.actionOrEmpty(ctx, link.ServerID, requestID)
+		if undone || a.finished() || a.failure() != "" {
+			exists, err = c.hasAttachment(ctx, link)
+			if exists {
+				reason := c.finalAction(ctx, link.ServerID, requestID).reason()
+				err = fmt.Errorf("volume %s was not detached from server %s: %s", link.VolumeID, link.ServerID, reason)
 			}
 		}
 		return !exists, "Nova still has its record", err
 	})
 }
 
-// spare keeps a detach from being a deletion: Nova deletes a volume that has
+// protectFromDelete keeps a detach from being a deletion: Nova deletes a volume that has
 // delete_on_termination when it takes it from an offloaded server.
-func (c *Client) spare(ctx context.Context, server Server, link Link) error {
+func (c *Client) protectFromDelete(ctx context.Context, server Server, link Link) error {
 	// A shelved server can be offloaded at any moment.
 	if server.State != Offloaded && server.State != Shelved || !server.Deletes(link.VolumeID) {
 		return nil
 	}
 	if err := c.SetDeleteOnTermination(ctx, link, false); err != nil {
-		return fmt.Errorf("detaching volume %s from a shelved server would delete it, so unshelve the server first; clearing delete_on_termination failed: %w", link.VolumeID, err)
+		return fmt.Errorf("detaching volume %s from a shelved server would delete it, so unshelve the server first; "+
+			"clearing delete_on_termination failed: %w", link.VolumeID, err)
 	}
 	return nil
 }
@@ -231,9 +268,12 @@ func (c *Client) SetDeleteOnTermination(ctx context.Context, link Link, dies boo
 	if err := c.Require(ctx, DeleteFlagUpdate); err != nil {
 		return err
 	}
-	err := c.repeat(ctx, Nova, request{
-		method: http.MethodPut, path: path("servers", link.ServerID, attachments, link.VolumeID), upTo: DeleteFlagUpdate.minor,
-		body: object{"volumeAttachment": object{"volumeId": link.VolumeID, "delete_on_termination": dies}},
+	// gophercloud has no call that updates an attachment.
+	body := object{"volumeAttachment": object{"volumeId": link.VolumeID, "delete_on_termination": dies}}
+	err := c.repeat(ctx, Nova.upTo(DeleteFlagUpdate.minor), func(ctx context.Context, nova *serviceClient) error {
+		server, volume := url.PathEscape(link.ServerID), url.PathEscape(link.VolumeID)
+		_, err := nova.Put(ctx, nova.ServiceURL("servers", server, "os-volume_attachments", volume), body, nil, nil)
+		return err
 	})
 	var now Attachment
 	if err == nil {

@@ -20,7 +20,8 @@ func (s Server) AttachHindrance() error {
 	if cure == "" || s.Task != "" {
 		return nil
 	}
-	return fmt.Errorf("server %s is in state %s, and Nova attaches and detaches no volume until it is %s", s.ID, s.State, cure)
+	return fmt.Errorf("server %s is in state %s, and Nova attaches and detaches no volume until it is %s",
+		s.ID, s.State, cure)
 }
 
 // DowntimeHindrance says why the server cannot be stopped for an offline growth and brought back as it is.
@@ -39,5 +40,6 @@ func (s Server) SwapHindrance() error {
 	if slices.Contains([]string{Active, Paused, Resized}, s.State) || s.Task != "" {
 		return nil
 	}
-	return fmt.Errorf("server %s is in state %s, and Nova moves only the volumes of an active or paused server", s.ID, s.State)
+	return fmt.Errorf("server %s is in state %s, and Nova moves only the volumes of an active or paused server",
+		s.ID, s.State)
 }

@@ -61,7 +61,13 @@ func (c *Client) documentedVersion(ctx context.Context, service *Service, docume
 		Version  version
 		Versions []version
 	}
-	if _, err := c.exchange(ctx, service, document, nil, request{method: http.MethodGet, into: &reply}); err != nil {
+	// gophercloud's utils.GetServiceVersions takes no URL: it derives one from the endpoint.
+	_, err := c.callURL(ctx, document, service.base(), func(ctx context.Context, client *serviceClient) error {
+		options := &gophercloud.RequestOpts{OkCodes: []int{http.StatusOK, http.StatusMultipleChoices}}
+		_, err := client.Get(ctx, document, &reply, options)
+		return err
+	})
+	if err != nil {
 		return 0, fmt.Errorf("asking %s for its versions: %w", document, err)
 	}
 	var offered []string
@@ -81,18 +87,19 @@ func (c *Client) documentedVersion(ctx context.Context, service *Service, docume
 
 // latestVersion makes a call at the microversion "latest", for which the reply names the number.
 func (c *Client) latestVersion(ctx context.Context, service *Service, url string) (int, error) {
-	headers := map[string]string{
-		"OpenStack-API-Version": service.header + " latest", "X-OpenStack-Nova-API-Version": "latest",
-		"Cache-Control": "no-cache",
-	}
-	options := &gophercloud.RequestOpts{MoreHeaders: headers}
-	reply, err := c.session.send(ctx, http.MethodGet, url+"/"+service.probe+"?limit=1", options)
+	var header http.Header
+	_, err := c.callURL(ctx, url+"/", service.base(), func(ctx context.Context, client *serviceClient) error {
+		client.Microversion = "latest"
+		client.MoreHeaders = map[string]string{"Cache-Control": "no-cache"}
+		reply, err := client.Get(ctx, client.ServiceURL(service.probe)+"?limit=1", nil, nil)
+		_, header, err = gophercloud.ParseResponse(reply, err)
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
-	reply.Body.Close()
-	version := strings.TrimPrefix(reply.Header.Get("OpenStack-API-Version"), service.header+" ")
-	minor, valid := service.minorOf(cmp.Or(version, reply.Header.Get("X-OpenStack-Nova-API-Version")))
+	version := strings.TrimPrefix(header.Get("OpenStack-API-Version"), service.header+" ")
+	minor, valid := service.minorOf(cmp.Or(version, header.Get("X-OpenStack-Nova-API-Version")))
 	if !valid {
 		return 0, errors.New("the reply names no microversion")
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,8 +29,14 @@ type Service struct {
 
 // The services.
 var (
-	Nova    = &Service{name: "Nova", types: []string{"compute"}, path: "v2.1", header: "compute", major: 2, least: 19, probe: "flavors"}
-	Cinder  = &Service{name: "Cinder", types: []string{"volumev3", "block-storage", "block-store", "volume", "volumev2"}, path: "v3", header: "volume", major: 3, probe: "types"}
+	Nova = &Service{
+		name: "Nova", types: []string{"compute"},
+		path: "v2.1", header: "compute", major: 2, least: 19, probe: "flavors",
+	}
+	Cinder = &Service{
+		name: "Cinder", types: []string{"volumev3", "block-storage", "block-store", "volume", "volumev2"},
+		path: "v3", header: "volume", major: 3, probe: "types",
+	}
 	Neutron = &Service{name: "Neutron", types: []string{"network"}, path: "v2.0"}
 	glance  = &Service{name: "Glance", types: []string{"image"}, path: "v2"}
 )
@@ -54,7 +61,8 @@ func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, erro
 		}
 		var roots, others []string
 		for _, url := range urls {
-			switch parts := versionedURL.FindStringSubmatch(url); {
+			parts := versionedURL.FindStringSubmatch(url)
+			switch {
 			case parts == nil:
 				roots = append(roots, url)
 			case parts[2] == service.path:
@@ -79,7 +87,8 @@ func (c *Client) endpoint(ctx context.Context, service *Service) (endpoint, erro
 }
 
 func (s *Service) lacks(offered []string) error {
-	return fmt.Errorf("this cloud offers only %s's API %s, and %s is needed; if it does serve %[3]s, name that URL under %q in endpoint_overrides",
+	return fmt.Errorf("this cloud offers only %s's API %s, and %s is needed; "+
+		"if it does serve %[3]s, name that URL under %q in endpoint_overrides",
 		s.name, strings.Join(offered, " and "), s.path, s.types[0])
 }
 
@@ -89,35 +98,44 @@ func (c *Client) candidates(current *login, service *Service) (urls []string, er
 	for _, name := range service.types {
 		override := config.Overrides[name]
 		// An override for one of Cinder's old APIs is for other clients.
-		if parts := versionedURL.FindStringSubmatch(strings.TrimRight(override, "/")); (name == "volume" || name == "volumev2") && (parts == nil || parts[2] != service.path) {
+		parts := versionedURL.FindStringSubmatch(strings.TrimRight(override, "/"))
+		isOldName := name == "volume" || name == "volumev2"
+		if isOldName && (parts == nil || parts[2] != service.path) {
 			continue
 		}
 		if strings.Contains(override, "://") {
 			return []string{strings.TrimRight(override, "/")}, nil
-		} else if override != "" {
+		}
+		if override != "" {
 			types = []string{override}
 			break
 		}
 	}
-	face := string(cmp.Or(config.Interface, gophercloud.AvailabilityPublic))
+	availability := string(cmp.Or(config.Interface, gophercloud.AvailabilityPublic))
 	var regions []string
 	for _, name := range types {
 		for _, entry := range current.catalog {
 			for _, at := range entry.Endpoints {
-				if entry.Type == name && at.Interface == face && slices.Contains([]string{"", at.Region, at.RegionID}, c.Region) {
-					urls, regions = append(urls, strings.TrimRight(at.URL, "/")), append(regions, cmp.Or(at.RegionID, at.Region))
+				inRegion := slices.Contains([]string{"", at.Region, at.RegionID}, c.Region)
+				if entry.Type == name && at.Interface == availability && inRegion {
+					urls = append(urls, strings.TrimRight(at.URL, "/"))
+					regions = append(regions, cmp.Or(at.RegionID, at.Region))
 				}
 			}
 		}
 	}
 	slices.Sort(regions)
-	switch regions = slices.Compact(regions); {
+	regions = slices.Compact(regions)
+	switch {
 	case len(current.catalog) == 0:
-		return nil, fmt.Errorf("the login came with no service catalog; set tenant_name or tenant_id (OS_PROJECT_NAME) to scope it to a project")
+		return nil, errors.New("the login came with no service catalog; " +
+			"set tenant_name or tenant_id (OS_PROJECT_NAME) to scope it to a project")
 	case len(urls) == 0:
-		return nil, fmt.Errorf("the catalog has no %s endpoint of type %s in region %q", face, strings.Join(types, " or "), c.Region)
+		return nil, fmt.Errorf("the catalog has no %s endpoint of type %s in region %q",
+			availability, strings.Join(types, " or "), c.Region)
 	case len(regions) > 1 && c.Region == "":
-		return nil, fmt.Errorf("%s is in several regions (%s); set region (OS_REGION_NAME)", service.name, strings.Join(regions, ", "))
+		return nil, fmt.Errorf("%s is in several regions (%s); set region (OS_REGION_NAME)",
+			service.name, strings.Join(regions, ", "))
 	}
 	return urls, nil
 }

@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzAddresses(f *testing.F) {
-	f.Add(`{"b": [{"addr": "10.0.0.2", "version": 4}, {"addr": "fd00::2", "version": 6}], "a": [{"addr": "203.0.113.9", "OS-EXT-IPS:type": "floating"}]}`)
+	f.Add(`{"b": [{"addr": "10.0.0.2", "version": 4}, {"addr": "fd00::2", "version": 6}], ` +
+		`"a": [{"addr": "203.0.113.9", "OS-EXT-IPS:type": "floating"}]}`)
 	f.Add(`[1, []]`)
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -34,7 +35,8 @@ func FuzzNextMarker(f *testing.F) {
 	f.Add("75ccd39c-64dc-4da8-b8ca-f6b791de3d38")
 	f.Add("a&marker=b?#%")
 	f.Fuzz(func(t *testing.T, marker string) {
-		links, err := json.Marshal([]map[string]string{{"rel": "next", "href": "http://localhost/volumes?limit=1&marker=" + url.QueryEscape(marker)}})
+		href := "http://localhost/volumes?limit=1&marker=" + url.QueryEscape(marker)
+		links, err := json.Marshal([]map[string]string{{"rel": "next", "href": href}})
 		if got := nextMarker(map[string]json.RawMessage{"volumes_links": links}); err != nil || got != marker {
 			t.Fatalf("got %q (%v)", got, err)
 		}
@@ -46,7 +48,8 @@ func FuzzRefusalRepeatsNoSecret(f *testing.F) {
 	f.Add("<html>", strings.Repeat("x", 2000))
 	f.Fuzz(func(t *testing.T, before, after string) {
 		const secret = "hunter2-Zq"
-		reply := gophercloud.ErrUnexpectedResponseCode{Actual: http.StatusBadRequest, Body: []byte(before + secret + after)}
+		body := []byte(before + secret + after)
+		reply := gophercloud.ErrUnexpectedResponseCode{Actual: http.StatusBadRequest, Body: body}
 		if message := explain(reply, "Nova", secret).Error(); strings.Contains(message, secret) {
 			t.Fatal(message)
 		}

@@ -10,6 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumetypes"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
+	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"github.com/gophercloud/gophercloud/v2/pagination"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 )
 
@@ -24,25 +32,37 @@ func (f Flavor) identity() string { return f.ID }
 
 // Flavor reads a flavor, once a run.
 func (c *Client) Flavor(ctx context.Context, id string) (Flavor, error) {
-	return c.flavors.Get(ctx, id, func() (Flavor, error) { return get[Flavor](ctx, c, Nova, 0, "flavor", "flavors", id) })
+	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return flavors.Get(ctx, nova, url.PathEscape(id)).Result
+	}
+	return c.flavors.Get(ctx, id, func() (Flavor, error) {
+		return get[Flavor](ctx, c, Nova.base(), "flavor", id, fetch)
+	})
 }
 
 // FlavorNamed finds a flavor by its name.
 func (c *Client) FlavorNamed(ctx context.Context, name string) (Flavor, error) {
-	return pick(ctx, &c.allFlavor, fmt.Sprintf("a flavor named %q", name), func(f Flavor) bool { return f.Name == name }, func() ([]Flavor, error) {
-		// Without is_public, an administrator is shown no private flavors.
-		return list[Flavor](ctx, c, Nova, "flavors", request{path: path("flavors", "detail"), query: url.Values{"is_public": {"None"}}})
+	pager := func(nova *serviceClient) pagination.Pager {
+		// By default, an administrator is shown no private flavors.
+		return flavors.ListDetail(nova, flavors.ListOpts{AccessType: flavors.AllAccess})
+	}
+	matches := func(f Flavor) bool { return f.Name == name }
+	return findCached(ctx, &c.allFlavor, fmt.Sprintf("a flavor named %q", name), matches, func() ([]Flavor, error) {
+		return list[Flavor](ctx, c, Nova.base(), "flavors", pager)
 	})
 }
 
-// pick searches a list that is read once a run, and again for an item that may have been made since.
-func pick[T any](ctx context.Context, cache *memo.Map[struct{}, []T], what string, matches func(T) bool, fetch func() ([]T, error)) (item T, err error) {
+// findCached searches a list that is read once a run, and again for an item that may have been made since.
+func findCached[T any](
+	ctx context.Context, cache *memo.Map[struct{}, []T], what string, matches func(T) bool, fetch func() ([]T, error),
+) (item T, err error) {
 	for again := true; ; again = false {
 		all, err := cache.Get(ctx, struct{}{}, fetch)
 		if err != nil {
 			return item, err
 		}
-		if item, err = only(all, what, matches); !again || !errors.Is(err, ErrNoMatch) {
+		item, err = exactlyOne(all, what, matches)
+		if !again || !errors.Is(err, ErrNoMatch) {
 			return item, err
 		}
 		cache.Forget(struct{}{}, func([]T) bool { return true })
@@ -57,7 +77,7 @@ func (c *Client) FlavorOf(ctx context.Context, server Server) (Flavor, error) {
 		return flavor, err
 	}
 	return c.flavors.Get(ctx, server.Flavor.ID, func() (Flavor, error) {
-		shown, err := get[Server](ctx, c, Nova, embeddedFlavor.minor, "server", "servers", server.ID)
+		shown, err := c.getServer(ctx, server.ID, embeddedFlavor.minor)
 		return Flavor{server.Flavor.ID, shown.Flavor.OriginalName, shown.Flavor.Disk, shown.Flavor.Ephemeral}, err
 	})
 }
@@ -88,8 +108,11 @@ func (i Image) identity() string { return i.ID }
 
 // Image reads an image, once a run.
 func (c *Client) Image(ctx context.Context, id string) (Image, error) {
+	fetch := func(ctx context.Context, client *serviceClient) gophercloud.Result {
+		return images.Get(ctx, client, url.PathEscape(id)).Result
+	}
 	return c.images.Get(ctx, id, func() (Image, error) {
-		image, err := get[Image](ctx, c, glance, 0, "", "images", id)
+		image, err := get[Image](ctx, c, glance.base(), "", id, fetch)
 		// Glance follows the id with HTML markup, so it is not a word of its own.
 		if refusedWith(err, http.StatusNotFound, "No image found with ID "+id) {
 			err = fmt.Errorf("%w: Glance has no image %s", ErrNotFound, id)
@@ -101,22 +124,29 @@ func (c *Client) Image(ctx context.Context, id string) (Image, error) {
 // ImageNamed returns the id of the one image with a name.
 func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 	return c.imageIDs.Get(ctx, name, func() (string, error) {
-		images, err := list[Image](ctx, c, glance, "images", request{path: path("images"), query: url.Values{"name": {name}}})
+		all, err := list[Image](ctx, c, glance.base(), "images", func(client *serviceClient) pagination.Pager {
+			return images.List(client, images.ListOpts{Name: name})
+		})
 		if err != nil {
 			return "", err
 		}
-		image, err := only(images, fmt.Sprintf("an image named %q", name), func(i Image) bool { return i.Name == name })
+		matches := func(i Image) bool { return i.Name == name }
+		image, err := exactlyOne(all, fmt.Sprintf("an image named %q", name), matches)
 		return image.ID, err
 	})
 }
 
 // IsDefaultType reports whether a volume that asks for no type is known to get the one with this name.
 func (c *Client) IsDefaultType(ctx context.Context, name string) bool {
-	var reply struct {
-		Type VolumeType `json:"volume_type"`
+	result, err := c.fetch(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
+		return volumetypes.Get(ctx, cinder, "default").Result
+	})
+	if err != nil {
+		return false
 	}
-	_, err := c.call(ctx, Cinder, request{method: http.MethodGet, path: path("types", "default"), into: &reply})
-	return err == nil && reply.Type.Name == name
+	var found VolumeType
+	err = extract(result, "volume_type", &found)
+	return err == nil && found.Name == name
 }
 
 // Network is one of Neutron's networks.
@@ -126,8 +156,11 @@ func (n Network) identity() string { return n.ID }
 
 // Network reads a network, once a run.
 func (c *Client) Network(ctx context.Context, id string) (Network, error) {
+	fetch := func(ctx context.Context, neutron *serviceClient) gophercloud.Result {
+		return networks.Get(ctx, neutron, url.PathEscape(id)).Result
+	}
 	return c.networks.Get(ctx, [2]string{"id", id}, func() (Network, error) {
-		network, err := get[Network](ctx, c, Neutron, 0, "network", "networks", id)
+		network, err := get[Network](ctx, c, Neutron.base(), "network", id, fetch)
 		return network, vanished(err, "network "+id)
 	})
 }
@@ -135,11 +168,13 @@ func (c *Client) Network(ctx context.Context, id string) (Network, error) {
 // NetworkNamed finds the one network with a name, once a run.
 func (c *Client) NetworkNamed(ctx context.Context, name string) (Network, error) {
 	return c.networks.Get(ctx, [2]string{"name", name}, func() (Network, error) {
-		networks, err := list[Network](ctx, c, Neutron, "networks", request{path: path("networks"), query: url.Values{"name": {name}}})
+		all, err := list[Network](ctx, c, Neutron.base(), "networks", func(neutron *serviceClient) pagination.Pager {
+			return networks.List(neutron, networks.ListOpts{Name: name})
+		})
 		if err != nil {
 			return Network{}, err
 		}
-		return only(networks, fmt.Sprintf("a network named %q", name), func(n Network) bool { return n.Name == name })
+		return exactlyOne(all, fmt.Sprintf("a network named %q", name), func(n Network) bool { return n.Name == name })
 	})
 }
 
@@ -165,11 +200,16 @@ func (p Port) Has(address string) bool { return slices.Contains(p.FixedIPs, Fixe
 
 // PortsOf lists a server's ports.
 func (c *Client) PortsOf(ctx context.Context, serverID string) ([]Port, error) {
-	return list[Port](ctx, c, Neutron, "ports", request{path: path("ports"), query: url.Values{"device_id": {serverID}}})
+	return list[Port](ctx, c, Neutron.base(), "ports", func(neutron *serviceClient) pagination.Pager {
+		return ports.List(neutron, ports.ListOpts{DeviceID: serverID})
+	})
 }
 
 // Port reads a port.
 func (c *Client) Port(ctx context.Context, id string) (Port, error) {
-	port, err := get[Port](ctx, c, Neutron, 0, "port", "ports", id)
+	fetch := func(ctx context.Context, neutron *serviceClient) gophercloud.Result {
+		return ports.Get(ctx, neutron, url.PathEscape(id)).Result
+	}
+	port, err := get[Port](ctx, c, Neutron.base(), "port", id, fetch)
 	return port, vanished(err, "port "+id)
 }

@@ -4,113 +4,86 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 )
 
 type identified interface{ identity() string }
 
-// get reads the object at a path, which stands under key in the reply unless that is empty.
-func get[T identified](ctx context.Context, c *Client, service *Service, upTo int, key string, at ...string) (T, error) {
-	var result T
-	var reply map[string]json.RawMessage
-	r := request{method: http.MethodGet, path: at, upTo: upTo, into: &reply}
-	if key == "" {
-		r.into = &result
-	}
-	if _, err := c.call(ctx, service, r); err != nil {
-		return result, err
-	}
-	if raw, has := reply[key]; has {
-		if err := json.Unmarshal(raw, &result); err != nil {
-			return result, fmt.Errorf("%s's reply for %s is malformed: %w", service.name, strings.Join(at, "/"), err)
-		}
-	}
-	if !strings.EqualFold(result.identity(), at[len(at)-1]) {
-		return result, fmt.Errorf("%s was asked for %s and answered with %q", service.name, strings.Join(at, "/"), result.identity())
-	}
-	return result, nil
-}
+// fetcher is a [sender] whose reply is wanted.
+type fetcher func(context.Context, *serviceClient) gophercloud.Result
 
-// list reads every page of a collection. Of a link to the next page it takes
-// only the marker, since the host in it is often not the one that clients reach.
-func list[T any](ctx context.Context, c *Client, service *Service, key string, r request) ([]T, error) {
-	var all []T
-	if r.query == nil {
-		r.query = url.Values{}
-	}
-	for seen := map[string]bool{}; ; {
-		items, marker, err := page[T](ctx, c, service, key, r)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, items...); marker == "" || len(items) == 0 {
-			return all, nil
-		}
-		if seen[marker] {
-			return nil, fmt.Errorf("%s's list of %s goes round in circles", service.name, key)
-		}
-		seen[marker] = true
-		r.query.Set("marker", marker)
-	}
-}
+// lister returns gophercloud's pager for a collection.
+type lister func(*serviceClient) pagination.Pager
 
-func page[T any](ctx context.Context, c *Client, service *Service, key string, r request) (items []T, marker string, err error) {
-	var reply map[string]json.RawMessage
-	r.method, r.into = http.MethodGet, &reply
-	if _, err := c.call(ctx, service, r); err != nil {
-		return nil, "", err
-	}
-	if err := json.Unmarshal(reply[key], &items); err != nil {
-		return nil, "", fmt.Errorf("%s's reply is no list of %s: %w", service.name, key, err)
-	}
-	return items, nextMarker(reply), nil
-}
-
-// getAmongMany is [get] for a kind of object that a refresh may list ahead.
-// listing is the path of the list that shows objects whole.
-func getAmongMany[T identified](ctx context.Context, c *Client, service *Service, upTo int, key, id string, listing ...string) (T, error) {
-	collection := listing[0]
-	listed, found := fleet.Find(ctx, c, id, T.identity, func(ctx context.Context, marker string, limit int) ([]T, string, error) {
-		query := filterQuery(map[string]string{"marker": marker, "limit": strconv.Itoa(limit)})
-		return page[T](ctx, c, service, collection, request{path: listing, query: query, upTo: upTo})
+func (c *Client) fetch(ctx context.Context, to target, fetch fetcher) (result gophercloud.Result, err error) {
+	_, err = c.call(ctx, to, func(ctx context.Context, client *serviceClient) error {
+		result = fetch(ctx, client)
+		return result.Err
 	})
-	if found {
-		return listed, nil
-	}
-	return get[T](ctx, c, service, upTo, key, collection, id)
+	return result, err
 }
 
-func nextMarker(reply map[string]json.RawMessage) string {
-	var next string
-	var links []struct{ Rel, Href string }
-	// The last page has neither key.
-	_ = json.Unmarshal(reply["next"], &next)
-	for name, value := range reply {
-		// Cinder names some after the list, and some after its items, as in volume_type_links.
-		if strings.HasSuffix(name, "_links") {
-			_ = json.Unmarshal(value, &links)
-		}
+// extract decodes what stands under key in a reply, or the whole reply if key is empty.
+// Unlike gophercloud's Extract functions, it does not take a missing key for an empty value.
+func extract(result gophercloud.Result, key string, into any) error {
+	if key == "" {
+		return result.ExtractInto(into)
 	}
-	for _, link := range links {
-		if link.Rel == "next" {
-			next = link.Href
-		}
+	var reply map[string]json.RawMessage
+	if err := result.ExtractInto(&reply); err != nil {
+		return err
 	}
-	_, query, _ := strings.Cut(next, "?")
-	values, _ := url.ParseQuery(query) // it returns the pairs that it could read
-	return values.Get("marker")
+	value, has := reply[key]
+	if !has {
+		return fmt.Errorf("it lacks %q", key)
+	}
+	return json.Unmarshal(value, into)
 }
 
-// only returns the one item that passes a test. A service may ignore a filter, so none is trusted.
-func only[T any](all []T, what string, matches func(T) bool) (T, error) {
+// get reads the object with an id, and checks that the reply is about that one.
+func get[T identified](ctx context.Context, c *Client, to target, key, id string, fetch fetcher) (T, error) {
+	var found T
+	result, err := c.fetch(ctx, to, fetch)
+	if err != nil {
+		return found, err
+	}
+	what := strings.TrimSpace(key + " " + id)
+	if err := extract(result, key, &found); err != nil {
+		return found, fmt.Errorf("%s's reply for %s is malformed: %w", to.service.name, what, err)
+	}
+	if !strings.EqualFold(found.identity(), id) {
+		return found, fmt.Errorf("%s was asked for %s and answered with %q", to.service.name, what, found.identity())
+	}
+	return found, nil
+}
+
+// pageFetcher asks for one page of a collection whose objects are shown whole.
+type pageFetcher func(ctx context.Context, client *serviceClient, marker string, limit int) gophercloud.Result
+
+// findListed looks for an object in the lists that a large refresh reads ahead.
+func findListed[T identified](ctx context.Context, c *Client, to target, key, id string, fetch pageFetcher) (T, bool) {
+	return fleet.Find(ctx, c, id, T.identity, func(ctx context.Context, marker string, limit int) ([]T, string, error) {
+		result, err := c.fetch(ctx, to, func(ctx context.Context, client *serviceClient) gophercloud.Result {
+			return fetch(ctx, client, marker, limit)
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		return extractPage[T](result, to.service, key)
+	})
+}
+
+// exactlyOne returns the one item that passes a test. A service may ignore a filter, so none is trusted.
+func exactlyOne[T any](all []T, what string, matches func(T) bool) (T, error) {
 	var none T
-	switch found := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !matches(item) }); len(found) {
+	found := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !matches(item) })
+	switch len(found) {
 	case 0:
 		return none, fmt.Errorf("%w for %s", ErrNoMatch, what)
 	case 1:

@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -34,7 +36,7 @@ const (
 	Failed    = "error"
 )
 
-// Server is one of Nova's servers.
+// Server is one of Nova's servers. gophercloud's type lacks the description and delete_on_termination.
 type Server struct {
 	ID, Name, Description string
 	Status                string
@@ -128,7 +130,8 @@ func (n *nics) UnmarshalJSON(data []byte) error {
 		for _, address := range addresses {
 			at := slices.IndexFunc(*n, func(nic NIC) bool { return nic.Network == network && nic.MAC == address.MAC })
 			if at < 0 {
-				at, *n = len(*n), append(*n, NIC{Network: fmt.Sprint(network), MAC: address.MAC})
+				at = len(*n)
+				*n = append(*n, NIC{Network: fmt.Sprint(network), MAC: address.MAC})
 			}
 			if address.Type == "floating" {
 				continue
@@ -148,9 +151,43 @@ func (n *nics) UnmarshalJSON(data []byte) error {
 // serverView is the last microversion that shows the id of a server's flavor.
 const serverView = 46
 
+// getOrdered takes the place of servers.Get and servers.List. They decode a reply
+// into a map, which loses the order of a server's networks.
+func getOrdered(ctx context.Context, nova *serviceClient, url string) gophercloud.Result {
+	var body json.RawMessage
+	_, err := nova.Get(ctx, url, &body, nil)
+	return gophercloud.Result{Body: body, Err: err}
+}
+
+func (c *Client) getServer(ctx context.Context, id string, minor int) (Server, error) {
+	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return getOrdered(ctx, nova, nova.ServiceURL("servers", url.PathEscape(id)))
+	}
+	return get[Server](ctx, c, Nova.upTo(minor), "server", id, fetch)
+}
+
+func serverPage(ctx context.Context, nova *serviceClient, marker string, limit int) gophercloud.Result {
+	query, err := servers.ListOpts{Marker: marker, Limit: limit}.ToServerListQuery()
+	if err != nil {
+		return gophercloud.Result{Err: err}
+	}
+	return getOrdered(ctx, nova, nova.ServiceURL("servers", "detail")+query)
+}
+
+// searchServers lists the servers that pass a filter. Their NICs are in no useful order.
+func (c *Client) searchServers(ctx context.Context, filter servers.ListOpts) ([]Server, error) {
+	return list[Server](ctx, c, Nova.upTo(serverView), "servers", func(nova *serviceClient) pagination.Pager {
+		return servers.List(nova, filter)
+	})
+}
+
 // Server reads a server. A deleted one that Nova still shows is [ErrNotFound].
 func (c *Client) Server(ctx context.Context, id string) (Server, error) {
-	server, err := getAmongMany[Server](ctx, c, Nova, serverView, "server", id, "servers", "detail")
+	var err error
+	server, found := findListed[Server](ctx, c, Nova.upTo(serverView), "servers", id, serverPage)
+	if !found {
+		server, err = c.getServer(ctx, id, serverView)
+	}
 	switch {
 	case err != nil:
 		return server, err
@@ -158,7 +195,8 @@ func (c *Client) Server(ctx context.Context, id string) (Server, error) {
 		return server, fmt.Errorf("%w: server %s is %s", ErrNotFound, id, server.Status)
 	case server.Volumes == nil || server.State == "":
 		// Nova answers with a stub while the server's cell is down.
-		return server, fmt.Errorf("the reply for server %s (status %s) lacks its state or its volumes", id, server.Status)
+		return server, fmt.Errorf("the reply for server %s (status %s) lacks its state or its volumes",
+			id, server.Status)
 	}
 	return server, nil
 }
@@ -174,11 +212,13 @@ func (c *Client) IdleServer(ctx context.Context, id string) (server Server, err 
 
 // DeleteServer deletes a server, at once if forced and else as the cloud is set up to.
 func (c *Client) DeleteServer(ctx context.Context, id string, force bool) error {
-	r := request{method: http.MethodDelete, path: path("servers", id)}
-	if force {
-		r = serverAction(id, "forceDelete", nil)
+	remove := func(ctx context.Context, nova *serviceClient) error {
+		if force {
+			return servers.ForceDelete(ctx, nova, url.PathEscape(id)).Err
+		}
+		return servers.Delete(ctx, nova, url.PathEscape(id)).Err
 	}
-	requestID, err := c.write(ctx, Nova, r, func(ctx context.Context) (bool, error) {
+	requestID, err := c.write(ctx, Nova.base(), remove, func(ctx context.Context) (bool, error) {
 		server, err := c.Server(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			return true, nil
@@ -194,7 +234,8 @@ func (c *Client) DeleteServer(ctx context.Context, id string, force bool) error 
 		case errors.Is(err, ErrNotFound):
 			return true, "", nil
 		case err == nil && server.Task == "":
-			err = fmt.Errorf("server %s was not deleted and is %s: %s", id, server.State, c.serverReason(ctx, server, requestID))
+			reason := c.serverReason(ctx, server, requestID)
+			err = fmt.Errorf("server %s was not deleted and is %s: %s", id, server.State, reason)
 		}
 		return false, server.Progress(), err
 	})

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
-	"net/url"
 	"regexp"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -33,71 +35,110 @@ type NewServer struct {
 
 // Plug asks for one interface.
 type Plug struct {
-	Network string `json:"uuid,omitempty"`
-	Port    string `json:"port,omitempty"`
-	FixedIP string `json:"fixed_ip,omitempty"`
+	Network string
+	Port    string
+	FixedIP string
 }
 
 // Mapping asks for one disk. It has no tag, since one fails the build on VMware, Ironic and z/VM.
 type Mapping struct {
-	SourceType          string `json:"source_type"`
-	UUID                string `json:"uuid,omitempty"`
-	DestinationType     string `json:"destination_type"`
-	GiBOrSwapMiB        int    `json:"volume_size,omitempty"` // Nova counts local swap in MiB
-	BootIndex           int    `json:"boot_index"`
-	DeleteOnTermination bool   `json:"delete_on_termination"`
-	VolumeType          string `json:"volume_type,omitempty"`
-	GuestFormat         string `json:"guest_format,omitempty"`
-	DeviceType          string `json:"device_type,omitempty"`
-	DiskBus             string `json:"disk_bus,omitempty"`
+	SourceType          string
+	UUID                string
+	DestinationType     string
+	GiBOrSwapMiB        int // Nova counts local swap in MiB
+	BootIndex           int
+	DeleteOnTermination bool
+	VolumeType          string
+	GuestFormat         string
+	DeviceType          string
+	DiskBus             string
 }
 
-func (n NewServer) body(minor int, description string) (body object, secrets []string) {
-	server := object{"name": n.Name, "flavorRef": n.FlavorID, "imageRef": n.ImageID, "description": description}
+// serverOpts adds the description, which gophercloud's options lack.
+type serverOpts struct {
+	servers.CreateOpts
+	description string
+}
+
+// ToServerCreateMap implements [servers.CreateOptsBuilder].
+func (o serverOpts) ToServerCreateMap() (map[string]any, error) {
+	body, err := o.CreateOpts.ToServerCreateMap()
+	if err != nil {
+		return nil, err
+	}
+	body["server"].(map[string]any)["description"] = o.description
+	return body, nil
+}
+
+func (n NewServer) options(minor int) servers.CreateOpts {
+	options := servers.CreateOpts{
+		Name:               n.Name,
+		FlavorRef:          n.FlavorID,
+		ImageRef:           n.ImageID,
+		AdminPass:          n.AdminPassword,
+		AvailabilityZone:   n.Zone,
+		HypervisorHostname: n.Hypervisor,
+		Metadata:           n.Metadata,
+		SecurityGroups:     n.SecurityGroups,
+		Networks:           n.networks(minor),
+	}
+	if n.UserData != "" {
+		options.UserData = []byte(n.UserData)
+	}
+	if n.ConfigDrive {
+		options.ConfigDrive = &n.ConfigDrive
+	}
+	if minor >= tagsAtBoot.minor {
+		options.Tags = n.Tags
+	}
+	for path, contents := range n.Files {
+		options.Personality = append(options.Personality, &servers.File{Path: path, Contents: []byte(contents)})
+	}
+	for _, m := range n.Mappings {
+		options.BlockDevice = append(options.BlockDevice, servers.BlockDevice{
+			SourceType:          servers.SourceType(m.SourceType),
+			UUID:                m.UUID,
+			DestinationType:     servers.DestinationType(m.DestinationType),
+			VolumeSize:          m.GiBOrSwapMiB,
+			BootIndex:           m.BootIndex,
+			DeleteOnTermination: m.DeleteOnTermination,
+			VolumeType:          m.VolumeType,
+			GuestFormat:         m.GuestFormat,
+			DeviceType:          m.DeviceType,
+			DiskBus:             m.DiskBus,
+		})
+	}
+	return options
+}
+
+// networks returns a list, a mode or nil.
+func (n NewServer) networks(minor int) any {
+	var plugs []servers.Network
+	for _, plug := range n.Networks {
+		plugs = append(plugs, servers.Network{UUID: plug.Network, Port: plug.Port, FixedIP: plug.FixedIP})
+	}
+	switch {
+	case len(plugs) > 0:
+		return plugs
+	case n.NetworkMode != "":
+		return n.NetworkMode
+	case minor >= NetworkMode.minor:
+		return "auto" // the key is required from here on
+	}
+	return nil
+}
+
+// secrets lists the secret parts of the request, as they are sent.
+func (n NewServer) secrets() []string {
 	userData := n.UserData
 	if _, err := base64.StdEncoding.DecodeString(userData); err != nil {
 		userData = base64.StdEncoding.EncodeToString([]byte(userData))
 	}
-	secrets = []string{n.AdminPassword, userData}
-	put(server, "user_data", userData)
-	put(server, "adminPass", n.AdminPassword)
-	put(server, "availability_zone", n.Zone)
-	put(server, "hypervisor_hostname", n.Hypervisor)
-	put(server, "key_name", n.KeyName)
-	put(server, "config_drive", n.ConfigDrive)
-	if len(n.Metadata) > 0 {
-		server["metadata"] = n.Metadata
+	secrets := []string{n.AdminPassword, userData}
+	for _, contents := range n.Files {
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(contents)))
 	}
-	if len(n.Tags) > 0 && minor >= tagsAtBoot.minor {
-		server["tags"] = n.Tags
-	}
-	switch {
-	case len(n.Networks) > 0:
-		server["networks"] = n.Networks
-	case n.NetworkMode != "":
-		server["networks"] = n.NetworkMode
-	case minor >= NetworkMode.minor:
-		server["networks"] = "auto" // the key is required from here on
-	}
-
-	lists := map[string][]any{}
-	for _, name := range n.SecurityGroups {
-		lists["security_groups"] = append(lists["security_groups"], object{"name": name})
-	}
-	for file, contents := range n.Files {
-		encoded := base64.StdEncoding.EncodeToString([]byte(contents))
-		lists["personality"], secrets = append(lists["personality"], object{"path": file, "contents": encoded}), append(secrets, encoded)
-	}
-	for _, mapping := range n.Mappings {
-		lists["block_device_mapping_v2"] = append(lists["block_device_mapping_v2"], mapping)
-	}
-	for key, items := range lists {
-		server[key] = items
-	}
-	if body = (object{"server": server}); len(n.Hints) > 0 {
-		body["os:scheduler_hints"] = n.Hints
-	}
-	return body, secrets
+	return secrets
 }
 
 // CreateServer asks for a server and returns its id. [Client.AwaitServer] waits for it.
@@ -112,24 +153,25 @@ func (c *Client) CreateServer(ctx context.Context, n NewServer) (string, error) 
 	}
 	// The description finds the server if the reply is lost. Unlike metadata, the guest never sees it.
 	description := "Made by Terraform (" + newMarker() + ")"
-	body, secrets := n.body(minor, description)
+	options := keypairs.CreateOptsExt{CreateOptsBuilder: serverOpts{n.options(minor), description}, KeyName: n.KeyName}
+	post := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return servers.Create(ctx, nova, options, servers.SchedulerHintOpts{AdditionalProperties: n.Hints}).Result
+	}
 	find := func(ctx context.Context) (string, error) {
-		servers, err := list[Server](ctx, c, Nova, "servers", request{
-			path: path("servers", "detail"), upTo: serverView, query: url.Values{"name": {"^" + regexp.QuoteMeta(n.Name) + "$"}},
-		})
-		for _, server := range servers {
+		named, err := c.searchServers(ctx, servers.ListOpts{Name: "^" + regexp.QuoteMeta(n.Name) + "$"})
+		for _, server := range named {
 			if server.Description == description {
 				return server.ID, nil
 			}
 		}
 		return "", err
 	}
-	r := request{path: path("servers"), upTo: minor, body: body, secrets: secrets}
+	to := target{service: Nova, minor: minor, secrets: n.secrets()}
 	var id string
 	err = wait.Until(ctx, "Nova to accept the server", func(ctx context.Context) (bool, string, error) {
-		id, err = c.create(ctx, Nova, "server", r, find)
+		id, err = c.create(ctx, to, "server", post, find)
 		// A multiattach volume has one status for all its servers, so they take turns.
-		if passing(err) {
+		if isBusy(err) {
 			return false, err.Error(), nil
 		}
 		return true, "", err
@@ -140,10 +182,12 @@ func (c *Client) CreateServer(ctx context.Context, n NewServer) (string, error) 
 // AwaitServer waits until a new server runs.
 func (c *Client) AwaitServer(ctx context.Context, id string) (server Server, err error) {
 	err = wait.Until(ctx, "server "+id+" to be built", func(ctx context.Context) (bool, string, error) {
-		if server, err = c.Server(ctx, id); err == nil && server.State == Failed {
+		server, err = c.Server(ctx, id)
+		if err == nil && server.State == Failed {
 			err = errors.New("the server could not be built: " + c.serverReason(ctx, server, ""))
 		}
-		return server.State != Building && server.Task == "", server.Progress(), vanished(err, fmt.Sprintf("the new server %s", id))
+		built := server.State != Building && server.Task == ""
+		return built, server.Progress(), vanished(err, "the new server "+id)
 	})
 	return server, err
 }

@@ -5,15 +5,25 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/attachinterfaces"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/secgroups"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	servertags "github.com/gophercloud/gophercloud/v2/openstack/compute/v2/tags"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // RenameServer sets a server's name.
 func (c *Client) RenameServer(ctx context.Context, id, name string) error {
-	return c.repeat(ctx, Nova, request{method: http.MethodPut, path: path("servers", id), body: object{"server": object{"name": name}}})
+	return c.repeat(ctx, Nova.base(), func(ctx context.Context, nova *serviceClient) error {
+		return servers.Update(ctx, nova, url.PathEscape(id), servers.UpdateOpts{Name: name}).Err
+	})
 }
 
 // EditServerMetadata sets some keys and removes others. It leaves the rest alone.
@@ -22,7 +32,9 @@ func (c *Client) EditServerMetadata(ctx context.Context, id string, set map[stri
 		if strings.Trim(key, ".") == "" {
 			return c.rewriteMetadata(ctx, id, set, remove)
 		}
-		err := c.repeat(ctx, Nova, request{method: http.MethodDelete, path: path("servers", id, "metadata", key)})
+		err := c.repeat(ctx, Nova.base(), func(ctx context.Context, nova *serviceClient) error {
+			return servers.DeleteMetadatum(ctx, nova, url.PathEscape(id), url.PathEscape(key)).Err
+		})
 		if err != nil && !hasStatus(err, http.StatusNotFound) {
 			return err
 		}
@@ -30,7 +42,9 @@ func (c *Client) EditServerMetadata(ctx context.Context, id string, set map[stri
 	if len(set) == 0 {
 		return nil
 	}
-	return c.repeat(ctx, Nova, request{method: http.MethodPost, path: path("servers", id, "metadata"), body: object{"metadata": set}})
+	return c.repeat(ctx, Nova.base(), func(ctx context.Context, nova *serviceClient) error {
+		return servers.UpdateMetadata(ctx, nova, url.PathEscape(id), servers.MetadataOpts(set)).Err
+	})
 }
 
 // rewriteMetadata is the only way to remove a key that cannot be part of a URL.
@@ -42,13 +56,16 @@ func (c *Client) rewriteMetadata(ctx context.Context, id string, set map[string]
 	metadata := maps.Collect(maps.All(server.Metadata))
 	maps.DeleteFunc(metadata, func(key, _ string) bool { return slices.Contains(remove, key) })
 	maps.Copy(metadata, set)
-	return c.repeat(ctx, Nova, request{method: http.MethodPut, path: path("servers", id, "metadata"), body: object{"metadata": metadata}})
+	return c.repeat(ctx, Nova.base(), func(ctx context.Context, nova *serviceClient) error {
+		return servers.ResetMetadata(ctx, nova, url.PathEscape(id), servers.MetadataOpts(metadata)).Err
+	})
 }
 
 // SetServerTags replaces a server's tags.
 func (c *Client) SetServerTags(ctx context.Context, id string, tags []string) error {
-	return c.repeat(ctx, Nova, request{
-		method: http.MethodPut, path: path("servers", id, "tags"), upTo: ServerTags.minor, body: object{"tags": append([]string{}, tags...)},
+	options := servertags.ReplaceAllOpts{Tags: append([]string{}, tags...)}
+	return c.repeat(ctx, Nova.upTo(ServerTags.minor), func(ctx context.Context, nova *serviceClient) error {
+		return servertags.ReplaceAll(ctx, nova, url.PathEscape(id), options).Err
 	})
 }
 
@@ -57,9 +74,10 @@ func (c *Client) SetAdminPassword(ctx context.Context, id, password string) erro
 	if _, err := c.IdleServer(ctx, id); err != nil {
 		return err
 	}
-	r := serverAction(id, "changePassword", object{"adminPass": password})
-	r.secrets = []string{password}
-	return c.repeat(ctx, Nova, r)
+	to := target{service: Nova, secrets: []string{password}}
+	return c.repeat(ctx, to, func(ctx context.Context, nova *serviceClient) error {
+		return servers.ChangeAdminPassword(ctx, nova, url.PathEscape(id), password).Err
+	})
 }
 
 // RefusesTags reports whether an attach was refused because the server's hypervisor takes no device tags.
@@ -72,18 +90,23 @@ type Group struct{ ID, Name string }
 
 // ServerGroups lists a server's security groups with their ids.
 func (c *Client) ServerGroups(ctx context.Context, id string) ([]Group, error) {
-	return list[Group](ctx, c, Nova, "security_groups", request{path: path("servers", id, "os-security-groups")})
+	return list[Group](ctx, c, Nova.base(), "security_groups", func(nova *serviceClient) pagination.Pager {
+		return secgroups.ListByServer(nova, url.PathEscape(id))
+	})
 }
 
 // SetServerGroup adds or removes a security group, given by name or id.
 func (c *Client) SetServerGroup(ctx context.Context, id, group string, member bool) error {
-	name := "removeSecurityGroup"
-	if member {
-		name = "addSecurityGroup"
+	change := func(ctx context.Context, nova *serviceClient) error {
+		if member {
+			return secgroups.AddServer(ctx, nova, url.PathEscape(id), group).Err
+		}
+		return secgroups.RemoveServer(ctx, nova, url.PathEscape(id), group).Err
 	}
-	_, err := c.write(ctx, Nova, serverAction(id, name, object{"name": group}), func(ctx context.Context) (bool, error) {
+	_, err := c.write(ctx, Nova.base(), change, func(ctx context.Context) (bool, error) {
 		groups, err := c.ServerGroups(ctx, id)
-		return slices.ContainsFunc(groups, func(g Group) bool { return g.ID == group || g.Name == group }) == member, err
+		matches := func(g Group) bool { return g.ID == group || g.Name == group }
+		return slices.ContainsFunc(groups, matches) == member, err
 	})
 	if !member && hasStatus(err, http.StatusNotFound) {
 		return nil
@@ -102,7 +125,9 @@ func (i Interface) identity() string { return i.Port }
 
 // Interfaces lists a server's ports.
 func (c *Client) Interfaces(ctx context.Context, id string) ([]Interface, error) {
-	return list[Interface](ctx, c, Nova, "interfaceAttachments", request{path: path("servers", id, "os-interface")})
+	return list[Interface](ctx, c, Nova.base(), "interfaceAttachments", func(nova *serviceClient) pagination.Pager {
+		return attachinterfaces.List(nova, url.PathEscape(id))
+	})
 }
 
 // PortsAttachedLater counts, from a server's history, the interfaces that it has beyond those it was built with.
@@ -125,23 +150,30 @@ func (c *Client) DetachPort(ctx context.Context, id, port string) error {
 	if _, err := c.IdleServer(ctx, id); err != nil {
 		return err
 	}
+	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
+		return attachinterfaces.Get(ctx, nova, url.PathEscape(id), url.PathEscape(port)).Result
+	}
+	detach := func(ctx context.Context, nova *serviceClient) error {
+		return attachinterfaces.Delete(ctx, nova, url.PathEscape(id), url.PathEscape(port)).Err
+	}
 	gone := func(ctx context.Context) (bool, error) {
-		_, err := get[Interface](ctx, c, Nova, 0, "interfaceAttachment", "servers", id, "os-interface", port)
+		_, err := get[Interface](ctx, c, Nova.base(), "interfaceAttachment", port, fetch)
 		if hasStatus(err, http.StatusNotFound) {
 			return true, nil
 		}
 		return false, err
 	}
-	requestID, err := c.write(ctx, Nova, request{method: http.MethodDelete, path: path("servers", id, "os-interface", port)}, gone)
+	requestID, err := c.write(ctx, Nova.base(), detach, gone)
 	if hasStatus(err, http.StatusNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return wait.Until(ctx, "port "+port+" to be detached", func(ctx context.Context) (bool, string, error) {
 		done, err := gone(ctx)
 		if !done && err == nil {
-			if failure := c.outcome(ctx, id, requestID).failure(); failure != "" {
+			if failure := c.actionOrEmpty(ctx, id, requestID).failure(); failure != "" {
 				err = errors.New("port " + port + " was not detached: " + failure)
 			}
 		}

@@ -61,11 +61,14 @@ type login struct {
 
 // NewSession sends no request.
 func NewSession(config Config) *Session {
-	return &Session{config: config, http: httpclient.New(httpclient.Options{TLS: config.TLS, Retries: config.Retries, WellFormed: wellFormed})}
+	options := httpclient.Options{TLS: config.TLS, Retries: config.Retries, WellFormed: wellFormed}
+	return &Session{config: config, http: httpclient.New(options)}
 }
 
 func wellFormed(reply *http.Response, body []byte) bool {
-	if reply.Request.Method != http.MethodGet && (len(body) == 0 || reply.StatusCode == http.StatusAccepted && strings.HasPrefix(reply.Header.Get("Content-Type"), "text/")) {
+	isText := strings.HasPrefix(reply.Header.Get("Content-Type"), "text/")
+	acknowledges := len(body) == 0 || reply.StatusCode == http.StatusAccepted && isText
+	if reply.Request.Method != http.MethodGet && acknowledges {
 		return true
 	}
 	return json.Valid(body)
@@ -101,7 +104,8 @@ func (s *Session) authenticate(ctx context.Context) (*login, error) {
 	// gophercloud's own second login would hide whether a write's outcome is known.
 	auth := s.config.Auth
 	auth.AllowReauth = false
-	if err := openstack.AuthenticateV3(httpclient.Repeatable(ctx), provider, &auth, gophercloud.EndpointOpts{}); err != nil {
+	err = openstack.AuthenticateV3(httpclient.Repeatable(ctx), provider, &auth, gophercloud.EndpointOpts{})
+	if err != nil {
 		return nil, err
 	}
 	token, ok := provider.GetAuthResult().(interface {
@@ -123,16 +127,16 @@ func (s *Session) authenticate(ctx context.Context) (*login, error) {
 	return fresh, nil
 }
 
-// send makes one call, and logs in again if the token has expired.
-func (s *Session) send(ctx context.Context, method, url string, options *gophercloud.RequestOpts) (*http.Response, error) {
+// withLogin runs a call, and once more with a new login if the token has expired.
+func (s *Session) withLogin(ctx context.Context, call func(*login) error) error {
 	for again := s.config.Auth.AllowReauth; ; again = false {
 		current, err := s.login(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		reply, err := current.provider.Request(ctx, method, url, options)
+		err = call(current)
 		if !again || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
-			return reply, err
+			return err
 		}
 		s.logins.Forget(struct{}{}, func(held *login) bool { return held == current })
 	}
@@ -162,7 +166,9 @@ func (s *Session) In(region string) *Client {
 	if region == "" {
 		region = s.config.Region
 	}
-	client, _ := s.clients.Get(context.Background(), region, func() (*Client, error) { return &Client{session: s, Region: region}, nil })
+	client, _ := s.clients.Get(context.Background(), region, func() (*Client, error) {
+		return &Client{session: s, Region: region}, nil
+	})
 	return client
 }
 

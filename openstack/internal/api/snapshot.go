@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/snapshots"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 )
 
 // Snapshot is one of Cinder's snapshots.
@@ -20,20 +23,21 @@ type SnapshotFilter struct{ Name, Status, VolumeID string }
 
 // Snapshots lists the snapshots that pass a filter.
 func (c *Client) Snapshots(ctx context.Context, filter SnapshotFilter) ([]Snapshot, error) {
-	snapshots, err := list[Snapshot](ctx, c, Cinder, "snapshots", request{
-		path:  path("snapshots", "detail"),
-		query: filterQuery(map[string]string{"name": filter.Name, "status": filter.Status, "volume_id": filter.VolumeID}),
+	options := snapshots.ListOpts{Name: filter.Name, Status: filter.Status, VolumeID: filter.VolumeID}
+	all, err := list[Snapshot](ctx, c, Cinder.base(), "snapshots", func(cinder *serviceClient) pagination.Pager {
+		return snapshots.ListDetail(cinder, options)
 	})
-	return slices.DeleteFunc(snapshots, func(s Snapshot) bool {
+	return slices.DeleteFunc(all, func(s Snapshot) bool {
 		return !allows(filter.Name, s.Name) || !allows(filter.Status, s.Status) || !allows(filter.VolumeID, s.VolumeID)
 	}), err
 }
 
 // RequireNoSnapshots returns an error if snapshots keep a volume from being deleted.
 func (c *Client) RequireNoSnapshots(ctx context.Context, volumeID string) error {
-	snapshots, err := c.Snapshots(ctx, SnapshotFilter{VolumeID: volumeID})
-	if len(snapshots) > 0 {
-		return fmt.Errorf("volume %s cannot be deleted while it has snapshots (%d, among them %s), so it stays attached", volumeID, len(snapshots), snapshots[0].ID)
+	found, err := c.Snapshots(ctx, SnapshotFilter{VolumeID: volumeID})
+	if len(found) > 0 {
+		return fmt.Errorf("volume %s cannot be deleted while it has snapshots (%d, among them %s), "+
+			"so it stays attached", volumeID, len(found), found[0].ID)
 	}
 	return err
 }

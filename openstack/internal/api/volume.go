@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -18,7 +22,7 @@ import (
 // MarkerKey is the metadata key under which a volume carries the marker it was made with.
 const MarkerKey = "multidisk_marker"
 
-// Volume is one of Cinder's volumes.
+// Volume is one of Cinder's volumes. gophercloud's type lacks the group, and takes no name for an empty one.
 type Volume struct {
 	ID, Status, Description string
 	// Name is nil unless the volume was given one. Nova gives the empty one.
@@ -62,7 +66,9 @@ func (v Volume) DisplayName() string {
 
 // On returns the volume's attachment to a server.
 func (v Volume) On(serverID string) (VolumeAttachment, bool) {
-	at := slices.IndexFunc(v.Attachments, func(a VolumeAttachment) bool { return strings.EqualFold(a.ServerID, serverID) })
+	at := slices.IndexFunc(v.Attachments, func(a VolumeAttachment) bool {
+		return strings.EqualFold(a.ServerID, serverID)
+	})
 	if at < 0 {
 		return VolumeAttachment{}, false
 	}
@@ -102,9 +108,20 @@ func (v Volume) Progress() string {
 // volumeView is the first microversion that shows a volume's group.
 const volumeView = 13
 
+func volumePage(ctx context.Context, cinder *serviceClient, marker string, limit int) gophercloud.Result {
+	return firstPage(ctx, volumes.List(cinder, volumes.ListOpts{Marker: marker, Limit: limit}))
+}
+
 // Volume reads a volume.
 func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
-	volume, err := getAmongMany[Volume](ctx, c, Cinder, volumeView, "volume", id, "volumes", "detail")
+	fetch := func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
+		return volumes.Get(ctx, cinder, url.PathEscape(id)).Result
+	}
+	var err error
+	volume, found := findListed[Volume](ctx, c, Cinder.upTo(volumeView), "volumes", id, volumePage)
+	if !found {
+		volume, err = get[Volume](ctx, c, Cinder.upTo(volumeView), "volume", id, fetch)
+	}
 	if err == nil && (volume.Status == "" || volume.GiB <= 0) {
 		err = fmt.Errorf("the reply for volume %s lacks its status or its size", id)
 	}
@@ -119,7 +136,8 @@ func (c *Client) IdleVolume(ctx context.Context, id string) (volume Volume, err 
 	began := time.Now()
 	moved := began
 	err = wait.Until(ctx, "Cinder to finish its work on volume "+id, func(ctx context.Context) (bool, string, error) {
-		if volume, err = c.Volume(ctx, id); volume.Status != "reserved" {
+		volume, err = c.Volume(ctx, id)
+		if volume.Status != "reserved" {
 			moved = time.Now()
 		} else if time.Since(moved) > reservedLimit {
 			err = fmt.Errorf("volume %s stays reserved, as those of a shelved server do; unshelve its server first", id)
@@ -140,39 +158,47 @@ type VolumeFilter struct {
 
 func allows(wanted, has string) bool { return wanted == "" || wanted == has }
 
-// Volumes lists the volumes that pass a filter.
-func (c *Client) Volumes(ctx context.Context, filter VolumeFilter) ([]Volume, error) {
-	query := filterQuery(map[string]string{"name": filter.Name, "status": filter.Status})
-	// Cinder reads this as a Python literal, which agrees with JSON on all but escapes.
-	if encoded, _ := json.Marshal(filter.Metadata); len(filter.Metadata) > 0 && !slices.Contains(encoded, '\\') {
-		query.Set("metadata", string(encoded))
-	}
-	volumes, err := list[Volume](ctx, c, Cinder, "volumes", request{path: path("volumes", "detail"), query: query})
-	return slices.DeleteFunc(volumes, func(v Volume) bool {
-		for key, value := range filter.Metadata {
-			if has, set := v.Metadata[key]; !set || has != value {
-				return true
-			}
+func (f VolumeFilter) matches(v Volume) bool {
+	for key, value := range f.Metadata {
+		if has, set := v.Metadata[key]; !set || has != value {
+			return false
 		}
-		return !allows(filter.Name, v.DisplayName()) || !allows(filter.Status, v.Status) || !allows(filter.Type, v.Type) ||
-			!allows(filter.Bootable, v.Bootable) || !allows(filter.Host, v.Host)
-	}), err
+	}
+	return allows(f.Name, v.DisplayName()) &&
+		allows(f.Status, v.Status) &&
+		allows(f.Type, v.Type) &&
+		allows(f.Bootable, v.Bootable) &&
+		allows(f.Host, v.Host)
 }
 
-func filterQuery(filters map[string]string) url.Values {
-	query := url.Values{}
-	for name, value := range filters {
-		if value != "" {
-			query.Set(name, value)
+// Volumes lists the volumes that pass a filter.
+func (c *Client) Volumes(ctx context.Context, filter VolumeFilter) ([]Volume, error) {
+	options := volumes.ListOpts{Name: filter.Name, Status: filter.Status}
+	if !needsEscapes(filter.Metadata) {
+		options.Metadata = filter.Metadata
+	}
+	all, err := list[Volume](ctx, c, Cinder.base(), "volumes", func(cinder *serviceClient) pagination.Pager {
+		return volumes.List(cinder, options)
+	})
+	return slices.DeleteFunc(all, func(v Volume) bool { return !filter.matches(v) }), err
+}
+
+// needsEscapes reports whether metadata cannot be sent as a filter. Cinder reads
+// a Python literal, and gophercloud writes one without escaping anything.
+func needsEscapes(metadata map[string]string) bool {
+	special := func(r rune) bool { return r == '\'' || r == '\\' || unicode.IsControl(r) }
+	for key, value := range metadata {
+		if strings.ContainsFunc(key+value, special) {
+			return true
 		}
 	}
-	return query
+	return false
 }
 
 // MarkedVolume returns the id of the volume that was made with a marker, or "".
 func (c *Client) MarkedVolume(ctx context.Context, marker string) (string, error) {
-	volumes, err := c.Volumes(ctx, VolumeFilter{Metadata: map[string]string{MarkerKey: marker}})
-	for _, volume := range volumes {
+	marked, err := c.Volumes(ctx, VolumeFilter{Metadata: map[string]string{MarkerKey: marker}})
+	for _, volume := range marked {
 		if volume.Status != "deleting" && volume.Status != "error_deleting" {
 			return volume.ID, nil
 		}
@@ -182,20 +208,20 @@ func (c *Client) MarkedVolume(ctx context.Context, marker string) (string, error
 
 // NewVolume is a volume to make. Zero values are left to Cinder.
 type NewVolume struct {
-	Name        string            `json:"name,omitempty"`
-	Description string            `json:"description,omitempty"`
-	GiB         int               `json:"size,omitempty"`
-	Type        string            `json:"volume_type,omitempty"`
-	Zone        string            `json:"availability_zone,omitempty"`
-	ImageID     string            `json:"imageRef,omitempty"`
-	SnapshotID  string            `json:"snapshot_id,omitempty"`
-	SourceID    string            `json:"source_volid,omitempty"`
-	BackupID    string            `json:"backup_id,omitempty"`
-	GroupID     string            `json:"consistencygroup_id,omitempty"`
-	Metadata    map[string]string `json:"metadata"`
-	Hints       map[string]any    `json:"-"`
+	Name        string
+	Description string
+	GiB         int
+	Type        string
+	Zone        string
+	ImageID     string
+	SnapshotID  string
+	SourceID    string
+	BackupID    string
+	GroupID     string
+	Metadata    map[string]string
+	Hints       map[string]any
 	// Marker finds the volume if the reply is lost. The default is a random one.
-	Marker string `json:"-"`
+	Marker string
 }
 
 // CreateVolume asks for a volume and returns its id. [Client.AwaitVolume] waits for it.
@@ -205,26 +231,40 @@ func (c *Client) CreateVolume(ctx context.Context, n NewVolume) (string, error) 
 	}
 	n.Metadata = maps.Collect(maps.All(n.Metadata))
 	n.Metadata[MarkerKey] = n.Marker
-	body := object{"volume": n}
-	if len(n.Hints) > 0 {
-		body["OS-SCH-HNT:scheduler_hints"] = n.Hints
+	options := volumes.CreateOpts{
+		Name:               n.Name,
+		Description:        n.Description,
+		Size:               n.GiB,
+		VolumeType:         n.Type,
+		AvailabilityZone:   n.Zone,
+		ImageID:            n.ImageID,
+		SnapshotID:         n.SnapshotID,
+		SourceVolID:        n.SourceID,
+		BackupID:           n.BackupID,
+		ConsistencyGroupID: n.GroupID,
+		Metadata:           n.Metadata,
 	}
-	r := request{path: path("volumes"), body: body}
+	to := Cinder.base()
 	if n.BackupID != "" {
 		// An older Cinder would ignore the backup and make a blank volume.
 		if err := c.Require(ctx, VolumeFromBackup); err != nil {
 			return "", fmt.Errorf("restoring a backup: %w", err)
 		}
-		r.upTo = VolumeFromBackup.minor
+		to = Cinder.upTo(VolumeFromBackup.minor)
 	}
-	return c.create(ctx, Cinder, "volume", r, func(ctx context.Context) (string, error) { return c.MarkedVolume(ctx, n.Marker) })
+	post := func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
+		return volumes.Create(ctx, cinder, options, volumes.SchedulerHintOpts{AdditionalProperties: n.Hints}).Result
+	}
+	find := func(ctx context.Context) (string, error) { return c.MarkedVolume(ctx, n.Marker) }
+	return c.create(ctx, to, "volume", post, find)
 }
 
 // AwaitVolume waits until a new volume can be used.
 func (c *Client) AwaitVolume(ctx context.Context, id string) (Volume, error) {
 	volume, err := c.IdleVolume(ctx, id)
 	if err == nil && volume.broken() {
-		err = fmt.Errorf("volume %s could not be made and is in status %s: %s", id, volume.Status, c.volumeReason(ctx, id, ""))
+		reason := c.volumeReason(ctx, id, "")
+		err = fmt.Errorf("volume %s could not be made and is in status %s: %s", id, volume.Status, reason)
 	}
 	return volume, vanished(err, "the new volume "+id)
 }
@@ -234,8 +274,22 @@ func (c *Client) Unmark(ctx context.Context, id string) error {
 	return c.dropMetadata(ctx, id, MarkerKey)
 }
 
+// setMetadata sets one key. gophercloud has no call for a single key of a volume.
+func (c *Client) setMetadata(ctx context.Context, id, key, value string) error {
+	body := object{"metadata": object{key: value}}
+	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
+		_, err := cinder.Post(ctx, cinder.ServiceURL("volumes", url.PathEscape(id), "metadata"), body, nil, nil)
+		return err
+	})
+}
+
+// dropMetadata removes one key, for which gophercloud has no call either.
 func (c *Client) dropMetadata(ctx context.Context, id, key string) error {
-	err := c.repeat(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id, "metadata", key)})
+	err := c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
+		address := cinder.ServiceURL("volumes", url.PathEscape(id), "metadata", url.PathEscape(key))
+		_, err := cinder.Delete(ctx, address, nil)
+		return err
+	})
 	if hasStatus(err, http.StatusNotFound) {
 		return nil
 	}
@@ -248,7 +302,11 @@ func (c *Client) DescribeVolume(ctx context.Context, id, name, description strin
 	if metadata != nil {
 		volume["metadata"] = metadata
 	}
-	return c.repeat(ctx, Cinder, request{method: http.MethodPut, path: path("volumes", id), body: object{"volume": volume}})
+	// volumes.UpdateOpts leaves out empty metadata, and so cannot remove the last key.
+	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
+		_, err := cinder.Put(ctx, cinder.ServiceURL("volumes", url.PathEscape(id)), object{"volume": volume}, nil, nil)
+		return err
+	})
 }
 
 // DeleteVolume deletes a volume that is not attached. One that is gone already is no error.
@@ -260,7 +318,10 @@ func (c *Client) DeleteVolume(ctx context.Context, id string) error {
 		}
 		return volume.Status == "deleting", err
 	}
-	requestID, err := c.write(ctx, Cinder, request{method: http.MethodDelete, path: path("volumes", id)}, underWay)
+	remove := func(ctx context.Context, cinder *serviceClient) error {
+		return volumes.Delete(ctx, cinder, url.PathEscape(id), nil).Err
+	}
+	requestID, err := c.write(ctx, Cinder.base(), remove, underWay)
 	// Cinder refuses a volume whose deletion an earlier apply began.
 	if refusedWith(err, http.StatusBadRequest, "") {
 		if begun, _ := underWay(ctx); begun { // if it cannot be read, the refusal stands
@@ -277,5 +338,6 @@ func (c *Client) DeleteVolume(ctx context.Context, id string) error {
 	case err != nil:
 		return err
 	}
-	return fmt.Errorf("volume %s was not deleted and is in status %s: %s", id, volume.Status, c.volumeReason(ctx, id, requestID))
+	reason := c.volumeReason(ctx, id, requestID)
+	return fmt.Errorf("volume %s was not deleted and is in status %s: %s", id, volume.Status, reason)
 }

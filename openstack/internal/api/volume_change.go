@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
+	"github.com/gophercloud/gophercloud/v2/pagination"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
@@ -34,11 +37,15 @@ type message struct {
 // lastMessage returns Cinder's latest message about a volume, for one request if
 // its id is known. Messages only explain, so one that cannot be read is an empty one.
 func (c *Client) lastMessage(ctx context.Context, id, requestID string) message {
-	messages, _ := list[message](ctx, c, Cinder, "messages", request{
-		path: path("messages"), upTo: userMessages.minor, query: url.Values{"resource_uuid": {id}},
-	})
-	if at := slices.IndexFunc(messages, func(m message) bool { return m.Resource == id && allows(requestID, m.RequestID) }); at >= 0 {
-		return messages[at]
+	// gophercloud has no package for Cinder's messages.
+	pager := func(cinder *serviceClient) pagination.Pager {
+		return pagination.NewPager(cinder, cinder.ServiceURL("messages")+"?resource_uuid="+url.QueryEscape(id), nil)
+	}
+	messages, _ := list[message](ctx, c, Cinder.upTo(userMessages.minor), "messages", pager)
+	for _, m := range messages {
+		if m.Resource == id && allows(requestID, m.RequestID) {
+			return m
+		}
 	}
 	return message{}
 }
@@ -50,12 +57,8 @@ func (c *Client) volumeReason(ctx context.Context, id, requestID string) string 
 	return noReason
 }
 
-func volumeAction(id, name string, arguments object) request {
-	return request{method: http.MethodPost, path: path("volumes", id, "action"), body: object{name: arguments}}
-}
-
-// workable waits for a volume that is about to be changed.
-func (c *Client) workable(ctx context.Context, id string) (Volume, error) {
+// changeableVolume waits for a volume that is about to be changed.
+func (c *Client) changeableVolume(ctx context.Context, id string) (Volume, error) {
 	volume, err := c.IdleVolume(ctx, id)
 	if err == nil {
 		err = volume.Hindrance()
@@ -68,7 +71,7 @@ var ErrInUse = errors.New("the volume is attached")
 
 // Extend grows a volume to at least a size, in its guests too.
 func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) error {
-	volume, err := c.workable(ctx, id)
+	volume, err := c.changeableVolume(ctx, id)
 	if err != nil || volume.GiB >= gib {
 		return err
 	}
@@ -94,10 +97,12 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 	}
 	var unconfirmed error
 	for _, w := range watches {
-		if err := c.awaitGuest(ctx, w, id, requestID); errors.Is(err, ErrGuestUnconfirmed) {
+		err := c.awaitGuest(ctx, w, id, requestID)
+		if errors.Is(err, ErrGuestUnconfirmed) {
 			unconfirmed = err
 		} else if err != nil {
-			return fmt.Errorf("volume %s now has %d GiB, but server %s may not see that until it is stopped and started: %w", id, gib, w.server, err)
+			return fmt.Errorf("volume %s now has %d GiB, but server %s may not see that "+
+				"until it is stopped and started: %w", id, gib, w.server, err)
 		}
 	}
 	return unconfirmed
@@ -106,14 +111,17 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 // extend does Cinder's part of a growth. The advice follows a failure to grow an attached volume.
 func (c *Client) extend(ctx context.Context, volume Volume, gib int, advice string) (requestID string, err error) {
 	id, attached := volume.ID, volume.Status == "in-use"
-	r := volumeAction(id, "os-extend", object{"new_size": gib})
+	to := Cinder.base()
 	if attached {
 		if err := c.Require(ctx, OnlineExtend); err != nil {
 			return "", fmt.Errorf("growing an attached volume: %w", err)
 		}
-		r.upTo = OnlineExtend.minor
+		to = Cinder.upTo(OnlineExtend.minor)
 	}
-	requestID, err = c.write(ctx, Cinder, r, func(ctx context.Context) (bool, error) {
+	grow := func(ctx context.Context, cinder *serviceClient) error {
+		return volumes.ExtendSize(ctx, cinder, url.PathEscape(id), volumes.ExtendSizeOpts{NewSize: gib}).Err
+	}
+	requestID, err = c.write(ctx, to, grow, func(ctx context.Context) (bool, error) {
 		now, err := c.Volume(ctx, id)
 		return now.Status == "extending" || now.broken() || now.GiB >= gib, err
 	})
@@ -134,7 +142,8 @@ func (c *Client) extend(ctx context.Context, volume Volume, gib int, advice stri
 	if attached {
 		reason += ". " + advice
 	}
-	return "", fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s", id, gib, volume.Status, volume.GiB, reason)
+	return "", fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s",
+		id, gib, volume.Status, volume.GiB, reason)
 }
 
 // watch is a server's history from before a growth, or why that is hidden.
@@ -163,7 +172,8 @@ func (c *Client) watchGuests(ctx context.Context, servers []string) (watches []w
 // awaitGuest waits for Nova's part of a growth, which starts after Cinder has shown success.
 func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID string) error {
 	unconfirmed := func(why string) error {
-		return fmt.Errorf("%w: volume %s has grown, but server %s does not confirm it: %s", ErrGuestUnconfirmed, volumeID, w.server, why)
+		return fmt.Errorf("%w: volume %s has grown, but server %s does not confirm it: %s",
+			ErrGuestUnconfirmed, volumeID, w.server, why)
 	}
 	if w.hidden != nil {
 		return unconfirmed(w.hidden.Error())
@@ -178,7 +188,8 @@ func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID str
 				return false, "", vanished(err, "the server")
 			}
 			for _, a := range actions {
-				if a.Action == "extend_volume" && !slices.ContainsFunc(w.earlier, func(old action) bool { return old.RequestID == a.RequestID }) {
+				same := func(old action) bool { return old.RequestID == a.RequestID }
+				if a.Action == "extend_volume" && !slices.ContainsFunc(w.earlier, same) {
 					requestID = a.RequestID
 				}
 			}
@@ -215,7 +226,7 @@ func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID str
 
 // Retype gives a volume the type with a name or id. policy is "never" or "on-demand".
 func (c *Client) Retype(ctx context.Context, id, ref, policy string) error {
-	volume, err := c.workable(ctx, id)
+	volume, err := c.changeableVolume(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -223,7 +234,11 @@ func (c *Client) Retype(ctx context.Context, id, ref, policy string) error {
 		return err
 	}
 	from := volume.Type
-	requestID, err := c.write(ctx, Cinder, volumeAction(id, "os-retype", object{"new_type": ref, "migration_policy": policy}), func(ctx context.Context) (bool, error) {
+	options := volumes.ChangeTypeOpts{NewType: ref, MigrationPolicy: volumes.MigrationPolicy(policy)}
+	retype := func(ctx context.Context, cinder *serviceClient) error {
+		return volumes.ChangeType(ctx, cinder, url.PathEscape(id), options).Err
+	}
+	requestID, err := c.write(ctx, Cinder.base(), retype, func(ctx context.Context) (bool, error) {
 		now, err := c.Volume(ctx, id)
 		return now.Status == "retyping" || now.Type != from, err
 	})
@@ -242,9 +257,11 @@ func (c *Client) Retype(ctx context.Context, id, ref, policy string) error {
 		reason = c.volumeReason(ctx, id, requestID)
 	}
 	if policy == "never" {
-		reason += `. If the new type is on another backend, set volume_retype_policy = "on-demand" to let Cinder move the data`
+		reason += `. If the new type is on another backend, ` +
+			`set volume_retype_policy = "on-demand" to let Cinder move the data`
 	} else if hindrance, _ := c.MoveHindrance(ctx, volume); hindrance != "" { // it only explains
 		reason += ". If the new type is on another backend, the cause is that " + hindrance
 	}
-	return fmt.Errorf("volume %s was not retyped to %q, and is %s with type %q: %s", id, ref, volume.Status, volume.Type, reason)
+	return fmt.Errorf("volume %s was not retyped to %q, and is %s with type %q: %s",
+		id, ref, volume.Status, volume.Type, reason)
 }

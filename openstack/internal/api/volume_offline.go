@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
@@ -61,7 +60,8 @@ func (d *Downtime) End(ctx context.Context) error {
 	for _, id := range slices.Clone(d.stopped) {
 		err := d.client.SetPower(ctx, id, Active)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("server %s was stopped to grow a volume, and is not started again: %w", id, err))
+			failure := fmt.Errorf("server %s was stopped to grow a volume, and is not started again: %w", id, err)
+			errs = append(errs, failure)
 		}
 		if err == nil || ctx.Err() == nil {
 			d.LeaveStopped(id)
@@ -111,14 +111,15 @@ func (d *Downtime) stop(ctx context.Context, servers ...string) (err error) {
 
 // ExtendAttached grows a volume while its servers are stopped. It is for a boot volume, which Nova does not detach.
 func (d *Downtime) ExtendAttached(ctx context.Context, id string, gib int) error {
-	volume, err := d.client.workable(ctx, id)
+	volume, err := d.client.changeableVolume(ctx, id)
 	if err != nil || volume.GiB >= gib {
 		return err
 	}
 	if err := d.stop(ctx, volume.Servers()...); err != nil {
 		return err
 	}
-	_, err = d.client.extend(ctx, volume, gib, "A boot volume cannot be detached, and some backends grow no attached volume")
+	const advice = "A boot volume cannot be detached, and some backends grow no attached volume"
+	_, err = d.client.extend(ctx, volume, gib, advice)
 	return err
 }
 
@@ -126,7 +127,7 @@ func (d *Downtime) ExtendAttached(ctx context.Context, id string, gib int) error
 // server is named as its owner, the volume carries its seat there meanwhile, and a later call goes on from that.
 func (d *Downtime) ExtendDetached(ctx context.Context, id string, gib int, owner string) error {
 	c := d.client
-	volume, err := c.workable(ctx, id)
+	volume, err := c.changeableVolume(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,8 @@ func (d *Downtime) ExtendDetached(ctx context.Context, id string, gib int, owner
 		if volume.GiB >= gib {
 			return nil
 		}
-		if seats, err = c.seats(ctx, volume); err != nil {
+		seats, err = c.seats(ctx, volume)
+		if err != nil {
 			return err
 		}
 	}
@@ -153,7 +155,7 @@ func (d *Downtime) ExtendDetached(ctx context.Context, id string, gib int, owner
 
 	grow := func(ctx context.Context) error {
 		for _, seat := range seats {
-			if err := c.vacate(ctx, id, seat, owner != ""); err != nil {
+			if err := c.detachToExtend(ctx, id, seat, owner != ""); err != nil {
 				return err
 			}
 		}
@@ -162,7 +164,7 @@ func (d *Downtime) ExtendDetached(ctx context.Context, id string, gib int, owner
 	return wait.Restoring(ctx, grow, func(ctx context.Context) error {
 		var errs []error
 		for _, seat := range seats {
-			errs = append(errs, d.reseat(ctx, id, seat))
+			errs = append(errs, d.reattach(ctx, id, seat))
 		}
 		if err := errors.Join(errs...); err != nil || owner == "" {
 			return err
@@ -193,24 +195,22 @@ func (c *Client) seats(ctx context.Context, volume Volume) (seats []Seat, err er
 	return seats, nil
 }
 
-func (c *Client) vacate(ctx context.Context, id string, seat Seat, remember bool) error {
+func (c *Client) detachToExtend(ctx context.Context, id string, seat Seat, remember bool) error {
 	if remember {
 		encoded, err := json.Marshal(seat)
 		if err != nil {
 			return err
 		}
-		body := object{"metadata": object{SeatKey: string(encoded)}}
-		r := request{method: http.MethodPost, path: path("volumes", id, "metadata"), body: body}
-		if err := c.repeat(ctx, Cinder, r); err != nil {
+		if err := c.setMetadata(ctx, id, SeatKey, string(encoded)); err != nil {
 			return vanished(err, "volume "+id)
 		}
 	}
 	return c.Detach(ctx, Link{ServerID: seat.ServerID, VolumeID: id})
 }
 
-// reseat attaches a volume again. If that fails, its server stays stopped, since a guest
+// reattach attaches a volume again. If that fails, its server stays stopped, since a guest
 // that starts without its disk may write to the empty mount point.
-func (d *Downtime) reseat(ctx context.Context, id string, seat Seat) error {
+func (d *Downtime) reattach(ctx context.Context, id string, seat Seat) error {
 	volume, err := d.client.IdleVolume(ctx, id)
 	if _, attached := volume.On(seat.ServerID); err == nil && !attached {
 		asked := Attachment{Device: seat.Device, Tag: seat.Tag, DeleteOnTermination: seat.Dies}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 )
 
 const (
@@ -74,9 +75,8 @@ func (c *Client) ShelvedHolder(ctx context.Context, volume Volume) (string, erro
 	if volume.Status != "reserved" {
 		return "", nil
 	}
-	r := request{path: path("servers", "detail"), query: url.Values{"status": {"SHELVED_OFFLOADED"}}, upTo: serverView}
-	servers, err := list[Server](ctx, c, Nova, "servers", r)
-	for _, server := range servers {
+	shelved, err := c.searchServers(ctx, servers.ListOpts{Status: "SHELVED_OFFLOADED"})
+	for _, server := range shelved {
 		holds := slices.ContainsFunc(server.Volumes, func(v ServerVolume) bool { return v.ID == volume.ID })
 		if holds && server.State == Offloaded {
 			return server.ID, nil

@@ -8,6 +8,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/availabilityzones"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/qos"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumetypes"
+	"github.com/gophercloud/gophercloud/v2/pagination"
 )
 
 // VolumeType is one of Cinder's types. Members are shown a few of its specs, or none on older clouds.
@@ -36,15 +42,17 @@ func (t VolumeType) OfferedIn(zone string) bool {
 	if zones == "" {
 		return true
 	}
-	return slices.ContainsFunc(strings.Split(zones, ","), func(name string) bool { return strings.TrimSpace(name) == zone })
+	isZone := func(name string) bool { return strings.TrimSpace(name) == zone }
+	return slices.ContainsFunc(strings.Split(zones, ","), isZone)
 }
 
 // VolumeType finds a type by its name or id.
 func (c *Client) VolumeType(ctx context.Context, ref string) (VolumeType, error) {
 	matches := func(t VolumeType) bool { return t.ID == ref || t.Name == ref }
-	return pick(ctx, &c.types, fmt.Sprintf("a volume type %q", ref), matches, func() ([]VolumeType, error) {
-		r := request{path: path("types"), query: url.Values{"is_public": {"None"}}}
-		return list[VolumeType](ctx, c, Cinder, "volume_types", r)
+	return findCached(ctx, &c.types, fmt.Sprintf("a volume type %q", ref), matches, func() ([]VolumeType, error) {
+		return list[VolumeType](ctx, c, Cinder.base(), "volume_types", func(cinder *serviceClient) pagination.Pager {
+			return volumetypes.List(cinder, volumetypes.ListOpts{IsPublic: volumetypes.VisibilityDefault})
+		})
 	})
 }
 
@@ -60,7 +68,7 @@ func (c *Client) IsType(ctx context.Context, ref, shown string) (bool, error) {
 	return kind.Name == shown || kind.ID == shown, err
 }
 
-type qosSpecs struct{ ID, Consumer string }
+type qosSpecs qos.QoS
 
 func (q qosSpecs) identity() string { return q.ID }
 
@@ -73,7 +81,10 @@ func (c *Client) ChangesFrontEndQoS(ctx context.Context, from, to VolumeType) (b
 		if id == "" {
 			continue
 		}
-		specs, err := get[qosSpecs](ctx, c, Cinder, 0, "qos_specs", "qos-specs", id)
+		fetch := func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
+			return qos.Get(ctx, cinder, url.PathEscape(id)).Result
+		}
+		specs, err := get[qosSpecs](ctx, c, Cinder.base(), "qos_specs", id, fetch)
 		if err != nil {
 			return false, err
 		}
@@ -103,11 +114,8 @@ func (c *Client) VolumeZone(ctx context.Context, serverZone, typeRef string) (st
 
 // offeredZone returns the name if Cinder has a zone of that name in service, and else "".
 func (c *Client) offeredZone(ctx context.Context, name string) (string, error) {
-	type zone struct {
-		ZoneName  string
-		ZoneState struct{ Available bool }
-	}
-	zones, err := list[zone](ctx, c, Cinder, "availabilityZoneInfo", request{path: path("os-availability-zone")})
+	type zone = availabilityzones.AvailabilityZone
+	zones, err := list[zone](ctx, c, Cinder.base(), "availabilityZoneInfo", availabilityzones.List)
 	if hasStatus(err, http.StatusForbidden) {
 		return "", nil
 	}
