@@ -8,7 +8,7 @@ import (
 )
 
 // Cloud returns this cloud's part of the provider.
-func Cloud() lifecycle.Part {
+func Cloud() lifecycle.AnyCloud {
 	return lifecycle.Cloud[*connection]{
 		Name:     "opennebula",
 		Settings: settingsSchema(),

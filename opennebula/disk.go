@@ -29,7 +29,7 @@ func diskBlocks() *tfdisk.Blocks {
 	}
 	return &tfdisk.Blocks{
 		Attribute: "disk", ID: "disk_id", Size: "size", Unit: diskdiff.MiB, Device: "target",
-		SourceArguments: []string{"image_id", "volatile_type"}, Shows: shows,
+		SourceArguments: []string{"image_id", "volatile_type"}, Computed: shows,
 		Describe: func(a tfdisk.Arguments) diskdiff.Block { return diskdiff.Block{Source: blockSource(a)} },
 		Validate: validateDisk, Adopt: adoptDisks, Import: importDisk,
 	}
@@ -74,7 +74,7 @@ func validateDisk(a tfdisk.Arguments) (string, error) {
 }
 
 // expandDisk returns the DISK to ask for. image is nil if it has not been read.
-func expandDisk(disk tfdisk.Wanted, image *api.Image) api.Vector {
+func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
 	v := api.Vector{markerKey: disk.Marker, "TARGET": disk.Device, "TYPE": disk.Arguments["volatile_type"]}
 	for name, key := range diskSettings {
 		v[key] = disk.Arguments[name]
@@ -93,9 +93,9 @@ func expandDisk(disk tfdisk.Wanted, image *api.Image) api.Vector {
 func isCDROM(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TYPE"], "CDROM") }
 
 // foundDisk describes a disk, apart from its place among the VM's others.
-func foundDisk(disk api.Disk) tfdisk.Found {
+func foundDisk(disk api.Disk) tfdisk.Disk {
 	persistent := disk.Yes("PERSISTENT")
-	f := tfdisk.Found{
+	f := tfdisk.Disk{
 		ID: strconv.Itoa(disk.ID()), Marker: disk.Vector[markerKey], Device: disk.Vector["TARGET"],
 		Source: source(disk.Image(), disk.Vector["TYPE"]), Size: diskdiff.Size(disk.MiB()) * diskdiff.MiB,
 		Settings: map[string]string{}, DiesWithVM: !persistent && !isCDROM(disk), Reattaches: persistent, Rescue: diskdiff.BySaving,
@@ -112,12 +112,12 @@ func foundDisk(disk api.Disk) tfdisk.Found {
 
 // foundDisks describes all of a VM's disks. One that is being attached or
 // detached counts, since it is attached unless that work succeeds or fails.
-func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Found, error) {
+func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Disk, error) {
 	boot, err := c.bootDisk(ctx, vm)
 	if err != nil {
 		return nil, err
 	}
-	var found []tfdisk.Found
+	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
 		f := foundDisk(disk)
 		mib, err := c.diskMiB(ctx, vm.ID, disk)
@@ -172,13 +172,13 @@ func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
 // a failed apply such a state holds planned values: a block without a disk shows
 // disk_id 0, and a block can show its neighbour's id. So an id counts only if the
 // disk still has the device shown beside it, and the block's source.
-func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
+func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 	ids := make([]string, len(blocks))
-	for _, matches := range []func(tfdisk.Arguments, tfdisk.Found) bool{
-		func(a tfdisk.Arguments, disk tfdisk.Found) bool {
+	for _, matches := range []func(tfdisk.Arguments, tfdisk.Disk) bool{
+		func(a tfdisk.Arguments, disk tfdisk.Disk) bool {
 			return a["disk_id"] == disk.ID && a["computed_target"] == disk.Device
 		},
-		func(a tfdisk.Arguments, disk tfdisk.Found) bool { return a["target"] == disk.Device },
+		func(a tfdisk.Arguments, disk tfdisk.Disk) bool { return a["target"] == disk.Device },
 	} {
 		for i, a := range blocks {
 			for _, disk := range disks {
@@ -191,7 +191,7 @@ func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, erro
 	return ids, nil
 }
 
-func importDisk(disk tfdisk.Found) tfdisk.Arguments {
+func importDisk(disk tfdisk.Disk) tfdisk.Arguments {
 	arguments := tfdisk.Arguments{}
 	switch {
 	case disk.Source.Kind == diskdiff.Image:

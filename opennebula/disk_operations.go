@@ -17,8 +17,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// Disks implements [tfdisk.Machine].
-func (m *machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
+// Disks implements [tfdisk.VM].
+func (m *machine) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
 	vm, err := m.settle(ctx)
 	if err != nil {
 		return nil, err
@@ -27,11 +27,11 @@ func (m *machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
 }
 
 // attached returns the disk that was seen as known, and never another with its id.
-func attached(vm *api.VM, known tfdisk.Found) (api.Disk, bool) {
-	return diskWhere(vm, func(f tfdisk.Found) bool { return f.ID == known.ID && f.Identity == known.Identity })
+func attached(vm *api.VM, known tfdisk.Disk) (api.Disk, bool) {
+	return diskWhere(vm, func(f tfdisk.Disk) bool { return f.ID == known.ID && f.Identity == known.Identity })
 }
 
-func diskWhere(vm *api.VM, matches func(tfdisk.Found) bool) (api.Disk, bool) {
+func diskWhere(vm *api.VM, matches func(tfdisk.Disk) bool) (api.Disk, bool) {
 	for _, disk := range vm.Disks() {
 		if matches(foundDisk(disk)) {
 			return disk, true
@@ -42,8 +42,8 @@ func diskWhere(vm *api.VM, matches func(tfdisk.Found) bool) (api.Disk, bool) {
 
 var errDetached = errors.New("the disk is no longer attached")
 
-// Change implements [tfdisk.Machine]. The rules let no setting change in place.
-func (m *machine) Change(ctx context.Context, known tfdisk.Found, change diskapply.Change) error {
+// Change implements [tfdisk.VM]. The rules let no setting change in place.
+func (m *machine) Change(ctx context.Context, known tfdisk.Disk, change diskapply.Change) error {
 	mib := int(change.Size / diskdiff.MiB)
 	vm, err := m.settle(ctx)
 	if err != nil {
@@ -76,11 +76,11 @@ func (m *machine) Change(ctx context.Context, known tfdisk.Found, change diskapp
 	return m.noteSize(ctx, grown, true)
 }
 
-// Add implements [tfdisk.Machine].
-func (m *machine) Add(ctx context.Context, wanted tfdisk.Wanted) (string, error) {
+// Add implements [tfdisk.VM].
+func (m *machine) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, error) {
 	var made api.Disk
 	op := operation{what: "attach the disk", states: plugStates, done: func(vm *api.VM) (ok bool) {
-		made, ok = diskWhere(vm, func(f tfdisk.Found) bool { return f.Marker == wanted.Marker })
+		made, ok = diskWhere(vm, func(f tfdisk.Disk) bool { return f.Marker == wanted.Marker })
 		return ok
 	}}
 	vm, err := m.settle(ctx)
@@ -106,7 +106,7 @@ func (m *machine) Add(ctx context.Context, wanted tfdisk.Wanted) (string, error)
 // awaitImage returns an image once it is written and, if it is persistent and
 // has just been detached from this VM, given back.
 func (m *machine) awaitImage(ctx context.Context, id int) (image *api.Image, err error) {
-	_, held := diskWhere(m.last, func(f tfdisk.Found) bool { return f.Source == source(id, "") })
+	_, held := diskWhere(m.last, func(f tfdisk.Disk) bool { return f.Source == source(id, "") })
 	err = wait.Until(ctx, fmt.Sprintf("image %d to be ready", id), func(ctx context.Context) (bool, string, error) {
 		if image, err = m.conn.Image(ctx, id); err != nil {
 			return false, "", err
@@ -117,8 +117,8 @@ func (m *machine) awaitImage(ctx context.Context, id int) (image *api.Image, err
 	return image, err
 }
 
-// Remove implements [tfdisk.Machine].
-func (m *machine) Remove(ctx context.Context, known tfdisk.Found, step diskdiff.Step) (string, error) {
+// Remove implements [tfdisk.VM].
+func (m *machine) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if !step.Save {
 		return known.Source.String(), m.detach(ctx, known)
 	}
@@ -135,7 +135,7 @@ func (m *machine) Remove(ctx context.Context, known tfdisk.Found, step diskdiff.
 	return kept, nil
 }
 
-func (m *machine) detach(ctx context.Context, known tfdisk.Found) error {
+func (m *machine) detach(ctx context.Context, known tfdisk.Disk) error {
 	// The call names only an id, so it rests on no read older than it must.
 	m.last = nil
 	return m.perform(ctx, operation{
@@ -156,7 +156,7 @@ func (m *machine) detach(ctx context.Context, known tfdisk.Found) error {
 
 // save copies a disk to a new image, and returns that once it is ready. The VM
 // rests again before then, so only the image tells the outcome.
-func (m *machine) save(ctx context.Context, known tfdisk.Found) (*api.Image, error) {
+func (m *machine) save(ctx context.Context, known tfdisk.Disk) (*api.Image, error) {
 	name := fmt.Sprintf("vm-%d-disk-%s-%s-%s", m.id, known.ID, time.Now().UTC().Format("20060102-150405"), strings.ToLower(rand.Text()[:6]))
 	id, oldError := -1, ""
 	err := m.perform(ctx, operation{

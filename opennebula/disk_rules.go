@@ -25,11 +25,11 @@ func (r vmType) rules(ctx context.Context) diskdiff.Rules {
 	declared, known := r.disks.Declared(ctx)
 	costs := diskCosts{
 		state:        priorState(call),
-		templateOnly: known && len(declared) == 0 && !call.Prior.IsNull() && lifecycle.SettingsOf(call.Prior).Int("template_id") >= 0,
+		templateOnly: known && len(declared) == 0 && !call.Prior.IsNull() && attr.ObjectOf(call.Prior).Int("template_id") >= 0,
 	}
 	return diskdiff.Rules{
 		Cost: costs.of, ClaimByDevice: true,
-		NeverSwap: strings.EqualFold(lifecycle.SettingsOf(resource).String("on_disk_change"), "RECREATE"),
+		NeverSwap: strings.EqualFold(attr.ObjectOf(resource).String("on_disk_change"), "RECREATE"),
 	}
 }
 

@@ -19,13 +19,13 @@ func (r vmType) templateDisks(ctx context.Context, d *schema.ResourceData, vm *a
 	if declared, _ := r.disks.Declared(ctx); lifecycle.CallOf(ctx).Phase == lifecycle.Creating && len(declared) == 0 && d.Get("template_id") != -1 {
 		return vm.Disks()
 	}
-	return listedDisks(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior), vm)
+	return listedDisks(attr.ObjectOf(lifecycle.CallOf(ctx).Prior), vm)
 }
 
-func listedDisks(prior lifecycle.Settings, vm *api.VM) []api.Disk {
+func listedDisks(prior attr.Object, vm *api.VM) []api.Disk {
 	entries := prior.Blocks("template_disk")
 	return slices.DeleteFunc(vm.Disks(), func(disk api.Disk) bool {
-		return !slices.ContainsFunc(entries, func(e lifecycle.Settings) bool {
+		return !slices.ContainsFunc(entries, func(e attr.Object) bool {
 			return e.Int("disk_id") == disk.ID() && e.Int("image_id") == disk.Image() && e.String("computed_target") == disk.Vector["TARGET"]
 		})
 	})
@@ -34,7 +34,7 @@ func listedDisks(prior lifecycle.Settings, vm *api.VM) []api.Disk {
 // warnOfDisplacedOS says so if a new VM's blocks leave out its template's OS disk.
 // It is only advice, so what cannot be read is left for the apply to report.
 func (r vmType) warnOfDisplacedOS(ctx context.Context, connect func() (*connection, error)) {
-	config := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config)
+	config := attr.ObjectOf(lifecycle.CallOf(ctx).Config)
 	declared, _ := r.disks.Declared(ctx)
 	from := config.Int("template_id")
 	if len(declared) == 0 || !config.IsSet("template_id") || from < 0 {

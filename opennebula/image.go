@@ -59,7 +59,7 @@ func (r imageType) create(ctx context.Context, d *schema.ResourceData, c *connec
 		return err
 	}
 	resource := lifecycle.CallOf(ctx).Planned
-	planned := lifecycle.SettingsOf(resource)
+	planned := attr.ObjectOf(resource)
 	wanted := customAttributes(planned, allTags(resource, c.defaultTags), imageArguments...)
 	start := allocateImage
 	if planned.String("clone_from_image") != "" {
@@ -94,8 +94,8 @@ func (r imageType) update(ctx context.Context, d *schema.ResourceData, c *connec
 	if err != nil {
 		return err
 	}
-	prior := lifecycle.SettingsOf(call.Prior)
-	wanted := customAttributes(lifecycle.SettingsOf(call.Planned), allTags(call.Planned, c.defaultTags), imageArguments...)
+	prior := attr.ObjectOf(call.Prior)
+	wanted := customAttributes(attr.ObjectOf(call.Planned), allTags(call.Planned, c.defaultTags), imageArguments...)
 	return configureImage(ctx, d, c, image, wanted, editedNames(customAttributes(prior, appliedTags(prior), imageArguments...), wanted))
 }
 
@@ -143,7 +143,7 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 	}
 	// A detach outside Terraform can lose the record of growth, though no image shrinks.
 	if call := lifecycle.CallOf(ctx); image.Persistent && len(image.VMs) == 0 && !call.Foreign() {
-		size = max(size, lifecycle.SettingsOf(call.Prior).Int("size"))
+		size = max(size, attr.ObjectOf(call.Prior).Int("size"))
 	}
 	values := flattenTags(ctx, d, c.defaultTags, image.Template)
 	for _, name := range imageArguments {

@@ -20,16 +20,16 @@ func imageDataSource() lifecycle.DataSource[*connection] {
 	return lifecycle.DataSource[*connection]{
 		Description: "Finds the one image that matches all the arguments given.",
 		Schema: attributes{
-			"id":   attr.Int("The image's id.", attr.Chosen, atLeast(-1)),
-			"name": attr.String("The image's name.", attr.Chosen),
-			"tags": textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue, attr.Chosen),
+			"id":   attr.Int("The image's id.", attr.OptionalComputed, atLeast(-1)),
+			"name": attr.String("The image's name.", attr.OptionalComputed),
+			"tags": textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue, attr.OptionalComputed),
 		},
 		Read: readImageData,
 	}
 }
 
 func readImageData(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	config := lifecycle.SettingsOf(d.GetRawConfig())
+	config := attr.ObjectOf(d.GetRawConfig())
 	name, tags := config.String("name"), upperKeys(config.Map("tags"))
 	var criteria []string
 	var images []api.Image

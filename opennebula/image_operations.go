@@ -70,7 +70,7 @@ func (c *connection) onceNameIsFree(ctx context.Context, send func(context.Conte
 	return send(ctx)
 }
 
-func allocateImage(ctx context.Context, c *connection, planned lifecycle.Settings, custom api.Template) (int, error) {
+func allocateImage(ctx context.Context, c *connection, planned attr.Object, custom api.Template) (int, error) {
 	t, token := slices.Clone(custom), rand.Text()
 	t.Add(markerKey, token)
 	for _, name := range []string{"name", "type", "path", "format"} {
@@ -79,7 +79,7 @@ func allocateImage(ctx context.Context, c *connection, planned lifecycle.Setting
 	if size := planned.Int("size"); size > 0 {
 		t.Add("SIZE", strconv.Itoa(size))
 	}
-	if planned.IsTrue("persistent") {
+	if planned.Bool("persistent") {
 		t.Add("PERSISTENT", "YES")
 	}
 	return c.makeImage(ctx, planned.String("name"),
@@ -87,7 +87,7 @@ func allocateImage(ctx context.Context, c *connection, planned lifecycle.Setting
 		func(ctx context.Context) (int, error) { return c.AllocateImage(ctx, t, planned.Int("datastore_id")) })
 }
 
-func cloneImage(ctx context.Context, c *connection, planned lifecycle.Settings, _ api.Template) (int, error) {
+func cloneImage(ctx context.Context, c *connection, planned attr.Object, _ api.Template) (int, error) {
 	// A clone takes no marker, so it is told from an older image of its name by this list.
 	existing, err := c.Images(ctx, api.Anyone)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 const remakeImage = "make a new image with `terraform taint`, which deletes this one and its data"
 
 func imageRules(call *lifecycle.Call) diskdiff.Rules {
-	prior := lifecycle.SettingsOf(call.Prior)
-	persistent := prior.IsTrue("persistent")
+	prior := attr.ObjectOf(call.Prior)
+	persistent := prior.Bool("persistent")
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
 		const cannot = "OpenNebula cannot resize an image"
 		switch {
@@ -41,7 +41,7 @@ func imageRules(call *lifecycle.Call) diskdiff.Rules {
 
 // planFileSize leaves alone a size beside a path, which upstream takes although the file decides.
 func planFileSize(call *lifecycle.Call, planned cty.Value) cty.Value {
-	if lifecycle.SettingsOf(call.Prior).String("path") == "" || !call.Config.GetAttr("size").RawEquals(call.Prior.GetAttr("configured_size")) {
+	if attr.ObjectOf(call.Prior).String("path") == "" || !call.Config.GetAttr("size").RawEquals(call.Prior.GetAttr("configured_size")) {
 		return planned
 	}
 	return lifecycle.With(planned, map[string]cty.Value{"size": call.Prior.GetAttr("size")})
@@ -59,7 +59,7 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, connect fun
 		return err
 	}
 	if call.Prior.IsNull() {
-		switch config := lifecycle.SettingsOf(call.Config); {
+		switch config := attr.ObjectOf(call.Config); {
 		case call.Config.GetAttr("datastore_id").RawEquals(cty.Zero):
 			return cty.GetAttrPath("datastore_id").NewErrorf("datastore_id: datastore 0 is a system datastore, which holds no images")
 		case config.String("path") != "" && config.IsSet("size"):
@@ -71,13 +71,13 @@ func (r imageType) plan(ctx context.Context, d *schema.ResourceDiff, connect fun
 		}
 		return nil
 	}
-	prior, size := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(call.Config).Int("size")
+	prior, size := attr.ObjectOf(call.Prior), attr.ObjectOf(call.Config).Int("size")
 	if prior.String("path") != "" && size > prior.Int("size") && size == prior.Int("configured_size") {
 		lifecycle.Warn(ctx, "The image has the size of its file", fmt.Sprintf(
 			"It has %d MiB, and size = %d has no effect. Leave size out: the upstream provider would now replace the image for it.", prior.Int("size"), size))
 	}
 	// Only a new image can be larger, and the plan at apply is too late to say so.
-	if !call.Config.GetAttr("size").IsKnown() && !prior.IsTrue("persistent") && prior.String("path") == "" {
+	if !call.Config.GetAttr("size").IsKnown() && !prior.Bool("persistent") && prior.String("path") == "" {
 		return d.ForceNew("size")
 	}
 	replaced := len(plan.Replace) > 0 || d.HasChanges("datastore_id", "path") ||
@@ -111,7 +111,7 @@ func checkImageLock(ctx context.Context, d *schema.ResourceDiff, connect func() 
 // reviewSource keeps a clone whose source is left out, or named another way.
 func reviewSource(ctx context.Context, review *lifecycle.Review, connect func() (*connection, error)) error {
 	const name = "clone_from_image"
-	was, wanted := lifecycle.SettingsOf(review.Prior).String(name), lifecycle.SettingsOf(review.Proposed).String(name)
+	was, wanted := attr.ObjectOf(review.Prior).String(name), attr.ObjectOf(review.Proposed).String(name)
 	if !review.Edited(name) || was == "" {
 		return nil
 	}

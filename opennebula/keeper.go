@@ -20,7 +20,7 @@ func (k keeper) Planned(call *lifecycle.Call, planned cty.Value, replacing bool)
 		return k.Keeper.Planned(call, planned, replacing)
 	}
 	planned = planTags(call, planned)
-	group, has := lifecycle.SettingsOf(planned).String("group"), lifecycle.SettingsOf(call.Prior).String("gname")
+	group, has := attr.ObjectOf(planned).String("group"), attr.ObjectOf(call.Prior).String("gname")
 	if !planned.GetAttr("group").IsKnown() || group != "" && group != has {
 		planned = withUnknown(planned, "gid", "gname")
 	}

@@ -124,7 +124,7 @@ func (m *machine) shutdown(action string) string {
 	if !resource.IsSet("id") {
 		resource = m.prior
 	}
-	if resource.IsTrue("hard_shutdown") {
+	if resource.Bool("hard_shutdown") {
 		return action + "-hard"
 	}
 	return action

@@ -60,7 +60,7 @@ func nicsOf(resource cty.Value) (nics []nic) {
 }
 
 func (k *nicKind) expand(value cty.Value) nic {
-	n, block := nic{k, value, api.Vector{}, api.Vector{}}, lifecycle.SettingsOf(value)
+	n, block := nic{k, value, api.Vector{}, api.Vector{}}, attr.ObjectOf(value)
 	for _, name := range k.texts {
 		n.asked[nicKey(name)] = block.String(name)
 	}
@@ -68,7 +68,7 @@ func (k *nicKind) expand(value cty.Value) nic {
 		n.asked["NETWORK_ID"] = strconv.Itoa(id)
 	}
 	if k == plainNIC {
-		if block.IsTrue("network_mode_auto") {
+		if block.Bool("network_mode_auto") {
 			n.asked["NETWORK_MODE"] = "auto"
 		}
 	}

@@ -17,14 +17,14 @@ import (
 // other has them unknown. Apply goes by that.
 func planNICs(call *lifecycle.Call, planned cty.Value) cty.Value {
 	prior, wanted := nicsOf(call.Prior), nicsOf(call.Config)
-	ordered := lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order")
+	ordered := attr.ObjectOf(call.Config).Bool("keep_nic_order")
 	kept := pairNICs(prior, wanted, ordered)
 
 	changed := map[*nicKind]bool{}
 	for i, n := range wanted {
 		changed[n.kind] = changed[n.kind] || kept[i] == nil
 	}
-	first := lifecycle.SettingsOf(call.Prior).String("ip")
+	first := attr.ObjectOf(call.Prior).String("ip")
 	newFirst := changed[plainNIC] && first == ""
 	for i := range prior {
 		if n := &prior[i]; !slices.Contains(kept, n) {
@@ -63,7 +63,7 @@ func checkAutomaticNICs(call *lifecycle.Call) error {
 		return nil
 	}
 	wanted := nicsOf(call.Config)
-	kept := pairNICs(nicsOf(call.Prior), wanted, lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order"))
+	kept := pairNICs(nicsOf(call.Prior), wanted, attr.ObjectOf(call.Config).Bool("keep_nic_order"))
 	for i, n := range wanted {
 		if kept[i] == nil && n.asked["NETWORK_MODE"] != "" && n.asked["NETWORK_ID"] == "" {
 			return cty.GetAttrPath(plainNIC.block).NewErrorf("nic: this edit attaches a NIC with network_mode_auto, " +

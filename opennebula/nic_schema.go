@@ -23,7 +23,7 @@ func ofGroupIDs(s *schema.Schema) {
 // leaseArguments and leaseAttributes are what a NIC and an alias have in common.
 func leaseArguments() attributes {
 	fields := attributes{
-		"name":            text("The name, by which an alias refers to a NIC.", attr.Chosen),
+		"name":            text("The name, by which an alias refers to a NIC.", attr.OptionalComputed),
 		"network_id":      reference("The id of the virtual network."),
 		"mac":             text("The MAC address to ask for.", attr.Optional),
 		"gateway":         text("The gateway, in place of the network's.", attr.Optional),

@@ -29,7 +29,7 @@ type object struct {
 	conn   *connection
 	handle api.Handle
 	// prior and planned are the resource before and after the apply.
-	prior, planned lifecycle.Settings
+	prior, planned attr.Object
 	// found is the lock level before the apply, and lifted says that it may be gone.
 	found  int
 	lifted bool
@@ -37,7 +37,7 @@ type object struct {
 
 func newObject(ctx context.Context, c *connection, handle api.Handle) object {
 	call := lifecycle.CallOf(ctx)
-	return object{conn: c, handle: handle, prior: lifecycle.SettingsOf(call.Prior), planned: lifecycle.SettingsOf(call.Planned)}
+	return object{conn: c, handle: handle, prior: attr.ObjectOf(call.Prior), planned: attr.ObjectOf(call.Planned)}
 }
 
 // ownsLock is false for a lock that no configuration has mentioned, which is someone else's.
@@ -47,7 +47,7 @@ func (o *object) ownsLock() bool {
 
 func mentionsLock(call *lifecycle.Call) bool {
 	configured := call.Config.GetAttr("lock")
-	return lifecycle.SettingsOf(call.Prior).String("lock") != "" || !configured.IsNull()
+	return attr.ObjectOf(call.Prior).String("lock") != "" || !configured.IsNull()
 }
 
 // barsChanges reports whether a lock bars what an owner does. ADMIN does not.
@@ -63,7 +63,7 @@ func checkLock(now api.Object) error {
 }
 
 // planDestroy refuses the destroy of an object whose own lock bars it.
-func planDestroy(_ context.Context, state lifecycle.Settings, _ func() (*connection, error)) error {
+func planDestroy(_ context.Context, state attr.Object, _ func() (*connection, error)) error {
 	if lock := state.String("lock"); barsChanges(lockLevel(lock)) {
 		return fmt.Errorf("it is locked (%s), and a lock is not lifted for a destroy. Apply lock = %q first", lock, unlock)
 	}

@@ -96,7 +96,7 @@ const (
 
 // objectSchema is what VMs and images have in common.
 func objectSchema() attributes {
-	permissions := attr.String("The rights of owner, group and others as three octal digits, of use (4), manage (2) and admin (1).", attr.Chosen,
+	permissions := attr.String("The rights of owner, group and others as three octal digits, of use (4), manage (2) and admin (1).", attr.OptionalComputed,
 		attr.Validated(validation.StringMatch(regexp.MustCompile(`^[0-7]{3}$`), `must be three digits from 0 to 7, such as "660"`)))
 	timeout := attr.Int("The minutes that an operation may take. Any value but 20 overrides `timeouts`.", attr.Default(defaultMinutes), atLeast(1),
 		attr.Deprecated("Use the timeouts block instead."))

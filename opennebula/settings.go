@@ -40,7 +40,7 @@ type connection struct {
 	osImages    memo.Map[int, bool]
 }
 
-func connect(settings lifecycle.Settings) (*connection, error) {
+func connect(settings attr.Object) (*connection, error) {
 	var problems []error
 	required := func(name, variable string) string {
 		value := settings.String(name, variable)
@@ -69,7 +69,7 @@ func connect(settings lifecycle.Settings) (*connection, error) {
 	return &connection{Client: client, defaultTags: defaultTags(settings)}, nil
 }
 
-func defaultTags(settings lifecycle.Settings) map[string]string {
+func defaultTags(settings attr.Object) map[string]string {
 	tags := map[string]string{}
 	for _, block := range settings.Blocks("default_tags") {
 		maps.Copy(tags, block.Map("tags"))

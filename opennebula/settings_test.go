@@ -47,7 +47,7 @@ func TestSettings(t *testing.T) {
 					values[name] = cty.StringVal(c.block[name])
 				}
 			}
-			conn, err := connect(lifecycle.SettingsOf(cty.ObjectVal(values)))
+			conn, err := connect(attr.ObjectOf(cty.ObjectVal(values)))
 			if err == nil {
 				_, err = conn.groupID(t.Context(), "users")
 			}

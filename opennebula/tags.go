@@ -19,7 +19,7 @@ import (
 // allTags lays a resource's tags over the default ones. A default gives way to
 // the attribute of the same name in the VM's template.
 func allTags(resource cty.Value, defaults map[string]string) map[string]string {
-	settings := lifecycle.SettingsOf(resource)
+	settings := attr.ObjectOf(resource)
 	all, inherited := settings.Map("tags"), map[string]string{}
 	if resource.Type().HasAttribute("template_tags") {
 		inherited = settings.Map("template_tags")
@@ -56,7 +56,7 @@ func planTags(call *lifecycle.Call, planned cty.Value) cty.Value {
 	defaults := defaultTags(call.Provider.Block("opennebula"))
 	for name, tags := range map[string]map[string]string{"default_tags": defaults, "tags_all": allTags(planned, defaults)} {
 		value := call.Prior.GetAttr(name)
-		if !maps.Equal(tags, lifecycle.SettingsOf(call.Prior).Map(name)) {
+		if !maps.Equal(tags, attr.ObjectOf(call.Prior).Map(name)) {
 			value, _ = gocty.ToCtyValue(tags, cty.Map(cty.String)) // the types agree
 		}
 		planned = lifecycle.With(planned, map[string]cty.Value{name: value})
@@ -69,7 +69,7 @@ func planTags(call *lifecycle.Call, planned cty.Value) cty.Value {
 
 // customAttributes returns the tags, the sections and the named text arguments
 // of a resource, each of which oned keeps under its name in upper case.
-func customAttributes(resource lifecycle.Settings, tags map[string]string, arguments ...string) api.Template {
+func customAttributes(resource attr.Object, tags map[string]string, arguments ...string) api.Template {
 	var t api.Template
 	for _, name := range arguments {
 		t.Add(strings.ToUpper(name), resource.String(name))
@@ -86,7 +86,7 @@ func customAttributes(resource lifecycle.Settings, tags map[string]string, argum
 	return t
 }
 
-func appliedTags(prior lifecycle.Settings) map[string]string {
+func appliedTags(prior attr.Object) map[string]string {
 	tags := prior.Map("tags_all")
 	maps.Copy(tags, prior.Map("tags"))
 	return tags
@@ -183,7 +183,7 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 	all := maps.Clone(tags)
 	var applied map[string]string
 	if call := lifecycle.CallOf(ctx); call.Phase == lifecycle.Refreshing || call.Failed() {
-		applied = appliedTags(lifecycle.SettingsOf(call.Prior))
+		applied = appliedTags(attr.ObjectOf(call.Prior))
 	}
 	for _, more := range []map[string]string{defaults, applied} {
 		for key, value := range more {
@@ -216,7 +216,7 @@ func flattenTags(ctx context.Context, d *schema.ResourceData, defaults map[strin
 // planCustomAttributes returns the tags and sections that a plan writes or removes,
 // and refuses those that would stand in for one of the reserved names, or give way to one of the arguments.
 func planCustomAttributes(call *lifecycle.Call, state cty.Value, d *schema.ResourceDiff, reserved, arguments []string) ([]string, error) {
-	prior, config := lifecycle.SettingsOf(state), lifecycle.SettingsOf(call.Config)
+	prior, config := attr.ObjectOf(state), attr.ObjectOf(call.Config)
 	tags := upperKeys(config.Map("tags"))
 	for _, name := range arguments {
 		if tag, has := tags[strings.ToUpper(name)]; has && d.Get(name) != "" && d.Get(name) != tag && (config.IsSet(name) || !d.HasChange(name)) {

@@ -66,7 +66,7 @@ func (r vmType) read(ctx context.Context, d *schema.ResourceData, c *connection)
 	if call.Phase == lifecycle.Refreshing {
 		resource = call.Prior
 	}
-	vm = asConfigured(vm, lifecycle.SettingsOf(resource))
+	vm = asConfigured(vm, attr.ObjectOf(resource))
 
 	cpu, _ := strconv.ParseFloat(vm.Template.Get("CPU"), 64) // oned has checked it
 	values := map[string]any{
@@ -109,7 +109,7 @@ func (r vmType) update(ctx context.Context, d *schema.ResourceData, c *connectio
 		}
 	}
 	call := lifecycle.CallOf(ctx)
-	m.prior = lifecycle.SettingsOf(managedPart(call, call.Planned))
+	m.prior = attr.ObjectOf(managedPart(call, call.Planned))
 	before := customAttributes(m.prior, appliedTags(m.prior), userArguments...)
 	after := customAttributes(m.planned, allTags(call.Planned, c.defaultTags), userArguments...)
 	edited := editedNames(before, after)
@@ -169,7 +169,7 @@ func (r vmType) delete(ctx context.Context, d *schema.ResourceData, c *connectio
 	if err != nil {
 		return err
 	}
-	var found []tfdisk.Found
+	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
 		found = append(found, foundDisk(disk))
 	}

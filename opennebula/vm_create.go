@@ -97,7 +97,7 @@ func (c *connection) makeVM(ctx context.Context, from int, t api.Template, hold 
 
 // persistentImages returns, by the disk's index, the persistent images of disks that have a size.
 // It refuses one that would have to grow on a VM on hold.
-func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted, hold bool) (map[int]*api.Image, error) {
+func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.NewDisk, hold bool) (map[int]*api.Image, error) {
 	images := map[int]*api.Image{}
 	for i, disk := range disks {
 		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
@@ -117,7 +117,7 @@ func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.Wanted
 }
 
 // finishVM waits for a new VM, and gives it what oned does not take at creation.
-func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks []tfdisk.Wanted) error {
+func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks []tfdisk.NewDisk) error {
 	m, err := newMachine(ctx, d, c)
 	if err != nil {
 		return err
@@ -140,9 +140,9 @@ func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks 
 }
 
 // expandVM returns the attributes of a new VM, which replace those of its template.
-func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.Wanted, images map[int]*api.Image) api.Template {
+func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.NewDisk, images map[int]*api.Image) api.Template {
 	resource := lifecycle.CallOf(ctx).Planned
-	planned := lifecycle.SettingsOf(resource)
+	planned := attr.ObjectOf(resource)
 	defaults := maps.Clone(c.defaultTags)
 	maps.DeleteFunc(defaults, func(key, _ string) bool { return hasKey(template.Values(), key) })
 

@@ -155,7 +155,7 @@ func managedPart(call *lifecycle.Call, wanted cty.Value) cty.Value {
 	if !isImported(call) {
 		return prior
 	}
-	had, wants := lifecycle.SettingsOf(prior), lifecycle.SettingsOf(wanted)
+	had, wants := attr.ObjectOf(prior), attr.ObjectOf(wanted)
 	kept := map[string]cty.Value{}
 	for name, argument := range map[string]string{"tags": "tags", "tags_all": "tags", "context": "context"} {
 		values := map[string]cty.Value{}
@@ -175,7 +175,7 @@ func managedPart(call *lifecycle.Call, wanted cty.Value) cty.Value {
 		}
 	}
 	named := slices.DeleteFunc(elements(prior.GetAttr("template_section")), func(section cty.Value) bool {
-		return len(writtenSection(wants, strings.ToUpper(lifecycle.SettingsOf(section).String("name")))) == 0
+		return len(writtenSection(wants, strings.ToUpper(attr.ObjectOf(section).String("name")))) == 0
 	})
 	kept["template_section"] = cty.NullVal(prior.Type().AttributeType("template_section"))
 	if len(named) > 0 {
@@ -190,7 +190,7 @@ func warnOfUnmanaged(ctx context.Context) {
 	if !isImported(call) {
 		return
 	}
-	had, kept := lifecycle.SettingsOf(call.Prior), lifecycle.SettingsOf(managedPart(call, call.Config))
+	had, kept := attr.ObjectOf(call.Prior), attr.ObjectOf(managedPart(call, call.Config))
 	var left []string
 	for _, name := range []string{"tags", "context"} {
 		for _, key := range slices.Sorted(maps.Keys(had.Map(name))) {

@@ -31,7 +31,7 @@ var (
 
 // priorState is the VM's state at the last refresh. Plan and apply both go by it.
 func priorState(call *lifecycle.Call) api.State {
-	prior := lifecycle.SettingsOf(call.Prior)
+	prior := attr.ObjectOf(call.Prior)
 	return api.StateOf(prior.Int("state"), prior.Int("lcmstate"))
 }
 
@@ -52,14 +52,14 @@ func (r vmType) plan(ctx context.Context, d *schema.ResourceDiff, connect func()
 	disks := r.disks.Plan(ctx, r.rules(ctx), stops...)
 
 	edited, err := planCustomAttributes(call, managedPart(call, call.Config), d, reservedInVM, userArguments)
-	if err = cmp.Or(err, checkNICs(call.Config), checkBackups(lifecycle.SettingsOf(call.Config))); err != nil {
+	if err = cmp.Or(err, checkNICs(call.Config), checkBackups(attr.ObjectOf(call.Config))); err != nil {
 		return err
 	}
 	if !existing || d.HasChange("context") {
 		warnOfVariables(ctx, d)
 	}
 	if !existing || d.HasChange("graphics") || slices.Contains(edited, "GRAPHICS") {
-		warnOfLongPassword(ctx, lifecycle.SettingsOf(call.Config))
+		warnOfLongPassword(ctx, attr.ObjectOf(call.Config))
 	}
 	if !existing {
 		r.warnOfDisplacedOS(ctx, connect)
@@ -135,7 +135,7 @@ func checkContext(ctx context.Context, d *schema.ResourceDiff, connect func() (*
 // warnOfVariables points out text such as $HOME, which oned would quietly drop.
 func warnOfVariables(ctx context.Context, d *schema.ResourceDiff) {
 	call := lifecycle.CallOf(ctx)
-	config := lifecycle.SettingsOf(call.Config)
+	config := attr.ObjectOf(call.Config)
 	own := customAttributes(config, allTags(call.Config, defaultTags(call.Provider.Block("opennebula"))), userArguments...)
 	inherited := overlaid(attr.TextMap(d.Get("template_tags")), attr.TextMap(d.Get("template_section_names")))
 	templateUnread := call.Prior.IsNull() && d.Get("template_id") != -1

@@ -115,7 +115,7 @@ func planRestart(ctx context.Context, d *schema.ResourceDiff, connect func() (*c
 
 // release deploys a VM on hold once pending is turned off.
 func (m *machine) release(ctx context.Context) error {
-	if m.planned.IsTrue("pending") || !m.prior.IsTrue("pending") {
+	if m.planned.Bool("pending") || !m.prior.Bool("pending") {
 		return nil
 	}
 	vm, err := m.settle(ctx)

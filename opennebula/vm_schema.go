@@ -11,19 +11,19 @@ import (
 const defaultKeymap = "en-us"
 
 func vmSchema() attributes {
-	cpu := attr.New(schema.TypeFloat, "The share of physical CPUs, where 1 is one CPU. Changing it stops the VM for a while.", attr.Chosen,
+	cpu := attr.New(schema.TypeFloat, "The share of physical CPUs, where 1 is one CPU. Changing it stops the VM for a while.", attr.OptionalComputed,
 		attr.Validated(validation.FloatAtLeast(0.001)))
 	onDiskChange := attr.String("What a disk edit that cannot be made in place does: `SWAP` exchanges the disk, under `on_discard`, and `RECREATE` replaces the VM.",
 		attr.Default("swap"), attr.OneOfAnyCase("SWAP", "RECREATE"))
-	template := reference("The id of the template to make the VM from. Another id replaces the VM; leaving it out later changes nothing.", attr.Replaces)
+	template := reference("The id of the template to make the VM from. Another id replaces the VM; leaving it out later changes nothing.", attr.ForceNew)
 	template.DiffSuppressFunc = func(_, _, wanted string, d *schema.ResourceData) bool { return wanted == "-1" && d.Id() != "" }
 
 	return merged(objectSchema(), sectionSchemas(), nicSchemas(), diskSchemas(), attributes{
-		"name":        attr.String("The VM's name. OpenNebula makes one up if it is left out.", attr.Chosen, attr.Checked(api.CheckName)),
+		"name":        attr.String("The VM's name. OpenNebula makes one up if it is left out.", attr.OptionalComputed, attr.Checked(api.CheckName)),
 		"template_id": template,
 		"cpu":         cpu,
-		"vcpu":        attr.Int("The number of virtual CPUs. Changing it stops the VM for a while. It is -1 if it was never set, and writing -1 changes nothing.", attr.Chosen, countOrNone),
-		"memory":      attr.Int("The memory in MiB. Changing it stops the VM for a while.", attr.Chosen, atLeast(1)),
+		"vcpu":        attr.Int("The number of virtual CPUs. Changing it stops the VM for a while. It is -1 if it was never set, and writing -1 changes nothing.", attr.OptionalComputed, countOrNone),
+		"memory":      attr.Int("The memory in MiB. Changing it stops the VM for a while.", attr.OptionalComputed, atLeast(1)),
 		"pending": attr.Bool("Whether a new VM is left on hold instead of deployed. Turning it off releases a VM that is on hold.",
 			attr.Default(false)),
 		"hard_shutdown":         attr.Bool("Whether to cut the power instead of asking the guest to shut down.", attr.Default(false)),
@@ -33,9 +33,9 @@ func vmSchema() attributes {
 		"context": textMap("The variables that the guest gets, on top of those of the template. "+
 			"OpenNebula expands names such as `$NAME` in them.", api.CheckContextValue, attr.Optional),
 		"vmgroup": attr.Blocks(schema.TypeList, "The VM group to join. Changing it replaces the VM.", attributes{
-			"vmgroup_id": attr.Int("The id of the VM group.", attr.Required, attr.Replaces, atLeast(0)),
-			"role":       filledText("The role to take in the group.", attr.Required, attr.Replaces),
-		}, attr.Chosen, attr.Replaces, attr.Single),
+			"vmgroup_id": attr.Int("The id of the VM group.", attr.Required, attr.ForceNew, atLeast(0)),
+			"role":       filledText("The role to take in the group.", attr.Required, attr.ForceNew),
+		}, attr.OptionalComputed, attr.ForceNew, attr.Single),
 		"state":                  attr.Int("OpenNebula's `STATE`, such as 3 for active and 8 for powered off.", attr.Computed),
 		"lcmstate":               attr.Int("OpenNebula's `LCM_STATE`, such as 3 for running.", attr.Computed),
 		"template_tags":          attr.Strings(schema.TypeMap, "The plain attributes that the template had when the VM was made.", attr.Computed),
@@ -55,7 +55,7 @@ func sectionSchemas() attributes {
 		"graphics": attr.Blocks(schema.TypeList, "The VM's remote console.", attributes{
 			"type":          filledText("The protocol, such as `VNC` or `SPICE`.", attr.Required),
 			"listen":        text("The address on the host to listen at.", attr.Required),
-			"port":          attr.String("The port to listen at. It is fixed when the VM is made.", attr.Chosen, attr.Checked(checkPort)),
+			"port":          attr.String("The port to listen at. It is fixed when the VM is made.", attr.OptionalComputed, attr.Checked(checkPort)),
 			"keymap":        text("The keyboard layout.", attr.Default(defaultKeymap)),
 			"passwd":        text("The console's password, of which VNC keeps 8 characters.", attr.Optional, attr.Sensitive, attr.Conflicts("graphics.0.random_passwd")),
 			"random_passwd": attr.Bool("Whether OpenNebula makes up the password. It is fixed when the VM is made.", attr.Optional, attr.Conflicts("graphics.0.passwd")),
@@ -72,7 +72,7 @@ func sectionSchemas() attributes {
 			"kernel_cmd":      text("The kernel's command line.", attr.Optional),
 			"bootloader":      text("The path of the boot loader.", attr.Optional),
 			"sd_disk_bus":     text("The bus of the disks with the prefix `sd`: `scsi` or `sata`.", attr.Optional),
-			"uuid":            text("The UUID that the guest sees.", attr.Chosen),
+			"uuid":            text("The UUID that the guest sees.", attr.OptionalComputed),
 			"firmware":        text("The firmware: `BIOS`, or the path of a UEFI image.", attr.Optional),
 			"firmware_secure": attr.Bool("Whether secure boot is on. It is fixed when the VM is made.", attr.Optional),
 		}, attr.Optional, attr.Single),

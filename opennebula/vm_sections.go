@@ -43,7 +43,7 @@ var sections = []section{
 // configurable lists the vectors that one call replaces all at once, apart from CONTEXT.
 var configurable = []string{"OS", "FEATURES", "INPUT", "GRAPHICS", "VIDEO", "RAW", "CPU_MODEL", backupSection}
 
-func (s section) expand(resource lifecycle.Settings) api.Vector {
+func (s section) expand(resource attr.Object) api.Vector {
 	block, v := resource.Block(s.block), api.Vector{}
 	for _, name := range s.texts {
 		if value := block.String(name); value != "" {
@@ -51,7 +51,7 @@ func (s section) expand(resource lifecycle.Settings) api.Vector {
 		}
 	}
 	if s.flag != "" {
-		if block.IsTrue(s.flag) {
+		if block.Bool(s.flag) {
 			v[strings.ToUpper(s.flag)] = s.yes
 		}
 	}
@@ -151,7 +151,7 @@ func rewritten(key, value string) bool {
 // checkSections refuses an edit of a fixed argument, unless the VM has that value already.
 func checkSections(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
 	for _, s := range sections {
-		wanted := s.expand(lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config))
+		wanted := s.expand(attr.ObjectOf(lifecycle.CallOf(ctx).Config))
 		for _, name := range s.fixed {
 			if path := s.block + ".0." + name; len(d.Get(s.block).([]any)) == 0 || !d.HasChange(path) || !d.NewValueKnown(path) {
 				continue
@@ -171,7 +171,7 @@ func checkSections(ctx context.Context, d *schema.ResourceDiff, connect func() (
 
 // checkCustomSections is checkSections for the vectors that a template_section gives.
 func checkCustomSections(ctx context.Context, d *schema.ResourceDiff, edited []string, connect func() (*connection, error)) error {
-	config := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Config)
+	config := attr.ObjectOf(lifecycle.CallOf(ctx).Config)
 	for _, name := range edited {
 		wanted := customAttributes(config, nil).Vector(name)
 		for _, key := range slices.Sorted(maps.Keys(wanted)) {

@@ -34,7 +34,7 @@ func editsNICs(call *lifecycle.Call) bool {
 		return false
 	}
 	prior := nicsOf(call.Prior)
-	kept := pairNICs(prior, nicsOf(call.Config), lifecycle.SettingsOf(call.Config).IsTrue("keep_nic_order"))
+	kept := pairNICs(prior, nicsOf(call.Config), attr.ObjectOf(call.Config).Bool("keep_nic_order"))
 	return len(kept) != len(prior) || slices.Contains(kept, nil)
 }
 
@@ -79,7 +79,7 @@ func checkVMLock(ctx context.Context, d *schema.ResourceDiff, edited bool, conne
 }
 
 // planVMDestroy refuses a destroy that a lock bars, or that would lose a persistent image's data.
-func planVMDestroy(ctx context.Context, state lifecycle.Settings, connect func() (*connection, error)) error {
+func planVMDestroy(ctx context.Context, state attr.Object, connect func() (*connection, error)) error {
 	now := api.StateOf(state.Int("state"), state.Int("lcmstate"))
 	if !now.Failed() || now == api.EpilogFailure {
 		return planDestroy(ctx, state, connect)

@@ -62,7 +62,7 @@ func storedForm(name string, written api.Vector) api.Vector {
 }
 
 // writtenSection returns a vector as a resource's block and template_section give it.
-func writtenSection(resource lifecycle.Settings, name string) api.Vector {
+func writtenSection(resource attr.Object, name string) api.Vector {
 	v := customAttributes(resource, nil).Vector(name)
 	for _, s := range sections {
 		if s.name == name {
@@ -74,7 +74,7 @@ func writtenSection(resource lifecycle.Settings, name string) api.Vector {
 
 // asConfigured returns a copy of a VM whose template has the backup settings
 // too, and the resource's spelling of the values that oned keeps in another.
-func asConfigured(vm *api.VM, resource lifecycle.Settings) *api.VM {
+func asConfigured(vm *api.VM, resource attr.Object) *api.VM {
 	shown := *vm
 	shown.UserTemplate = vm.UserTemplate.Without(backupSection) // one there has no effect
 	shown.Template = slices.Concat(vm.Template, vm.Backups.Named(backupSection))
@@ -94,7 +94,7 @@ func asConfigured(vm *api.VM, resource lifecycle.Settings) *api.VM {
 }
 
 // checkBackups refuses backup settings that oned would drop or replace.
-func checkBackups(config lifecycle.Settings) error {
+func checkBackups(config attr.Object) error {
 	v := storedForm(backupSection, writtenSection(config, backupSection))
 	for _, key := range slices.Sorted(maps.Keys(v)) {
 		choices, known := backupChoices[key]
@@ -113,7 +113,7 @@ func checkBackups(config lifecycle.Settings) error {
 	return nil
 }
 
-func warnOfLongPassword(ctx context.Context, config lifecycle.Settings) {
+func warnOfLongPassword(ctx context.Context, config attr.Object) {
 	written := writtenSection(config, "GRAPHICS")
 	if kept := storedForm("GRAPHICS", written)["PASSWD"]; kept != written["PASSWD"] {
 		lifecycle.Warn(ctx, "OpenNebula will shorten the console's password", fmt.Sprintf(

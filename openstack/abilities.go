@@ -36,7 +36,7 @@ func abilitiesOf(ctx context.Context, client *api.Client) abilities {
 }
 
 // abilitiesIn is for a resource that exists, and so has its region in state.
-func abilitiesIn(ctx context.Context, state lifecycle.Settings, connect connector) abilities {
+func abilitiesIn(ctx context.Context, state attr.Object, connect connector) abilities {
 	return abilities{ctx, func() (*api.Client, error) {
 		session, err := connect()
 		if err != nil {

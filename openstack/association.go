@@ -16,9 +16,9 @@ func associationResource() resource {
 		Description: "The association of an existing floating IP with a port. Its id is the floating IP's.",
 		Schema: attributes{
 			"region":      regionAttribute(),
-			"floating_ip": attr.String("The floating IP's address.", attr.Required, attr.Replaces, attr.Validated(validation.IsIPAddress)),
+			"floating_ip": attr.String("The floating IP's address.", attr.Required, attr.ForceNew, attr.Validated(validation.IsIPAddress)),
 			"port_id":     attr.String("The port that the address leads to.", attr.Required, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen, attr.Checked(checkAddress)),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.OptionalComputed, attr.Checked(checkAddress)),
 		},
 		Origin: originIn(api.Neutron),
 		Review: reviewRegion,

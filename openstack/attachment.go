@@ -21,12 +21,12 @@ func attachmentResource() resource {
 		Description: "The attachment of a Cinder volume to a Nova server.",
 		Schema: attributes{
 			"region":      regionAttribute(),
-			"instance_id": attr.String("The server's id.", attr.Required, attr.Replaces, anID),
-			"volume_id":   attr.String("The volume's id.", attr.Required, attr.Replaces, anID),
+			"instance_id": attr.String("The server's id.", attr.Required, attr.ForceNew, anID),
+			"volume_id":   attr.String("The volume's id.", attr.Required, attr.ForceNew, anID),
 			"device": attr.String("The device to ask for, which most hypervisors ignore; state holds the real one, and a difference is never a change.",
-				attr.Chosen, attr.Checked(checkDevice), unchangedIf(func(string, string) bool { return true })),
+				attr.OptionalComputed, attr.Checked(checkDevice), unchangedIf(func(string, string) bool { return true })),
 			"multiattach": attr.Bool("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", attr.Optional),
-			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.Replaces, attr.Checked(checkDeviceTag)),
+			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.ForceNew, attr.Checked(checkDeviceTag)),
 			"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
 				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", attr.Default(false)),
 			}, attr.Optional, attr.Single),
@@ -99,13 +99,13 @@ func checkAttachable(cloud abilities, d *schema.ResourceDiff) error {
 	return nil
 }
 
-func planDetach(ctx context.Context, state lifecycle.Settings, connect connector) error {
+func planDetach(ctx context.Context, state attr.Object, connect connector) error {
 	cloud := abilitiesIn(ctx, state, connect)
 	server, err := cloud.server(state.String("instance_id"))
 	if err := errors.Join(err, server.AttachHindrance()); err != nil {
 		return err
 	}
-	if state.Block("vendor_options").IsTrue("ignore_volume_confirmation") {
+	if state.Block("vendor_options").Bool("ignore_volume_confirmation") {
 		return nil
 	}
 	volume, err := cloud.volume(state.String("volume_id"))
@@ -116,7 +116,7 @@ func planDetach(ctx context.Context, state lifecycle.Settings, connect connector
 }
 
 func requestedDevice(d *schema.ResourceData) string {
-	return lifecycle.SettingsOf(d.GetRawConfig()).String("device")
+	return attr.ObjectOf(d.GetRawConfig()).String("device")
 }
 
 func createAttachment(ctx context.Context, d *schema.ResourceData, client *api.Client) error {

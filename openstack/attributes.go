@@ -33,5 +33,5 @@ func anID(s *schema.Schema) {
 }
 
 func regionAttribute() *schema.Schema {
-	return attr.String("The region that the resource lives in; the default is the provider's.", attr.Chosen, attr.Replaces)
+	return attr.String("The region that the resource lives in; the default is the provider's.", attr.OptionalComputed, attr.ForceNew)
 }

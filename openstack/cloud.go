@@ -20,11 +20,11 @@ type (
 )
 
 // Cloud returns this cloud's part of the provider.
-func Cloud() lifecycle.Part {
+func Cloud() lifecycle.AnyCloud {
 	return lifecycle.Cloud[*api.Session]{
 		Name:     "openstack",
 		Settings: settingsSchema(),
-		Connect: func(settings lifecycle.Settings) (*api.Session, error) {
+		Connect: func(settings attr.Object) (*api.Session, error) {
 			config, err := configure(settings)
 			if err != nil {
 				return nil, err

@@ -53,9 +53,9 @@ func provenance(server api.Server, v held, justBuilt bool) string {
 
 // adopt finds the volumes of blocks that carry no id. It takes no volume that
 // was not made for the server, and fails where the evidence allows two answers.
-func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
+func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 	ids := make([]string, len(blocks))
-	disks = slices.DeleteFunc(slices.Clone(disks), func(disk tfdisk.Found) bool { return disk.Builtin })
+	disks = slices.DeleteFunc(slices.Clone(disks), func(disk tfdisk.Disk) bool { return disk.Builtin })
 	groups := map[diskdiff.Source][]int{}
 	for i, a := range blocks {
 		switch block := describeBlock(a); {
@@ -64,7 +64,7 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 		case block.Source.Kind == diskdiff.Volume:
 			ids[i] = block.Source.ID
 		case block.Boot:
-			if at := slices.IndexFunc(disks, func(disk tfdisk.Found) bool { return disk.Boot }); at >= 0 {
+			if at := slices.IndexFunc(disks, func(disk tfdisk.Disk) bool { return disk.Boot }); at >= 0 {
 				ids[i] = disks[at].ID
 			}
 		default:
@@ -72,7 +72,7 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 		}
 	}
 	// Nova makes the volumes of one source in the order of their blocks.
-	slices.SortFunc(disks, func(a, b tfdisk.Found) int {
+	slices.SortFunc(disks, func(a, b tfdisk.Disk) int {
 		return cmp.Or(cmp.Compare(a.Settings[createdKey], b.Settings[createdKey]), cmp.Compare(len(a.Device), len(b.Device)), cmp.Compare(a.Device, b.Device))
 	})
 	for source, members := range groups {
@@ -80,8 +80,8 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 		for _, i := range members {
 			group = append(group, blocks[i])
 		}
-		among := func(evidence ...string) []tfdisk.Found {
-			return slices.DeleteFunc(slices.Clone(disks), func(disk tfdisk.Found) bool {
+		among := func(evidence ...string) []tfdisk.Disk {
+			return slices.DeleteFunc(slices.Clone(disks), func(disk tfdisk.Disk) bool {
 				return disk.Boot || disk.Source != source || slices.Contains(ids, disk.ID) || !slices.Contains(evidence, disk.Settings[provenanceKey])
 			})
 		}
@@ -92,7 +92,7 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 		found, ok := adoptGroup(group, candidates)
 		// A resize moves the time of launch, so an attachment resource's volume can look
 		// "probably" too. None of those dies with its server.
-		doubtful := slices.ContainsFunc(candidates, func(disk tfdisk.Found) bool {
+		doubtful := slices.ContainsFunc(candidates, func(disk tfdisk.Disk) bool {
 			return disk.Settings[provenanceKey] == probably && !disk.DiesWithVM && slices.Contains(found, disk.ID)
 		})
 		if !ok || doubtful {
@@ -106,13 +106,13 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
 }
 
 // adoptGroup pairs the blocks and the volumes of one source, both in the order of their making.
-func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Found) (ids []string, ok bool) {
+func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Disk) (ids []string, ok bool) {
 	size := func(a tfdisk.Arguments) diskdiff.Size { return diskdiff.Size(a.Int("volume_size")) * diskdiff.GiB }
-	alike := func(a tfdisk.Arguments, disk tfdisk.Found) bool {
+	alike := func(a tfdisk.Arguments, disk tfdisk.Disk) bool {
 		return (size(a) == 0 || size(a) == disk.Size) && a.Bool("delete_on_termination") == disk.DiesWithVM &&
 			(a["volume_type"] == "" || isUUID(a["volume_type"]) || a["volume_type"] == disk.Settings["volume_type"])
 	}
-	inOrder := func(fits func(tfdisk.Arguments, tfdisk.Found) bool) []string {
+	inOrder := func(fits func(tfdisk.Arguments, tfdisk.Disk) bool) []string {
 		if !slices.EqualFunc(blocks, disks, fits) {
 			return nil
 		}
@@ -130,7 +130,7 @@ func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Found) (ids []string, 
 	ids, rest := make([]string, len(blocks)), slices.Clone(disks)
 	for _, typed := range []bool{true, false} {
 		for i, a := range blocks {
-			if at := slices.IndexFunc(rest, func(disk tfdisk.Found) bool { return alike(a, disk) }); at >= 0 && typed == (a["volume_type"] != "") {
+			if at := slices.IndexFunc(rest, func(disk tfdisk.Disk) bool { return alike(a, disk) }); at >= 0 && typed == (a["volume_type"] != "") {
 				ids[i] = rest[at].ID
 				rest = slices.Delete(rest, at, at+1)
 			}
@@ -140,11 +140,11 @@ func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Found) (ids []string, 
 		return ids, true
 	}
 	// A volume was changed outside Terraform, which never makes it smaller.
-	ids = inOrder(func(a tfdisk.Arguments, disk tfdisk.Found) bool { return disk.Size >= size(a) })
+	ids = inOrder(func(a tfdisk.Arguments, disk tfdisk.Disk) bool { return disk.Size >= size(a) })
 	return ids, ids != nil
 }
 
-func ambiguousAdoption(source diskdiff.Source, members []int, candidates []tfdisk.Found) error {
+func ambiguousAdoption(source diskdiff.Source, members []int, candidates []tfdisk.Disk) error {
 	var volumes []string
 	for _, disk := range candidates {
 		volumes = append(volumes, fmt.Sprintf("%s (%s, %s)", disk.ID, disk.Device, disk.Size))

@@ -30,10 +30,10 @@ func TestAdoptionTakesOnlyWhatTheEvidenceAllows(t *testing.T) {
 		for size := range strings.FieldsSeq(c.blocks) {
 			blocks = append(blocks, tfdisk.Arguments{"source_type": "blank", "boot_index": "-1", "volume_size": size, "delete_on_termination": "true"})
 		}
-		var disks []tfdisk.Found
+		var disks []tfdisk.Disk
 		for i, disk := range strings.Fields(c.disks) {
 			evidence := map[string]string{"": certainly, "?": probably, "~": probably}[disk[1:]]
-			disks = append([]tfdisk.Found{{
+			disks = append([]tfdisk.Disk{{
 				ID: string(rune('a' + i)), Size: diskdiff.Size(disk[0]-'0') * diskdiff.GiB, DiesWithVM: disk[1:] != "~",
 				Settings: map[string]string{createdKey: fmt.Sprint(i), provenanceKey: evidence},
 			}}, disks...)

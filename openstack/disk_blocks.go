@@ -12,15 +12,15 @@ import (
 
 func blockDevices() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
-		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Fate: "delete_on_termination",
-		Drifts:          []string{"volume_type", "delete_on_termination"},
+		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, DeleteWithVM: "delete_on_termination",
+		MayDrift:          []string{"volume_type", "delete_on_termination"},
 		SourceArguments: []string{"source_type", "uuid"},
-		Shows: map[string]string{
+		Computed: map[string]string{
 			"computed_device":                diskdiff.DeviceSetting,
 			"computed_volume_type":           "volume_type",
 			"computed_delete_on_termination": "delete_on_termination",
 		},
-		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock, Restates: restatesLocalDisk,
+		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock, AlreadyTrue: restatesLocalDisk,
 	}
 }
 
@@ -97,12 +97,12 @@ func declaresRootVolume(declared []tfdisk.Arguments) bool {
 }
 
 // restatesLocalDisk takes a blank local block on trust after an import, since Nova does not show how a flavor's disks were laid out.
-func restatesLocalDisk(a tfdisk.Arguments, disks []tfdisk.Found, imported bool) bool {
-	ephemeral := slices.ContainsFunc(disks, func(disk tfdisk.Found) bool { return disk.ID == localEphemeral })
+func restatesLocalDisk(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) bool {
+	ephemeral := slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool { return disk.ID == localEphemeral })
 	return imported && a["source_type"] == "blank" && (ephemeral || a["guest_format"] == "swap")
 }
 
-func importBlock(disk tfdisk.Found) tfdisk.Arguments {
+func importBlock(disk tfdisk.Disk) tfdisk.Arguments {
 	if disk.Builtin {
 		return nil
 	}

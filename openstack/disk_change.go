@@ -47,8 +47,8 @@ func growOnline(ctx context.Context, client *api.Client, id string, gib int, lea
 	return err
 }
 
-// Add implements [tfdisk.Machine].
-func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
+// Add implements [tfdisk.VM].
+func (m machine) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	server, err := m.client.Server(ctx, m.id)
 	if err != nil {
 		return "", err
@@ -71,7 +71,7 @@ func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
 }
 
 // makeVolume makes a block's volume, or finds the one that an earlier try made.
-func (m machine) makeVolume(ctx context.Context, server api.Server, disk tfdisk.Wanted) (id string, fresh bool, err error) {
+func (m machine) makeVolume(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (id string, fresh bool, err error) {
 	if id, err = m.client.MarkedVolume(ctx, disk.Marker); err != nil {
 		return "", false, err
 	} else if id != "" {
@@ -114,7 +114,7 @@ func (m machine) zoneFor(ctx context.Context, server api.Server, typeRef string)
 	return m.client.VolumeZone(ctx, zone, typeRef)
 }
 
-func (m machine) attach(ctx context.Context, server api.Server, id string, disk tfdisk.Wanted) error {
+func (m machine) attach(ctx context.Context, server api.Server, id string, disk tfdisk.NewDisk) error {
 	asked := api.Attachment{DeleteOnTermination: disk.Arguments.Bool("delete_on_termination")}
 	tagged, err := m.client.Has(ctx, api.ReadableTags)
 	if err != nil {
@@ -144,8 +144,8 @@ func (m machine) discardUnused(ctx context.Context, id string) {
 	}
 }
 
-// Remove implements [tfdisk.Machine].
-func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Step) (string, error) {
+// Remove implements [tfdisk.VM].
+func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
 	volume, err := m.client.Volume(ctx, disk.ID)
 	if err != nil && !errors.Is(err, api.ErrNotFound) {
 		return "", err

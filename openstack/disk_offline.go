@@ -55,16 +55,16 @@ func (e editor) resume(ctx context.Context) error {
 	return e.client.SetPower(ctx, e.id, api.Active)
 }
 
-// Add implements [tfdisk.Machine].
-func (e editor) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
+// Add implements [tfdisk.VM].
+func (e editor) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	if err := e.resume(ctx); err != nil {
 		return "", err
 	}
 	return e.machine.Add(ctx, disk)
 }
 
-// Remove implements [tfdisk.Machine].
-func (e editor) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Step) (string, error) {
+// Remove implements [tfdisk.VM].
+func (e editor) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if err := e.resume(ctx); err != nil {
 		return "", err
 	}
@@ -76,8 +76,8 @@ func (e editor) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Ste
 	return e.machine.Remove(ctx, disk, step)
 }
 
-// Change implements [tfdisk.Machine].
-func (e editor) Change(ctx context.Context, disk tfdisk.Found, change diskapply.Change) error {
+// Change implements [tfdisk.VM].
+func (e editor) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
 	if err := e.resume(ctx); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (e editor) Change(ctx context.Context, disk tfdisk.Found, change diskapply.
 	return nil
 }
 
-func (e editor) grow(ctx context.Context, disk tfdisk.Found, gib int) error {
+func (e editor) grow(ctx context.Context, disk tfdisk.Disk, gib int) error {
 	switch {
 	case !extendsOffline(ctx) && disk.Settings[awayKey] == "":
 		return growOnline(ctx, e.client, disk.ID, gib, true)

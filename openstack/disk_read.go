@@ -41,7 +41,7 @@ type held struct {
 }
 
 // look returns every disk of a server. doomed says that it is about to be deleted.
-func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tfdisk.Found, error) {
+func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tfdisk.Disk, error) {
 	volumes, err := m.volumes(ctx, server, doomed || server.State == api.Failed || server.Task == "deleting")
 	if err != nil {
 		return nil, err
@@ -49,8 +49,8 @@ func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tf
 	return m.describe(ctx, server, volumes)
 }
 
-// Disks implements [tfdisk.Machine]. Work on other people's volumes is not waited for.
-func (m machine) Disks(ctx context.Context) (disks []tfdisk.Found, err error) {
+// Disks implements [tfdisk.VM]. Work on other people's volumes is not waited for.
+func (m machine) Disks(ctx context.Context) (disks []tfdisk.Disk, err error) {
 	began := time.Now()
 	err = wait.Until(ctx, "the work on server "+m.id+" to end", func(ctx context.Context) (bool, string, error) {
 		server, err := m.client.IdleServer(ctx, m.id)
@@ -144,11 +144,11 @@ const (
 	localEphemeral = "local-ephemeral"
 )
 
-func hasLocalRoot(disks []tfdisk.Found) bool {
-	return slices.ContainsFunc(disks, func(disk tfdisk.Found) bool { return disk.ID == localRoot })
+func hasLocalRoot(disks []tfdisk.Disk) bool {
+	return slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool { return disk.ID == localRoot })
 }
 
-func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Found, error) {
+func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Disk, error) {
 	flavor, err := m.client.FlavorOf(ctx, server)
 	if err != nil {
 		return nil, err
@@ -157,9 +157,9 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 	if err != nil {
 		return nil, err
 	}
-	var disks []tfdisk.Found
+	var disks []tfdisk.Disk
 	local := func(name string, gib int, source diskdiff.Source) {
-		disks = append(disks, tfdisk.Found{
+		disks = append(disks, tfdisk.Disk{
 			ID: name, Size: diskdiff.Size(gib) * diskdiff.GiB, Source: source, Boot: source.Kind == diskdiff.Image,
 			Settings: map[string]string{"destination_type": "local"}, Builtin: true, DiesWithVM: true, Rescue: diskdiff.NoRescue,
 		})
@@ -186,7 +186,7 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 		}
 		// The snapshot of a volume-backed server is an image that brings its own root volume.
 		withImage := v.ID == root && server.Image.ID != "" && v.SnapshotID != "" && !declaresRootVolume(declared)
-		disks = append(disks, tfdisk.Found{
+		disks = append(disks, tfdisk.Disk{
 			ID: v.ID, Marker: v.marker, Device: v.device, Source: sourceOf(v.Volume), Size: diskdiff.Size(v.GiB) * diskdiff.GiB,
 			Boot: v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
 		})

@@ -21,21 +21,21 @@ func floatingIPResource() resource {
 		Description: "A Neutron floating IP.",
 		Schema: attributes{
 			"region": regionAttribute(),
-			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.Replaces,
+			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.ForceNew,
 				attr.Checked(checkPool),
 				func(s *schema.Schema) { s.DefaultFunc = schema.EnvDefaultFunc("OS_POOL_NAME", nil) }),
-			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.Chosen, attr.Replaces, attr.Checked(checkAddress)),
+			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.OptionalComputed, attr.ForceNew, attr.Checked(checkAddress)),
 			"description": attr.String("The floating IP's description.", attr.Optional, atMost(maxText)),
-			"port_id":     attr.String("The port that the address leads to.", attr.Chosen, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.Chosen, attr.Checked(checkAddress)),
-			"tenant_id":   attr.String("The project that owns the address.", attr.Chosen, attr.Replaces),
-			"subnet_id":   attr.String("The subnet to take the address from; an address that exists stays as it is.", attr.Chosen, anID),
+			"port_id":     attr.String("The port that the address leads to.", attr.OptionalComputed, anID),
+			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.OptionalComputed, attr.Checked(checkAddress)),
+			"tenant_id":   attr.String("The project that owns the address.", attr.OptionalComputed, attr.ForceNew),
+			"subnet_id":   attr.String("The subnet to take the address from; an address that exists stays as it is.", attr.OptionalComputed, anID),
 			"subnet_ids":  attr.Strings(schema.TypeList, "Subnets to try in turn, until one has a free address.", attr.Optional, attr.Conflicts("subnet_id")),
-			"value_specs": attr.Strings(schema.TypeMap, "Further attributes for Neutron, sent as they are.", attr.Optional, attr.Replaces),
+			"value_specs": attr.Strings(schema.TypeMap, "Further attributes for Neutron, sent as they are.", attr.Optional, attr.ForceNew),
 			"tags":        attr.Strings(schema.TypeSet, "Tags to keep on the floating IP; other tags are left alone.", attr.Optional),
 			"all_tags":    attr.Strings(schema.TypeSet, "All of the floating IP's tags.", attr.Computed),
-			"dns_name":    attr.String("The host name to publish, on clouds with DNS integration.", attr.Chosen, attr.Replaces),
-			"dns_domain": attr.String("The domain to publish it in, ending with a dot.", attr.Chosen, attr.Replaces,
+			"dns_name":    attr.String("The host name to publish, on clouds with DNS integration.", attr.OptionalComputed, attr.ForceNew),
+			"dns_domain": attr.String("The domain to publish it in, ending with a dot.", attr.OptionalComputed, attr.ForceNew,
 				attr.Validated(validation.StringMatch(regexp.MustCompile(`^$|\.$`), "it must end with a dot"))),
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
@@ -76,7 +76,7 @@ func planFixedIP(_ context.Context, d *schema.ResourceDiff, _ connector) error {
 }
 
 func plannedFixedIP(ctx context.Context) string {
-	return lifecycle.SettingsOf(lifecycle.CallOf(ctx).Planned).String("fixed_ip")
+	return attr.ObjectOf(lifecycle.CallOf(ctx).Planned).String("fixed_ip")
 }
 
 func createFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.Client) error {

@@ -113,7 +113,7 @@ func powerState(server api.Server, last string) string {
 
 // readImage looks the name up only for an image that is new to the state, so
 // that renaming or deleting an image never replaces the servers made from it.
-func readImage(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, disks []tfdisk.Found, values map[string]any) error {
+func readImage(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, disks []tfdisk.Disk, values map[string]any) error {
 	id := server.Image.ID
 	if text(d, "image_id") == noImageID && !hasLocalRoot(disks) {
 		return nil // upstream's state says so even of a volume-backed server that shows an image

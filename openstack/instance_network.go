@@ -49,7 +49,7 @@ func checkNetworks(d *schema.ResourceDiff) error {
 		set := func(name string) bool {
 			return !block.GetAttr(name).IsNull() && !block.GetAttr(name).RawEquals(cty.StringVal(""))
 		}
-		known := lifecycle.SettingsOf(block)
+		known := attr.ObjectOf(block)
 		if !set("uuid") && !set("name") && !set("port") {
 			return fmt.Errorf("the block at index %d needs one of uuid, name and port", i)
 		} else if !set("port") && known.String("fixed_ip_v4") != "" && known.String("fixed_ip_v6") != "" {

@@ -24,7 +24,7 @@ func reviewNetworks(review *lifecycle.Review, cloud abilities) error {
 		}
 		return nil
 	}
-	id := lifecycle.SettingsOf(review.Prior).String("id")
+	id := attr.ObjectOf(review.Prior).String("id")
 	found, _, err := ask(cloud, func(client *api.Client) ([]networkBlock, error) {
 		server, err := client.Server(cloud.ctx, id)
 		if err != nil {
@@ -121,12 +121,12 @@ func networkBlocks(list cty.Value) (all []networkBlock) {
 		return nil
 	}
 	for _, value := range list.AsValueSlice() {
-		block := lifecycle.SettingsOf(value)
+		block := attr.ObjectOf(value)
 		nic := api.NIC{
 			Network: block.String("name"), MAC: block.String("mac"),
 			IPv4: block.String("fixed_ip_v4"), IPv6: block.String("fixed_ip_v6"),
 		}
-		all = append(all, networkBlock{nic, block.String("uuid"), block.String("port"), block.IsTrue("access_network")})
+		all = append(all, networkBlock{nic, block.String("uuid"), block.String("port"), block.Bool("access_network")})
 	}
 	return all
 }

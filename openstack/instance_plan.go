@@ -111,7 +111,7 @@ func (i instance) bootsLocally(d *schema.ResourceDiff, cloud abilities) bool {
 	if image, _ := d.GetChange("image_id"); image == noImageID || d.Id() == "" {
 		return image != noImageID
 	}
-	disks, asked, _ := ask(cloud, func(client *api.Client) ([]tfdisk.Found, error) {
+	disks, asked, _ := ask(cloud, func(client *api.Client) ([]tfdisk.Disk, error) {
 		server, err := client.Server(cloud.ctx, d.Id())
 		if err != nil {
 			return nil, err

@@ -25,17 +25,17 @@ var (
 
 // review takes out of an edit whatever only describes the server as it is.
 func (i instance) review(ctx context.Context, review *lifecycle.Review, connect connector) error {
-	prior := lifecycle.SettingsOf(review.Prior)
+	prior := attr.ObjectOf(review.Prior)
 	cloud := abilitiesIn(ctx, prior, connect)
 	reviewBlanks(review)
 	reviewImport(ctx, review)
 	i.reviewImage(ctx, review)
 	// The SDK hides such a difference too, but still reports it to the rest of the plan as a change.
-	power := cmp.Or(lifecycle.SettingsOf(review.Proposed).String("power_state"), api.Active)
+	power := cmp.Or(attr.ObjectOf(review.Proposed).String("power_state"), api.Active)
 	if review.Proposed.GetAttr("power_state").IsKnown() && samePowerState(prior.String("power_state"), power) {
 		review.Keep("power_state")
 	}
-	hint := lifecycle.SettingsOf(review.Proposed).String("availability_zone_hints")
+	hint := attr.ObjectOf(review.Proposed).String("availability_zone_hints")
 	if review.Edited("availability_zone_hints") && (hint == "" || hint == prior.String("availability_zone")) {
 		review.Keep("availability_zone_hints")
 	}
@@ -115,7 +115,7 @@ func (i instance) reviewImage(ctx context.Context, review *lifecycle.Review) {
 	}
 	review.Keep("image_id")
 	// A name that the configuration once gave is edited in place, with a warning that it has no effect.
-	if last := lifecycle.SettingsOf(review.Prior); last.String("image_id") != noImageID || last.String("image_name") == "" {
+	if last := attr.ObjectOf(review.Prior); last.String("image_id") != noImageID || last.String("image_name") == "" {
 		review.Keep("image_name")
 	}
 }
@@ -127,7 +127,7 @@ func reviewBuildArguments(review *lifecycle.Review, cloud abilities) error {
 		if !review.Edited(name) || !unset(review.Prior.GetAttr(name)) || unset(wanted) {
 			continue
 		}
-		server, err := cloud.server(lifecycle.SettingsOf(review.Prior).String("id"))
+		server, err := cloud.server(attr.ObjectOf(review.Prior).String("id"))
 		if err != nil {
 			return err
 		}

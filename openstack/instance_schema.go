@@ -22,22 +22,22 @@ func instanceSchema() attributes {
 	return attributes{
 		"region": regionAttribute(),
 		"name":   attr.String("The server's name.", attr.Required, attr.Checked(checkServerName)),
-		"image_id": attr.String("The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).", attr.Chosen,
+		"image_id": attr.String("The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).", attr.OptionalComputed,
 			unchangedIf(func(state, _ string) bool { return state == noImageID })),
-		"image_name":  attr.String("The same as `image_id`, by name (`OS_IMAGE_NAME`).", attr.Chosen),
-		"flavor_id":   attr.String("The flavor; changing it resizes the server, which restarts it (`OS_FLAVOR_ID`).", attr.Chosen),
-		"flavor_name": attr.String("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", attr.Chosen),
-		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.Replaces, attr.Checked(checkUserData), func(s *schema.Schema) {
+		"image_name":  attr.String("The same as `image_id`, by name (`OS_IMAGE_NAME`).", attr.OptionalComputed),
+		"flavor_id":   attr.String("The flavor; changing it resizes the server, which restarts it (`OS_FLAVOR_ID`).", attr.OptionalComputed),
+		"flavor_name": attr.String("The same as `flavor_id`, by name (`OS_FLAVOR_NAME`).", attr.OptionalComputed),
+		"user_data": attr.String("Data for the guest's first boot, as text or base64; state holds its SHA-1.", attr.Optional, attr.ForceNew, attr.Checked(checkUserData), func(s *schema.Schema) {
 			s.StateFunc = func(value any) string { return hashUserData(value.(string)) }
 			s.DiffSuppressFunc = bothWithoutUserData
 		}),
-		"security_groups": attr.Strings(schema.TypeSet, "The names or ids of the security groups of the server's ports.", attr.Chosen),
-		"availability_zone": attr.String("The zone to build in, as `zone` or `zone:host:node`.", attr.Chosen, attr.Replaces, attr.Conflicts("availability_zone_hints"),
+		"security_groups": attr.Strings(schema.TypeSet, "The names or ids of the security groups of the server's ports.", attr.OptionalComputed),
+		"availability_zone": attr.String("The zone to build in, as `zone` or `zone:host:node`.", attr.OptionalComputed, attr.ForceNew, attr.Conflicts("availability_zone_hints"),
 			unchangedIf(func(state, wanted string) bool { return strings.HasPrefix(wanted, state+":") })),
-		"availability_zone_hints": attr.String("A zone to ask for without holding the server to it.", attr.Optional, attr.Replaces, attr.Conflicts("availability_zone")),
+		"availability_zone_hints": attr.String("A zone to ask for without holding the server to it.", attr.Optional, attr.ForceNew, attr.Conflicts("availability_zone")),
 		"hypervisor_hostname": attr.String("The hypervisor to build on, which as a rule only an administrator may choose or see.",
-			attr.Chosen, attr.Replaces, attr.Conflicts("personality")),
-		"network_mode": attr.String("`auto` lets Nova choose a network, and `none` gives the server none.", attr.Optional, attr.Replaces, attr.Conflicts("network"), attr.OneOfAnyCase("auto", "none")),
+			attr.OptionalComputed, attr.ForceNew, attr.Conflicts("personality")),
+		"network_mode": attr.String("`auto` lets Nova choose a network, and `none` gives the server none.", attr.Optional, attr.ForceNew, attr.Conflicts("network"), attr.OneOfAnyCase("auto", "none")),
 		"network":      networkSchema(),
 		"access_ip_v4": attr.String("The IPv4 address of the access network, or else the first.", attr.Computed),
 		"access_ip_v6": attr.String("The IPv6 address of the access network, or else the first.", attr.Computed),
@@ -45,9 +45,9 @@ func instanceSchema() attributes {
 		"all_metadata": attr.Strings(schema.TypeMap, "All of the server's metadata.", attr.Computed),
 		"tags":         attr.Strings(schema.TypeSet, "Tags to keep on the server; other tags are left alone.", attr.Optional),
 		"all_tags":     attr.Strings(schema.TypeSet, "All of the server's tags.", attr.Computed),
-		"config_drive": attr.Bool("Whether the guest gets its metadata on a drive.", attr.Optional, attr.Replaces),
+		"config_drive": attr.Bool("Whether the guest gets its metadata on a drive.", attr.Optional, attr.ForceNew),
 		"admin_pass":   attr.String("The password to give the guest's administrator.", attr.Optional, attr.Sensitive),
-		"key_pair":     attr.String("The name of the key pair to install in the guest.", attr.Optional, attr.Replaces, attr.Checked(checkName)),
+		"key_pair":     attr.String("The name of the key pair to install in the guest.", attr.Optional, attr.ForceNew, attr.Checked(checkName)),
 		"power_state": attr.String("`active` (the default), `shutoff`, `paused` or `shelved_offloaded`.", attr.Default("active"), attr.OneOfAnyCase("active", "shutoff", "paused", "shelved_offloaded"),
 			unchangedIf(samePowerState)),
 		"stop_before_destroy": attr.Bool("Whether to shut the guest down before deleting the server.", attr.Default(false)),
@@ -57,19 +57,19 @@ func instanceSchema() attributes {
 		"block_device":        blockDeviceSchema(),
 
 		"personality": attr.Blocks(schema.TypeSet, "A file to put on the root disk; changing it replaces the server.", attributes{
-			"file":    attr.String("The file's path in the guest.", attr.Required, attr.Replaces),
-			"content": attr.String("The file's contents.", attr.Required, attr.Replaces),
-		}, attr.Optional, attr.Replaces, attr.Conflicts("hypervisor_hostname")),
+			"file":    attr.String("The file's path in the guest.", attr.Required, attr.ForceNew),
+			"content": attr.String("The file's contents.", attr.Required, attr.ForceNew),
+		}, attr.Optional, attr.ForceNew, attr.Conflicts("hypervisor_hostname")),
 
 		"scheduler_hints": attr.Blocks(schema.TypeSet, "Hints on where to build the server.", attributes{
-			"group":                 attr.String("The id of the server group to join.", attr.Optional, attr.Replaces, anID),
-			"different_host":        attr.Strings(schema.TypeList, "The ids of servers whose hosts to avoid.", attr.Optional, attr.Replaces),
-			"same_host":             attr.Strings(schema.TypeList, "The ids of servers whose host to share.", attr.Optional, attr.Replaces),
-			"query":                 attr.Strings(schema.TypeList, "A condition on the host: an operator, a variable and a value.", attr.Optional, attr.Replaces),
-			"target_cell":           attr.String("The cell to build in.", attr.Optional, attr.Replaces),
-			"different_cell":        attr.Strings(schema.TypeList, "The cells to avoid.", attr.Optional, attr.Replaces),
-			"build_near_host_ip":    attr.String("A subnet that the host must be in, as in `192.0.2.1/24`.", attr.Optional, attr.Replaces, attr.Validated(validation.Any(validation.IsCIDR, validation.StringIsEmpty))),
-			"additional_properties": attr.Strings(schema.TypeMap, "Further hints, sent as they are.", attr.Optional, attr.Replaces),
+			"group":                 attr.String("The id of the server group to join.", attr.Optional, attr.ForceNew, anID),
+			"different_host":        attr.Strings(schema.TypeList, "The ids of servers whose hosts to avoid.", attr.Optional, attr.ForceNew),
+			"same_host":             attr.Strings(schema.TypeList, "The ids of servers whose host to share.", attr.Optional, attr.ForceNew),
+			"query":                 attr.Strings(schema.TypeList, "A condition on the host: an operator, a variable and a value.", attr.Optional, attr.ForceNew),
+			"target_cell":           attr.String("The cell to build in.", attr.Optional, attr.ForceNew),
+			"different_cell":        attr.Strings(schema.TypeList, "The cells to avoid.", attr.Optional, attr.ForceNew),
+			"build_near_host_ip":    attr.String("A subnet that the host must be in, as in `192.0.2.1/24`.", attr.Optional, attr.ForceNew, attr.Validated(validation.Any(validation.IsCIDR, validation.StringIsEmpty))),
+			"additional_properties": attr.Strings(schema.TypeMap, "Further hints, sent as they are.", attr.Optional, attr.ForceNew),
 		}, attr.Optional),
 
 		"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
@@ -102,14 +102,14 @@ func samePowerState(state, wanted string) bool {
 
 func networkSchema() *schema.Schema {
 	return attr.Blocks(schema.TypeList, "A network interface, given by network or by port.", attributes{
-		"uuid":           attr.String("The network's id.", attr.Chosen, attr.Replaces, anID),
-		"name":           attr.String("The network's name.", attr.Chosen, attr.Replaces),
-		"port":           attr.String("The id of an existing port to use.", attr.Chosen, attr.Replaces, anID),
-		"fixed_ip_v4":    attr.String("The interface's IPv4 address.", attr.Chosen, attr.Replaces, attr.Checked(checkIP(4))),
-		"fixed_ip_v6":    attr.String("The interface's IPv6 address; only one of the two can be asked for.", attr.Chosen, attr.Replaces, attr.Checked(checkIP(6))),
+		"uuid":           attr.String("The network's id.", attr.OptionalComputed, attr.ForceNew, anID),
+		"name":           attr.String("The network's name.", attr.OptionalComputed, attr.ForceNew),
+		"port":           attr.String("The id of an existing port to use.", attr.OptionalComputed, attr.ForceNew, anID),
+		"fixed_ip_v4":    attr.String("The interface's IPv4 address.", attr.OptionalComputed, attr.ForceNew, attr.Checked(checkIP(4))),
+		"fixed_ip_v6":    attr.String("The interface's IPv6 address; only one of the two can be asked for.", attr.OptionalComputed, attr.ForceNew, attr.Checked(checkIP(6))),
 		"mac":            attr.String("The interface's MAC address.", attr.Computed),
 		"access_network": attr.Bool("Whether `access_ip_v4` and `access_ip_v6` show this interface.", attr.Default(false)),
-	}, attr.Chosen, attr.Replaces)
+	}, attr.OptionalComputed, attr.ForceNew)
 }
 
 func blockDeviceSchema() *schema.Schema {

@@ -115,7 +115,7 @@ func describeState(state string) string {
 }
 
 // planDestroy refuses what Nova would. It deletes a server in any state, but not one that is locked.
-func planDestroy(ctx context.Context, prior lifecycle.Settings, connect connector) error {
+func planDestroy(ctx context.Context, prior attr.Object, connect connector) error {
 	return checkUnlocked(abilitiesIn(ctx, prior, connect), prior.String("id"))
 }
 

@@ -135,7 +135,7 @@ func updateServerTags(ctx context.Context, d *schema.ResourceData, client *api.C
 
 func updateFlavor(ctx context.Context, d *schema.ResourceData, client *api.Client) (err error) {
 	// The plan holds no id if the name has changed.
-	id := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Planned).String("flavor_id")
+	id := attr.ObjectOf(lifecycle.CallOf(ctx).Planned).String("flavor_id")
 	if id == "" {
 		if id, err = flavorID(client)(ctx, text(d, "flavor_name")); err != nil {
 			return err

@@ -25,7 +25,7 @@ func keepIf(cloud abilities, r *lifecycle.Review, name string, has func(*api.Cli
 	if !r.Edited(name) {
 		return nil
 	}
-	wanted := lifecycle.SettingsOf(r.Proposed).String(name)
+	wanted := attr.ObjectOf(r.Proposed).String(name)
 	if wanted == "" {
 		r.Keep(name)
 		return nil
@@ -38,7 +38,7 @@ func keepIf(cloud abilities, r *lifecycle.Review, name string, has func(*api.Cli
 }
 
 func reviewVolume(ctx context.Context, r *lifecycle.Review, connect connector) error {
-	state := lifecycle.SettingsOf(r.Prior)
+	state := attr.ObjectOf(r.Prior)
 	cloud := abilitiesIn(ctx, state, connect)
 	errs := []error{reviewRegion(ctx, r, connect)}
 	for _, name := range []string{"image_id", "snapshot_id", "source_vol_id", "backup_id", "consistency_group_id"} {
@@ -59,7 +59,7 @@ func reviewVolume(ctx context.Context, r *lifecycle.Review, connect connector) e
 	}
 	for _, name := range []string{"name", "description"} {
 		// Cinder strips the white space around them, such as the newline that ends a heredoc.
-		if r.Edited(name) && state.String(name) == strings.TrimSpace(lifecycle.SettingsOf(r.Proposed).String(name)) {
+		if r.Edited(name) && state.String(name) == strings.TrimSpace(attr.ObjectOf(r.Proposed).String(name)) {
 			r.Keep(name)
 		}
 	}
@@ -98,7 +98,7 @@ func madeFromImage(ctx context.Context, client *api.Client, volume api.Volume, r
 }
 
 func reviewAttachment(ctx context.Context, r *lifecycle.Review, connect connector) error {
-	state := lifecycle.SettingsOf(r.Prior)
+	state := attr.ObjectOf(r.Prior)
 	err := keepIf(abilitiesIn(ctx, state, connect), r, "tag", func(c *api.Client, wanted string) (bool, error) {
 		readable, err := c.Has(ctx, api.ReadableTags)
 		if err != nil || !readable {
@@ -111,7 +111,7 @@ func reviewAttachment(ctx context.Context, r *lifecycle.Review, connect connecto
 }
 
 func reviewFloatingIP(ctx context.Context, r *lifecycle.Review, connect connector) error {
-	state, wanted := lifecycle.SettingsOf(r.Prior), lifecycle.SettingsOf(r.Proposed)
+	state, wanted := attr.ObjectOf(r.Prior), attr.ObjectOf(r.Proposed)
 	cloud := abilitiesIn(ctx, state, connect)
 	errs := []error{reviewRegion(ctx, r, connect)}
 	for _, name := range []string{"dns_name", "dns_domain"} {

@@ -18,7 +18,7 @@ import (
 
 // settings reads arguments and their variables, and gathers what is wrong with them.
 type settings struct {
-	lifecycle.Settings
+	attr.Object
 	errs []error
 }
 
@@ -40,7 +40,7 @@ func (s *settings) flag(name string, fallback bool, variables ...string) bool {
 	return value
 }
 
-func configure(block lifecycle.Settings) (api.Config, error) {
+func configure(block attr.Object) (api.Config, error) {
 	s := &settings{Settings: block}
 	var config api.Config
 	file := clouds.Cloud{AuthInfo: &clouds.AuthInfo{}}

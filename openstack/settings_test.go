@@ -119,7 +119,7 @@ func TestSettingsReachTheCloud(t *testing.T) {
 				block[argument] = cty.NullVal(kind)
 			}
 			var url, project string
-			config, err := configure(lifecycle.SettingsOf(lifecycle.With(cty.ObjectVal(block), c.block)))
+			config, err := configure(attr.ObjectOf(lifecycle.With(cty.ObjectVal(block), c.block)))
 			if err == nil {
 				url, project, err = api.NewSession(config).In("").Where(t.Context(), api.Nova)
 			}

@@ -106,7 +106,7 @@ func (v volume) plan(ctx context.Context, d *schema.ResourceDiff, connect connec
 }
 
 // planVolumeDestroy leaves out the servers and the snapshots, which the same apply may destroy first.
-func planVolumeDestroy(ctx context.Context, state lifecycle.Settings, connect connector) error {
+func planVolumeDestroy(ctx context.Context, state attr.Object, connect connector) error {
 	now, err := abilitiesIn(ctx, state, connect).volume(state.String("id"))
 	if err != nil {
 		return err

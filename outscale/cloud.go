@@ -21,7 +21,7 @@ type (
 )
 
 // Cloud returns this cloud's part of the provider.
-func Cloud() lifecycle.Part {
+func Cloud() lifecycle.AnyCloud {
 	return lifecycle.Cloud[*api.Client]{
 		Name:     "outscale",
 		Settings: settingsSchema(),

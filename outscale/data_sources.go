@@ -50,7 +50,7 @@ func volumeDataSource() dataSource {
 		Description: "The one Outscale volume that has an id or passes some filters.",
 		Schema: attributes{
 			"filter":    filterSchema("volume_types"),
-			"volume_id": attr.String("The volume's id; any `filter` takes its place.", attr.Chosen, checked(api.VolumeKind.Check)),
+			"volume_id": attr.String("The volume's id; any `filter` takes its place.", attr.OptionalComputed, checked(api.VolumeKind.Check)),
 
 			"creation_date":  attr.String("When the volume was created.", attr.Computed),
 			"iops":           attr.Int("The IOPS; 150 for a `standard` volume.", attr.Computed),
@@ -99,8 +99,8 @@ func snapshotDataSource() dataSource {
 		Description: "The one Outscale snapshot that has an id or an owner, or passes some filters.",
 		Schema: snapshotSchema(attributes{
 			"filter":      filterSchema("volume_ids"),
-			"snapshot_id": attr.String("The snapshot's id.", attr.Chosen, checked(api.SnapshotKind.Check)),
-			"account_id":  attr.String("The account that owns the snapshot.", attr.Chosen),
+			"snapshot_id": attr.String("The snapshot's id.", attr.OptionalComputed, checked(api.SnapshotKind.Check)),
+			"account_id":  attr.String("The account that owns the snapshot.", attr.OptionalComputed),
 			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "Who else may make volumes from the snapshot.", attributes{
 				"account_ids":       attr.Strings(schema.TypeList, "The accounts.", attr.Computed),
 				"global_permission": attr.Bool("Whether every account may.", attr.Computed),

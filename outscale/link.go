@@ -19,9 +19,9 @@ func linkResource() resource {
 	return resource{
 		Description: "The link of a volume to a VM, which the VM's mappings leave alone; its id is the volume's.",
 		Schema: attributes{
-			"vm_id":        attr.String("The VM.", attr.Required, attr.Replaces, checked(api.VMKind.Check)),
-			"volume_id":    attr.String("The volume, in the VM's subregion.", attr.Required, attr.Replaces, checked(api.VolumeKind.Check)),
-			"device_name":  attr.String("The device: `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Required, attr.Replaces, checked(api.CheckDevice), bySlot),
+			"vm_id":        attr.String("The VM.", attr.Required, attr.ForceNew, checked(api.VMKind.Check)),
+			"volume_id":    attr.String("The volume, in the VM's subregion.", attr.Required, attr.ForceNew, checked(api.VolumeKind.Check)),
+			"device_name":  attr.String("The device: `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Required, attr.ForceNew, checked(api.CheckDevice), bySlot),
 			"force_unlink": attr.Bool("Whether to unlink the volume even if the guest holds on to it, which can damage its data.", attr.Default(false)),
 
 			diesArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),

@@ -36,7 +36,7 @@ func mappingsSchema() *schema.Schema {
 			"volume_type": attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
 			"iops":        attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.", attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
 			"snapshot_id": attr.String("The snapshot to make the volume from.", attr.Optional, checked(api.SnapshotKind.Check)),
-			diesArgument:  attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.Chosen),
+			diesArgument:  attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.OptionalComputed),
 			"tags":        tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
 			"volume_id":            attr.String("The volume's id.", attr.Computed),
@@ -48,20 +48,20 @@ func mappingsSchema() *schema.Schema {
 
 func newMappings() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
-		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", Fate: diesArgument,
-		Drifts:          []string{"device_name", "volume_type", "iops", "tags"},
+		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", DeleteWithVM: diesArgument,
+		MayDrift:          []string{"device_name", "volume_type", "iops", "tags"},
 		SourceArguments: []string{"snapshot_id"},
-		Shows:           map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
-		Follows:         iopsFollow,
+		Computed:           map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
+		DerivedFrom:         iopsFollow,
 		Describe:        describeMapping,
 		Validate:        validateMapping,
 		Adopt:           adoptMappings,
 		Import:          importMapping,
-		Restates:        restatesMapping,
+		AlreadyTrue:        restatesMapping,
 	}
 }
 
-func iopsFollow(setting string, disk tfdisk.Found) []string {
+func iopsFollow(setting string, disk tfdisk.Disk) []string {
 	switch {
 	case setting != "iops":
 		return nil
@@ -115,10 +115,10 @@ func validateMapping(a tfdisk.Arguments) (argument string, err error) {
 
 // adoptMappings goes by device, which is all that joins a mapping to its volume
 // in upstream's state and on a new VM.
-func adoptMappings(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, error) {
+func adoptMappings(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 	ids := make([]string, len(blocks))
 	for i, a := range blocks {
-		at := slices.IndexFunc(disks, func(disk tfdisk.Found) bool {
+		at := slices.IndexFunc(disks, func(disk tfdisk.Disk) bool {
 			if id := a["volume_id"]; id != "" {
 				return disk.ID == id
 			}
@@ -131,7 +131,7 @@ func adoptMappings(blocks []tfdisk.Arguments, disks []tfdisk.Found) ([]string, e
 	return ids, nil
 }
 
-func importMapping(disk tfdisk.Found) tfdisk.Arguments {
+func importMapping(disk tfdisk.Disk) tfdisk.Arguments {
 	a := tfdisk.Arguments{"volume_type": disk.Settings["volume_type"], "snapshot_id": disk.Settings["snapshot_id"]}
 	if a["volume_type"] == api.IO1 {
 		a["iops"] = disk.Settings["iops"]
@@ -141,8 +141,8 @@ func importMapping(disk tfdisk.Found) tfdisk.Arguments {
 
 // restatesMapping takes a mapping without a volume at its word where its device is
 // free. No read shows an ephemeral disk, so only an import can have missed one.
-func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Found, imported bool) bool {
-	taken := slices.ContainsFunc(disks, func(disk tfdisk.Found) bool {
+func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) bool {
+	taken := slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool {
 		return api.Slot(disk.Device) == api.Slot(a["device_name"])
 	})
 	known := a.Known("device_name", "no_device", "virtual_device_name")
@@ -152,7 +152,7 @@ func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Found, imported bool) bo
 // ephemeralDevices lists the devices that a VM's state or configuration gives ephemeral disks.
 func ephemeralDevices(call *lifecycle.Call) (devices []string) {
 	for _, vm := range []cty.Value{call.Prior, call.Config} {
-		for _, mapping := range lifecycle.SettingsOf(vm).Blocks(mappingsAttribute) {
+		for _, mapping := range attr.ObjectOf(vm).Blocks(mappingsAttribute) {
 			if mapping.String("virtual_device_name") != "" {
 				devices = append(devices, mapping.String("device_name"))
 			}

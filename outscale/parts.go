@@ -48,7 +48,7 @@ func partsOf(resource cty.Value) (parts []part) {
 	if resource.IsNull() {
 		return nil
 	}
-	for _, tag := range lifecycle.SettingsOf(resource).Blocks("tags") {
+	for _, tag := range attr.ObjectOf(resource).Blocks("tags") {
 		parts = append(parts, part{Kind: tagPart, Name: tag.String("key")})
 	}
 	if !isVM(resource) {
@@ -74,7 +74,7 @@ func declaredParts(wanted, state cty.Value) []part {
 		return parts
 	}
 	names := stringsIn(wanted.GetAttr("security_group_names"))
-	for _, group := range lifecycle.SettingsOf(state).Blocks("security_groups") {
+	for _, group := range attr.ObjectOf(state).Blocks("security_groups") {
 		if slices.Contains(names, group.String("security_group_name")) {
 			parts = append(parts, part{Kind: groupPart, Name: group.String("security_group_id")})
 		}
@@ -133,7 +133,7 @@ func (n notes) withOwnTags(call *lifecycle.Call, state cty.Value) cty.Value {
 
 func tagsAmong(resource cty.Value, parts []part) []cty.Value {
 	return slices.DeleteFunc(elementsOf(resource.GetAttr("tags")), func(tag cty.Value) bool {
-		return !slices.Contains(parts, part{Kind: tagPart, Name: lifecycle.SettingsOf(tag).String("key")})
+		return !slices.Contains(parts, part{Kind: tagPart, Name: attr.ObjectOf(tag).String("key")})
 	})
 }
 

@@ -40,13 +40,13 @@ func settingsSchema() *schema.Resource {
 	}
 }
 
-func profileOf(settings lifecycle.Settings) (api.Profile, error) {
+func profileOf(settings attr.Object) (api.Profile, error) {
 	inner := settings.Block("api")
 	either := func(name string) string { return cmp.Or(inner.String(name), settings.String(name)) }
 	profile := api.Profile{
 		AccessKey: settings.String("access_key_id"), SecretKey: settings.String("secret_key_id"), Region: either("region"),
 		CertPath: either("x509_cert_path"), KeyPath: either("x509_key_path"),
-		Insecure:          inner.IsTrue("insecure") || settings.IsTrue("insecure"),
+		Insecure:          inner.Bool("insecure") || settings.Bool("insecure"),
 		RequestsPerSecond: settings.Int("max_requests_per_second"),
 	}
 	profile.Endpoints.API = inner.String("endpoint")
@@ -56,7 +56,7 @@ func profileOf(settings lifecycle.Settings) (api.Profile, error) {
 	return profile.Resolve(settings.String("config_file"), settings.String("profile"))
 }
 
-func connect(settings lifecycle.Settings) (*api.Client, error) {
+func connect(settings attr.Object) (*api.Client, error) {
 	profile, err := profileOf(settings)
 	if err != nil {
 		return nil, err

@@ -41,13 +41,13 @@ func snapshotResource() resource {
 	return resource{
 		Description: "A snapshot of a volume, a copy of another snapshot, or one imported from a bucket.",
 		Schema: snapshotSchema(attributes{
-			"volume_id":          attr.String("The volume to take a snapshot of.", attr.Chosen, attr.Replaces, checked(api.VolumeKind.Check)),
-			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.Replaces, checked(api.SnapshotKind.Check)),
-			"source_region_name": attr.String("The region of the snapshot to copy, which must be the provider's and is so by default.", attr.Optional, attr.Replaces, with("source_snapshot_id")),
+			"volume_id":          attr.String("The volume to take a snapshot of.", attr.OptionalComputed, attr.ForceNew, checked(api.VolumeKind.Check)),
+			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.ForceNew, checked(api.SnapshotKind.Check)),
+			"source_region_name": attr.String("The region of the snapshot to copy, which must be the provider's and is so by default.", attr.Optional, attr.ForceNew, with("source_snapshot_id")),
 			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
-			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.Replaces, with("snapshot_size")),
-			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.Replaces, attr.Between(1, math.MaxInt)),
-			"description":   attr.String("The snapshot's description.", attr.Chosen, attr.Replaces),
+			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.ForceNew, with("snapshot_size")),
+			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.ForceNew, attr.Between(1, math.MaxInt)),
+			"description":   attr.String("The snapshot's description.", attr.OptionalComputed, attr.ForceNew),
 			"tags":          tagsSchema("A tag of the snapshot; tags with other keys are left alone."),
 			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "The other accounts that may make volumes from the snapshot.", attributes{
 				"account_id":        attr.String("The account.", attr.Computed),

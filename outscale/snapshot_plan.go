@@ -28,7 +28,7 @@ func planSnapshot(ctx context.Context, _ *schema.ResourceDiff, _ connector) erro
 	if call.Prior.IsNull() && (given > 1 || given+unknown == 0) {
 		return errors.New("a new snapshot needs exactly one of volume_id, source_snapshot_id and file_location")
 	}
-	config := lifecycle.SettingsOf(call.Config)
+	config := attr.ObjectOf(call.Config)
 	uploads := config.String("file_location") != ""
 	if call.Prior.IsNull() && uploads && unset(call.Config, "snapshot_size") {
 		return errors.New("file_location needs snapshot_size")
@@ -39,7 +39,7 @@ func planSnapshot(ctx context.Context, _ *schema.ResourceDiff, _ connector) erro
 // reviewSnapshot plans no change where the configuration drops a snapshot's origin,
 // or gives a possible one for a snapshot whose origin state does not have.
 func reviewSnapshot(ctx context.Context, review *lifecycle.Review, connect connector) error {
-	prior, wanted := lifecycle.SettingsOf(review.Prior), lifecycle.SettingsOf(review.Proposed)
+	prior, wanted := attr.ObjectOf(review.Prior), attr.ObjectOf(review.Proposed)
 	unknown := func(name string) bool { return !review.Proposed.GetAttr(name).IsKnown() }
 	if slices.ContainsFunc(originArguments, unknown) {
 		return nil
@@ -64,12 +64,12 @@ func reviewSnapshot(ctx context.Context, review *lifecycle.Review, connect conne
 	return nil
 }
 
-func hasOrigin(snapshot lifecycle.Settings) bool {
+func hasOrigin(snapshot attr.Object) bool {
 	return snapshot.String("source_snapshot_id") != "" || snapshot.String("file_location") != ""
 }
 
 // couldComeFrom reports whether an origin would give a snapshot of that size.
-func couldComeFrom(ctx context.Context, origin lifecycle.Settings, gib int, connect connector) (bool, error) {
+func couldComeFrom(ctx context.Context, origin attr.Object, gib int, connect connector) (bool, error) {
 	if origin.String("source_snapshot_id") == "" {
 		// How the cloud rounds bytes to GiB is not documented.
 		return max(origin.Int("snapshot_size")-gib<<30, gib<<30-origin.Int("snapshot_size")) < 1<<30, nil

@@ -27,7 +27,7 @@ var steadyArguments = slices.Concat(coldArguments, []string{
 })
 
 func frozen(state cty.Value) bool {
-	return frozenStates[lifecycle.SettingsOf(state).String("state")] != ""
+	return frozenStates[attr.ObjectOf(state).String("state")] != ""
 }
 
 // proposeFrozen plans no start for a VM that cannot be started, which would fail every plan and every destroy.
@@ -52,7 +52,7 @@ func checkFrozen(call *lifecycle.Call, planned cty.Value) {
 	if steps := planned.GetAttr("disk_changes"); !planned.RawEquals(call.Prior) && len(elementsOf(steps)) > 0 {
 		edited = append(edited, mappingsAttribute)
 	}
-	state := lifecycle.SettingsOf(call.Prior).String("state")
+	state := attr.ObjectOf(call.Prior).String("state")
 	if len(edited) == 0 {
 		call.Warn("Not running: "+call.Title(), fmt.Sprintf("The VM is in the state %q. %s", state, frozenStates[state]))
 		return
@@ -65,7 +65,7 @@ func checkFrozen(call *lifecycle.Call, planned cty.Value) {
 // Whatever cannot be read now is left to the apply.
 func checkLinkable(ctx context.Context, _ *schema.ResourceDiff, connect connector) error {
 	call := lifecycle.CallOf(ctx)
-	config := lifecycle.SettingsOf(call.Config)
+	config := attr.ObjectOf(call.Config)
 	vmID, volumeID := config.String("vm_id"), config.String("volume_id")
 	client, err := connect()
 	if err != nil || !call.Prior.IsNull() {

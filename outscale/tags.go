@@ -45,7 +45,7 @@ func flattenTags(tags []osc.ResourceTag) []any {
 	return flat
 }
 
-func tagsIn(block lifecycle.Settings) api.Tags {
+func tagsIn(block attr.Object) api.Tags {
 	tags := api.Tags{}
 	for _, tag := range block.Blocks("tags") {
 		tags[tag.String("key")] = tag.String("value")
@@ -54,7 +54,7 @@ func tagsIn(block lifecycle.Settings) api.Tags {
 }
 
 // checkTags refuses two values for one key, of which the cloud would keep one.
-func checkTags(block lifecycle.Settings) error {
+func checkTags(block attr.Object) error {
 	seen := map[string]bool{}
 	for _, tag := range block.Blocks("tags") {
 		key := tag.String("key")
@@ -69,7 +69,7 @@ func checkTags(block lifecycle.Settings) error {
 // applyTags gives the resource its planned tags. has holds those that it has now.
 func applyTags(ctx context.Context, client *api.Client, id string, has []osc.ResourceTag) error {
 	call := lifecycle.CallOf(ctx)
-	before, after := tagsIn(lifecycle.SettingsOf(call.Prior)), tagsIn(lifecycle.SettingsOf(call.Planned))
+	before, after := tagsIn(attr.ObjectOf(call.Prior)), tagsIn(attr.ObjectOf(call.Planned))
 	for _, p := range leftAlone(call) {
 		if p.Kind == tagPart {
 			delete(before, p.Name)

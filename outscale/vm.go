@@ -60,8 +60,8 @@ func (r vms) create(ctx context.Context, d *schema.ResourceData, client *api.Cli
 			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
 		}
 	}
-	config := lifecycle.SettingsOf(d.GetRawConfig())
-	if check := config.IsTrue("is_source_dest_checked"); config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
+	config := attr.ObjectOf(d.GetRawConfig())
+	if check := config.Bool("is_source_dest_checked"); config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
 		if err := client.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, IsSourceDestChecked: &check}); err != nil {
 			return err
 		}
@@ -77,8 +77,8 @@ func awaitPassword(ctx context.Context, d *schema.ResourceData, client *api.Clie
 	return nil
 }
 
-func expandVM(d *schema.ResourceData, wanted []tfdisk.Wanted) osc.CreateVmsRequest {
-	config := lifecycle.SettingsOf(d.GetRawConfig())
+func expandVM(d *schema.ResourceData, wanted []tfdisk.NewDisk) osc.CreateVmsRequest {
+	config := attr.ObjectOf(d.GetRawConfig())
 	str := func(name string) *string { return api.Optional(d.Get(name).(string)) }
 	request := osc.CreateVmsRequest{
 		ImageId:                       d.Get("image_id").(string),
@@ -103,7 +103,7 @@ func expandVM(d *schema.ResourceData, wanted []tfdisk.Wanted) osc.CreateVmsReque
 	}
 	// Left out, it is the image's choice.
 	if config.IsSet("tpm_enabled") {
-		request.TpmEnabled = new(config.IsTrue("tpm_enabled"))
+		request.TpmEnabled = new(config.Bool("tpm_enabled"))
 	}
 	var mappings []osc.BlockDeviceMappingVmCreation
 	for _, disk := range wanted {
@@ -121,7 +121,7 @@ func unlessEmpty[T any](items []T) *[]T {
 }
 
 func keypairOf(d *schema.ResourceData) string {
-	if name := lifecycle.SettingsOf(d.GetRawConfig()).String("keypair_name_wo"); name != "" {
+	if name := attr.ObjectOf(d.GetRawConfig()).String("keypair_name_wo"); name != "" {
 		return name
 	}
 	return d.Get("keypair_name").(string)

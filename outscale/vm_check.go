@@ -23,11 +23,11 @@ var (
 )
 
 func checkVM(call *lifecycle.Call) error {
-	config := lifecycle.SettingsOf(call.Config)
-	if id := config.String("vm_id"); id != "" && id != lifecycle.SettingsOf(call.Prior).String("id") {
+	config := attr.ObjectOf(call.Config)
+	if id := config.String("vm_id"); id != "" && id != attr.ObjectOf(call.Prior).String("id") {
 		call.Warn("vm_id has no effect on "+call.Title(), "The cloud chooses a VM's id. To manage "+id+", import it.")
 	}
-	vmType, prior := config.String("vm_type"), lifecycle.SettingsOf(call.Prior)
+	vmType, prior := config.String("vm_type"), attr.ObjectOf(call.Prior)
 	if call.Config.GetAttr("vm_type").IsNull() {
 		vmType = prior.String("vm_type")
 	}
@@ -55,7 +55,7 @@ func checkVM(call *lifecycle.Call) error {
 	if len(volumes) > api.MaxVolumesPerVM {
 		return cty.GetAttrPath(mappingsAttribute).NewErrorf("%s: a VM holds at most %d volumes with its root, and this one would have %d", mappingsAttribute, api.MaxVolumesPerVM, len(volumes))
 	}
-	if tenancy := call.Config.GetAttr("placement_tenancy"); config.IsTrue("nested_virtualization") && tenancy.IsKnown() &&
+	if tenancy := call.Config.GetAttr("placement_tenancy"); config.Bool("nested_virtualization") && tenancy.IsKnown() &&
 		cmp.Or(config.String("placement_tenancy"), prior.String("placement_tenancy"), "default") == "default" {
 		return cty.GetAttrPath("nested_virtualization").NewErrorf(`nested_virtualization needs placement_tenancy = "dedicated"`)
 	}
@@ -64,7 +64,7 @@ func checkVM(call *lifecycle.Call) error {
 
 // checkNewVM refuses at plan what the cloud would refuse only after a replaced VM is gone.
 func checkNewVM(value cty.Value) error {
-	config := lifecycle.SettingsOf(value)
+	config := attr.ObjectOf(value)
 	nics, primary := config.Blocks("nics"), config.Blocks("primary_nic")
 	if len(nics) > 0 && len(primary) > 0 {
 		return cty.GetAttrPath("nics").NewErrorf("nics and primary_nic cannot go together: give all interfaces in nics, or the first in primary_nic")
@@ -124,7 +124,7 @@ func checkNewNICs(config cty.Value) error {
 	return nil
 }
 
-func checkNewMappings(config lifecycle.Settings) error {
+func checkNewMappings(config attr.Object) error {
 	for i, mapping := range config.Blocks(mappingsAttribute) {
 		at, device := cty.GetAttrPath(mappingsAttribute).IndexInt(i), mapping.String("device_name")
 		ephemeral, hasVolume := mapping.String("virtual_device_name"), len(mapping.Blocks("bsu")) > 0

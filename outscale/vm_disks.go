@@ -23,7 +23,7 @@ import (
 // which would otherwise get a new, blank one.
 const movingTag = "multidisk-moving-on"
 
-// machine is the [tfdisk.Machine] of one VM.
+// machine is the [tfdisk.VM] of one VM.
 type machine struct {
 	client    *api.Client
 	id        string
@@ -32,7 +32,7 @@ type machine struct {
 
 // ownedVolumes lists the volumes of the mappings in state.
 func ownedVolumes(ctx context.Context) (ids []string) {
-	for _, mapping := range lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior).Blocks(mappingsAttribute) {
+	for _, mapping := range attr.ObjectOf(lifecycle.CallOf(ctx).Prior).Blocks(mappingsAttribute) {
 		if id := mapping.Block("bsu").String("volume_id"); id != "" {
 			ids = append(ids, id)
 		}
@@ -44,7 +44,7 @@ func ownedVolumes(ctx context.Context) (ids []string) {
 func namedTags(ctx context.Context, id, device string) api.Tags {
 	call, named := lifecycle.CallOf(ctx), api.Tags{}
 	for _, vm := range []cty.Value{call.Prior, call.Planned} {
-		for _, mapping := range lifecycle.SettingsOf(vm).Blocks(mappingsAttribute) {
+		for _, mapping := range attr.ObjectOf(vm).Blocks(mappingsAttribute) {
 			bsu := mapping.Block("bsu")
 			if own := bsu.String("volume_id"); own == id || own == "" && api.Slot(mapping.String("device_name")) == api.Slot(device) {
 				maps.Copy(named, tagsIn(bsu))
@@ -55,10 +55,10 @@ func namedTags(ctx context.Context, id, device string) api.Tags {
 }
 
 // disksOf describes every volume that a VM holds.
-func disksOf(ctx context.Context, vm api.Machine) (disks []tfdisk.Found) {
+func disksOf(ctx context.Context, vm api.Machine) (disks []tfdisk.Disk) {
 	describe := func(volume api.Volume, device string, dies bool) {
 		id, tags := volume.GetVolumeId(), api.TagsOf(volume.GetTags())
-		disk := tfdisk.Found{
+		disk := tfdisk.Disk{
 			ID: id, Device: device, Size: diskdiff.Size(volume.GetSize()) * diskdiff.GiB, DiesWithVM: dies,
 			Boot: device == api.RootDevice, Builtin: device == api.RootDevice,
 			Settings: map[string]string{
@@ -93,7 +93,7 @@ func disksOf(ctx context.Context, vm api.Machine) (disks []tfdisk.Found) {
 	return disks
 }
 
-func (m machine) Disks(ctx context.Context) ([]tfdisk.Found, error) {
+func (m machine) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
 	vm, err := m.client.SettledMachine(ctx, m.id, ownedVolumes(ctx)...)
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func newSettings(change diskapply.Change) tfdisk.Arguments {
 	return to
 }
 
-func (m machine) Change(ctx context.Context, disk tfdisk.Found, change diskapply.Change) error {
+func (m machine) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
 	if err := m.client.Reshape(ctx, disk.ID, shapeAfter(change)); err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (m machine) Change(ctx context.Context, disk tfdisk.Found, change diskapply
 }
 
 // move links a volume at another device, or else back where it was.
-func (m machine) move(ctx context.Context, disk tfdisk.Found, device string, dies bool) error {
+func (m machine) move(ctx context.Context, disk tfdisk.Disk, device string, dies bool) error {
 	moving := api.Tags{movingTag: m.id}
 	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := m.client.Retag(ctx, disk.ID, nil, moving); err != nil {
@@ -164,7 +164,7 @@ func (m machine) move(ctx context.Context, disk tfdisk.Found, device string, die
 	})
 }
 
-func (m machine) Add(ctx context.Context, disk tfdisk.Wanted) (string, error) {
+func (m machine) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	a := disk.Arguments
 	volume, err := m.client.EnsureVolume(ctx, api.NewVolume{Shape: shapeOf(a), Subregion: m.subregion, SnapshotID: a["snapshot_id"]}, disk.Marker+"-"+m.id)
 	if err != nil {
@@ -189,7 +189,7 @@ func (m machine) unattached(ctx context.Context, marker string) (string, error) 
 	return volume.GetVolumeId(), nil
 }
 
-func (m machine) Remove(ctx context.Context, disk tfdisk.Found, step diskdiff.Step) (string, error) {
+func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if err := m.client.Unlink(ctx, disk.ID, m.id, false); errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
 		return "", nil // an earlier apply's deletion has finished
 	} else if err != nil {

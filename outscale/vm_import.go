@@ -22,7 +22,7 @@ func withhold(state cty.Value) (cty.Value, map[string]json.RawMessage) {
 	null := func(name string) cty.Value { return cty.NullVal(state.GetAttr(name).Type()) }
 	shown := withElements(state, "primary_nic", nil)
 	var nics []cty.Value
-	if !impliedBySubnet(lifecycle.SettingsOf(state).Blocks("nics")) {
+	if !impliedBySubnet(attr.ObjectOf(state).Blocks("nics")) {
 		for _, nic := range elementsOf(state.GetAttr("nics")) {
 			nic = lifecycle.With(nic, map[string]cty.Value{"nic_id": cty.NullVal(cty.String)})
 			nics = append(nics, withElements(nic, "private_ips", nil))
@@ -43,13 +43,13 @@ func withhold(state cty.Value) (cty.Value, map[string]json.RawMessage) {
 }
 
 // impliedBySubnet reports whether a VM's subnet_id, or the lack of one, gives just these interfaces.
-func impliedBySubnet(nics []lifecycle.Settings) bool {
+func impliedBySubnet(nics []attr.Object) bool {
 	if len(nics) != 1 {
 		return len(nics) == 0
 	}
 	nic := nics[0]
 	oneAddress := nic.Int("secondary_private_ip_count") == 0
-	return nic.String("description") == implicitNIC && nic.IsTrue(diesArgument) && oneAddress
+	return nic.String("description") == implicitNIC && nic.Bool(diesArgument) && oneAddress
 }
 
 // restore returns a state with the attributes that were withheld from it.

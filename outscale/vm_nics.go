@@ -37,18 +37,18 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 	byDevice := func(s *schema.Schema) { s.Set = func(nic any) int { return nic.(values)["device_number"].(int) } }
 	return attr.Blocks(schema.TypeSet, description, attributes{
 		"device_number":              attr.Int("The interface's position on the VM, from 0.", attr.Required, attr.Between(0, lastDevice)),
-		"nic_id":                     attr.String("An existing interface to use instead of a new one.", attr.Chosen),
-		"subnet_id":                  attr.String("The subnet of a new interface.", attr.Chosen),
-		"description":                attr.String("The description of a new interface.", attr.Chosen),
-		diesArgument:                 attr.Bool("Whether a new interface dies with the VM; false by default.", attr.Chosen),
-		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.", attr.Chosen, attr.Between(0, 255)),
+		"nic_id":                     attr.String("An existing interface to use instead of a new one.", attr.OptionalComputed),
+		"subnet_id":                  attr.String("The subnet of a new interface.", attr.OptionalComputed),
+		"description":                attr.String("The description of a new interface.", attr.OptionalComputed),
+		diesArgument:                 attr.Bool("Whether a new interface dies with the VM; false by default.", attr.OptionalComputed),
+		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.", attr.OptionalComputed, attr.Between(0, 255)),
 		"security_group_ids":         attr.Strings(schema.TypeList, "The security groups of a new interface.", attr.Optional),
 		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
-			"private_ip":       attr.String("The address.", attr.Chosen),
-			"is_primary":       attr.Bool("Whether it is the interface's primary address.", attr.Chosen),
+			"private_ip":       attr.String("The address.", attr.OptionalComputed),
+			"is_primary":       attr.Bool("Whether it is the interface's primary address.", attr.OptionalComputed),
 			"private_dns_name": attr.String("The address's name.", attr.Computed),
 			"link_public_ip":   publicIPSchema(),
-		}, attr.Chosen),
+		}, attr.OptionalComputed),
 
 		"account_id":             attr.String("The account that owns the interface.", attr.Computed),
 		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the interface.", attr.Computed),
@@ -64,7 +64,7 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 		"private_dns_name": attr.String("The name of the primary private address.", attr.Computed),
 		"security_groups":  groupsSchema(),
 		"state":            attr.String("The interface's state.", attr.Computed),
-	}, attr.Chosen, byDevice)
+	}, attr.OptionalComputed, byDevice)
 }
 
 // expandNICs reads the interfaces in a configuration or a state.
@@ -73,10 +73,10 @@ func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
 		if !element.IsKnown() {
 			continue
 		}
-		block := lifecycle.SettingsOf(element)
+		block := attr.ObjectOf(element)
 		var ips []osc.PrivateIpLight
 		for _, ip := range block.Blocks("private_ips") {
-			ips = append(ips, osc.PrivateIpLight{PrivateIp: api.Optional(ip.String("private_ip")), IsPrimary: new(ip.IsTrue("is_primary"))})
+			ips = append(ips, osc.PrivateIpLight{PrivateIp: api.Optional(ip.String("private_ip")), IsPrimary: new(ip.Bool("is_primary"))})
 		}
 		nic := osc.NicForVmCreation{
 			DeviceNumber: new(int32(block.Int("device_number"))), NicId: api.Optional(block.String("nic_id")),
@@ -85,7 +85,7 @@ func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
 			SecurityGroupIds: unlessEmpty(stringsIn(element.GetAttr("security_group_ids"))),
 		}
 		if block.IsSet(diesArgument) {
-			nic.DeleteOnVmDeletion = new(block.IsTrue(diesArgument))
+			nic.DeleteOnVmDeletion = new(block.Bool(diesArgument))
 		}
 		nics = append(nics, nic)
 	}
@@ -130,7 +130,7 @@ func flattenNIC(ctx context.Context, nic osc.NicLight) values {
 		})
 	}
 	var before []string
-	for _, known := range lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior).Blocks("nics") {
+	for _, known := range attr.ObjectOf(lifecycle.CallOf(ctx).Prior).Blocks("nics") {
 		for _, group := range known.Blocks("security_groups") {
 			if known.String("nic_id") == nic.GetNicId() {
 				before = append(before, group.String("security_group_id"))

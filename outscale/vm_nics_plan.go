@@ -97,7 +97,7 @@ func plannedNICs(prior, planned cty.Value, attribute string) cty.Value {
 		for name, follows := range map[string]string{
 			"security_groups": "security_groups", "security_group_ids": "security_groups", "is_source_dest_checked": "is_source_dest_checked",
 		} {
-			if lifecycle.SettingsOf(elements[i]).Int("device_number") == 0 && !planned.GetAttr(follows).RawEquals(prior.GetAttr(follows)) {
+			if attr.ObjectOf(elements[i]).Int("device_number") == 0 && !planned.GetAttr(follows).RawEquals(prior.GetAttr(follows)) {
 				elements[i] = lifecycle.With(elements[i], map[string]cty.Value{name: cty.UnknownVal(elements[i].GetAttr(name).Type())})
 			}
 		}

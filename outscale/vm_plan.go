@@ -29,7 +29,7 @@ func (r vms) plan(ctx context.Context, d *schema.ResourceDiff, connect connector
 		return checkAdditions(ctx, disks, mappings, connect)
 	}
 
-	config, prior := lifecycle.SettingsOf(call.Config), lifecycle.SettingsOf(call.Prior)
+	config, prior := attr.ObjectOf(call.Config), attr.ObjectOf(call.Prior)
 	cold := slices.DeleteFunc(slices.Clone(coldArguments), func(name string) bool { return !changes(d, name) })
 	var stops []string
 	switch {
@@ -73,7 +73,7 @@ func halted(state string) bool { return state == api.Stopped || state == api.Sto
 // cold lists the edited arguments that need one.
 func erasureOf(call *lifecycle.Call, d *schema.ResourceDiff, cold, stops []string) tfdisk.Erasure {
 	stateKnown := d.NewValueKnown("state")
-	if halted(lifecycle.SettingsOf(call.Prior).String("state")) || len(stops) == 0 && stateKnown {
+	if halted(attr.ObjectOf(call.Prior).String("state")) || len(stops) == 0 && stateKnown {
 		return tfdisk.Erasure{}
 	}
 	certain := d.Get("state") == api.Stopped || slices.ContainsFunc(cold, d.NewValueKnown)
@@ -96,7 +96,7 @@ func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 	ids, names := call.Config.GetAttr("security_group_ids"), call.Config.GetAttr("security_group_names")
 	var has, wanted []string
 	found := 0
-	for _, group := range lifecycle.SettingsOf(call.Prior).Blocks("security_groups") {
+	for _, group := range attr.ObjectOf(call.Prior).Blocks("security_groups") {
 		has = append(has, group.String("security_group_id"))
 		if slices.Contains(stringsIn(names), group.String("security_group_name")) {
 			wanted, found = append(wanted, group.String("security_group_id")), found+1
@@ -120,7 +120,7 @@ func planGroups(call *lifecycle.Call, d *schema.ResourceDiff) error {
 // planPrivateIPs replaces the VM only for an address that it lacks, and so not
 // for writing down, as after an import, those that it has.
 func planPrivateIPs(call *lifecycle.Call, d *schema.ResourceDiff) error {
-	wanted, prior := call.Config.GetAttr("private_ips"), lifecycle.SettingsOf(call.Prior)
+	wanted, prior := call.Config.GetAttr("private_ips"), attr.ObjectOf(call.Prior)
 	has := []string{prior.String("private_ip")}
 	for _, ip := range prior.Block("primary_nic").Blocks("private_ips") {
 		has = append(has, ip.String("private_ip"))

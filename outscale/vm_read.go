@@ -68,7 +68,7 @@ func (r vms) read(ctx context.Context, d *schema.ResourceData, client *api.Clien
 
 // priorColumn returns one attribute of each element of a list in the prior state.
 func priorColumn(ctx context.Context, attribute, name string) (all []string) {
-	for _, element := range lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior).Blocks(attribute) {
+	for _, element := range attr.ObjectOf(lifecycle.CallOf(ctx).Prior).Blocks(attribute) {
 		all = append(all, element.String(name))
 	}
 	return all

@@ -43,8 +43,8 @@ func checkAdditions(ctx context.Context, plan diskdiff.Plan, mappings []tfdisk.A
 // awaitSnapshots waits for the new volumes' snapshots, in an update that may
 // delete a volume first to free its device.
 func (r vms) awaitSnapshots(ctx context.Context, client *api.Client) error {
-	planned := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Planned)
-	if !slices.ContainsFunc(planned.Blocks("disk_changes"), func(step lifecycle.Settings) bool { return step.IsTrue("data_lost") }) {
+	planned := attr.ObjectOf(lifecycle.CallOf(ctx).Planned)
+	if !slices.ContainsFunc(planned.Blocks("disk_changes"), func(step attr.Object) bool { return step.Bool("data_lost") }) {
 		return nil
 	}
 	mappings, _ := r.Declared(ctx) // a plan knows their number by now

@@ -26,23 +26,23 @@ type volumes struct{ disk *tfdisk.Volume }
 
 // volumeRules let a sound volume take every edit online.
 func volumeRules(ctx context.Context) diskdiff.Rules {
-	state := lifecycle.SettingsOf(lifecycle.CallOf(ctx).Prior).String("state")
+	state := attr.ObjectOf(lifecycle.CallOf(ctx).Prior).String("state")
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost { return costInState(state, edit) }}
 }
 
 func volumeResource() resource {
 	r := volumes{&tfdisk.Volume{
 		Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type", "iops"},
-		KeptAs: lastSnapshotOf,
+		FinalCopy: lastSnapshotOf,
 	}}
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
 		Schema: attributes{
-			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.Replaces, attr.Validated(validation.StringIsNotEmpty)),
-			"size":               attr.Int("The size in GiB, by default that of the snapshot.", attr.Chosen, attr.Between(1, api.MaxVolumeGiB)),
+			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.ForceNew, attr.Validated(validation.StringIsNotEmpty)),
+			"size":               attr.Int("The size in GiB, by default that of the snapshot.", attr.OptionalComputed, attr.Between(1, api.MaxVolumeGiB)),
 			"volume_type":        attr.String("`standard` (the default), `gp2` or `io1`.", attr.Default(api.Standard), attr.OneOf(api.Standard, api.GP2, api.IO1)),
-			"iops":               attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.", attr.Chosen, attr.Between(api.MinIOPS, api.MaxIOPS)),
-			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.Chosen, attr.Replaces, checked(api.SnapshotKind.Check)),
+			"iops":               attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.", attr.OptionalComputed, attr.Between(api.MinIOPS, api.MaxIOPS)),
+			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.OptionalComputed, attr.ForceNew, checked(api.SnapshotKind.Check)),
 			lastSnapshotArgument: attr.String("The `Name` tag of a snapshot that must complete before the volume is deleted.", attr.Optional, checked(api.CheckTagText)),
 			"tags":               tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
@@ -64,7 +64,7 @@ func volumeResource() resource {
 	}
 }
 
-func lastSnapshotOf(state lifecycle.Settings) string {
+func lastSnapshotOf(state attr.Object) string {
 	if name := state.String(lastSnapshotArgument); name != "" {
 		return fmt.Sprintf("a snapshot named %q", name)
 	}
@@ -83,7 +83,7 @@ func linksSchema(kind schema.ValueType) *schema.Schema {
 
 func (r volumes) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) error {
 	call := lifecycle.CallOf(ctx)
-	config := lifecycle.SettingsOf(call.Config)
+	config := attr.ObjectOf(call.Config)
 	size, source, iops := call.Config.GetAttr("size"), call.Config.GetAttr("snapshot_id"), call.Config.GetAttr("iops")
 	if size.IsNull() && source.IsKnown() && config.String("snapshot_id") == "" {
 		return cty.GetAttrPath("size").NewErrorf("size: a volume needs a size, unless it has a snapshot_id")

@@ -24,9 +24,11 @@ type Input struct {
 	Paired []string
 	// Stops lists the other edits that stop the VM, each as a clause such as
 	// "changing the flavor stops the VM".
-	Stops  []string
-	Rules  Rules
-	Policy Policy
+	Stops []string
+	// SideEffects lists what those other edits do to the disks.
+	SideEffects []SideEffect
+	Rules       Rules
+	Policy      Policy
 }
 
 // Diff plans the change from in.Disks to in.Blocks. Its error is of type [Refusals].
@@ -45,6 +47,7 @@ func Diff(in Input) (Plan, error) {
 	}
 	d.judgeFixed()
 	d.judge()
+	d.judgeSideEffects()
 	d.judgeDowntime()
 
 	// A new VM has the disks that its blocks ask for, so what could not be done
@@ -63,7 +66,7 @@ func Create(blocks []Block, rules Rules) (Plan, error) {
 	if err := validate(blocks, rules); err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Blocks: make([]Pairing, len(blocks))}
+	plan := Plan{Blocks: make([]Pairing, len(blocks)), PairedBy: make([]string, len(blocks))}
 	for i, block := range blocks {
 		plan.Blocks[i].Undecided = !block.known()
 		if !block.Fixed {
@@ -100,6 +103,7 @@ type block struct {
 	Block
 	index     int
 	disk      *disk
+	pairedBy  string
 	aside     bool
 	undecided bool
 }
@@ -126,7 +130,8 @@ func newDiffer(in Input) *differ {
 func (k *disk) free() bool  { return k.block == nil && !k.aside }
 func (b *block) free() bool { return b.disk == nil && !b.aside }
 
-func join(k *disk, b *block) { k.block, b.disk = b, k }
+// join pairs a disk with a block, by a rule that is named for logs.
+func join(k *disk, b *block, rule string) { k.block, b.disk, b.pairedBy = b, k, rule }
 
 func (d *differ) refuse(cause Cause, block int, format string, args ...any) {
 	d.refusals = append(d.refusals, Refusal{cause, block, fmt.Sprintf(format, args...)})

@@ -71,7 +71,7 @@ func (d *differ) pairGroup(g *group) {
 		// One disk and one block leave nothing to mix up.
 		k.bySize = (len(g.disks) > 1 || len(g.blocks) > 1) && k.Block.Label == "" && k.Block.Device == ""
 		if reading[i] != unmatched {
-			join(k, g.blocks[reading[i]])
+			join(k, g.blocks[reading[i]], "source, size and order")
 		}
 	}
 	d.remarkOnTwins(g)

@@ -29,10 +29,12 @@ func (d *differ) judge() {
 			added = append(added, b)
 		}
 		pairing := Pairing{Undecided: b.undecided || !b.known()}
+		rule := ""
 		if b.disk != nil {
-			pairing.Disk = b.disk.ID
+			pairing.Disk, rule = b.disk.ID, b.pairedBy
 		}
 		d.plan.Blocks = append(d.plan.Blocks, pairing)
+		d.plan.PairedBy = append(d.plan.PairedBy, rule)
 	}
 
 	slices.SortStableFunc(d.plan.Steps, func(a, b Step) int { return a.Block - b.Block })

@@ -2,7 +2,7 @@ package diskdiff
 
 // pair decides which block is which disk, by the rules in the package comment.
 func (d *differ) pair() {
-	d.pairByKey(
+	d.pairByKey("volume id",
 		func(k *disk) string { return k.ID },
 		func(b *block) string {
 			if b.Source.Kind != Volume {
@@ -11,7 +11,7 @@ func (d *differ) pair() {
 			return b.Source.ID
 		},
 		func(k *disk, _ *block) bool { return k.Standing.HasBlock() || k.Standing == Marked })
-	d.pairByKey(
+	d.pairByKey("label",
 		func(k *disk) string { return k.Block.Label },
 		func(b *block) string { return b.Label },
 		func(*disk, *block) bool { return true })
@@ -19,7 +19,7 @@ func (d *differ) pair() {
 	if d.awaitLabels() {
 		return
 	}
-	d.pairByKey(
+	d.pairByKey("device",
 		func(k *disk) string { return d.Rules.slot(k.Device) },
 		func(b *block) string { return d.Rules.slot(b.Device) },
 		d.pairsByDevice)
@@ -27,7 +27,7 @@ func (d *differ) pair() {
 		return
 	}
 	// A block that is as it was keeps its disk, though that has been moved.
-	d.pairByKey(
+	d.pairByKey("former device",
 		func(k *disk) string { return d.Rules.slot(k.Block.Device) },
 		func(b *block) string { return d.Rules.slot(b.Device) },
 		d.pairsByDevice)
@@ -39,7 +39,9 @@ func (d *differ) pair() {
 }
 
 // pairByKey joins the free disks and blocks whose keys are equal and set.
-func (d *differ) pairByKey(ofDisk func(*disk) string, ofBlock func(*block) string, allowed func(*disk, *block) bool) {
+func (d *differ) pairByKey(
+	rule string, ofDisk func(*disk) string, ofBlock func(*block) string, allowed func(*disk, *block) bool,
+) {
 	disks := make(map[string]*disk, len(d.disks))
 	for _, k := range d.disks {
 		if key := ofDisk(k); k.free() && key != "" && disks[key] == nil {
@@ -48,7 +50,7 @@ func (d *differ) pairByKey(ofDisk func(*disk) string, ofBlock func(*block) strin
 	}
 	for _, b := range d.blocks {
 		if k := disks[ofBlock(b)]; b.free() && k != nil && k.free() && allowed(k, b) {
-			join(k, b)
+			join(k, b, rule)
 		}
 	}
 }
@@ -72,7 +74,7 @@ func (d *differ) pairBoot() {
 		}
 	}
 	if best != nil {
-		join(boot, best)
+		join(boot, best, "boot")
 	}
 }
 
@@ -90,7 +92,7 @@ func (d *differ) pairAsGiven() {
 			break
 		}
 		if k := d.byID[d.Paired[i]]; k != nil && k.free() {
-			join(k, b)
+			join(k, b, "an earlier plan")
 		}
 	}
 }
@@ -130,6 +132,6 @@ func (d *differ) claim(b *block, marked leftovers) {
 		}
 	}
 	if k != nil && k.Standing == Marked && k.free() && k.hasSource(b.Source) {
-		join(k, b)
+		join(k, b, "marker")
 	}
 }

@@ -60,9 +60,14 @@ type Plan struct {
 
 	// Blocks has one entry for each block.
 	Blocks []Pairing
+	// PairedBy names, for each block, the rule that gave it its disk, such as "label",
+	// or is empty. It is for logs, and its wording may change.
+	PairedBy []string
 	// Steps are in the order to take them: grow and modify, add, and last
 	// remove, unless an added disk needs what a removed one holds.
 	Steps []Step
+	// SideEffects are the steps that the cloud takes by itself, for [Input.SideEffects].
+	SideEffects []Step
 	// Released lists the disks that lose their block and stay attached.
 	Released []string
 	// Undecided lists the disks whose fate rests on an unknown value.

@@ -99,7 +99,7 @@ func (d *differ) awaitValues(groups []*group) {
 			continue
 		}
 		for i, k := range wide.disks {
-			join(k, wide.blocks[i])
+			join(k, wide.blocks[i], "order")
 		}
 	}
 	for _, b := range sourceless {

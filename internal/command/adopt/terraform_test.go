@@ -24,7 +24,7 @@ import (
 
 // Under an upstream provider's name, this binary knows that cloud's types and no others.
 func TestMain(m *testing.M) {
-	clouds := map[string]func() lifecycle.Part{"openstack": openstack.Cloud, "opennebula": opennebula.Cloud, "outscale": outscale.Cloud}
+	clouds := map[string]func() lifecycle.AnyCloud{"openstack": openstack.Cloud, "opennebula": opennebula.Cloud, "outscale": outscale.Cloud}
 	if cloud := clouds[strings.TrimPrefix(filepath.Base(os.Args[0]), "terraform-provider-")]; cloud != nil {
 		plugin.Serve(&plugin.ServeOpts{GRPCProviderFunc: func() tfprotov5.ProviderServer { return lifecycle.NewServer(tfdisk.ProviderSchema(), cloud()) }})
 		return

@@ -1,5 +1,5 @@
 // Package attr owns how the clouds declare their attributes, so that a schema
-// reads as a table, and how they read the SDK's untyped values back. Checks that
+// reads as a table, and how they read values back, through an [Object]. Checks that
 // only one cloud needs stay with that cloud, as traits of its own.
 package attr
 

@@ -16,8 +16,8 @@ func Required(s *schema.Schema) { s.Required = true }
 // Optional is an argument that may be left out.
 func Optional(s *schema.Schema) { s.Optional = true }
 
-// Chosen is an argument that the cloud chooses unless it is set.
-func Chosen(s *schema.Schema) { s.Optional, s.Computed = true, true }
+// OptionalComputed is an argument that the cloud chooses unless it is set.
+func OptionalComputed(s *schema.Schema) { s.Optional, s.Computed = true, true }
 
 // Computed is a result.
 func Computed(s *schema.Schema) { s.Computed = true }
@@ -25,8 +25,8 @@ func Computed(s *schema.Schema) { s.Computed = true }
 // Default is an optional argument with a value of its own.
 func Default(value any) Trait { return func(s *schema.Schema) { s.Optional, s.Default = true, value } }
 
-// Replaces makes a change replace the resource.
-func Replaces(s *schema.Schema) { s.ForceNew = true }
+// ForceNew makes a change replace the resource.
+func ForceNew(s *schema.Schema) { s.ForceNew = true }
 
 // Sensitive hides the value in plans.
 func Sensitive(s *schema.Schema) { s.Sensitive = true }

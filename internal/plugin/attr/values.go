@@ -1,44 +1,73 @@
 package attr
 
 import (
+	"slices"
+
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
-// Elements reads a list or set, in the SDK's order.
-func Elements(collection any) []any {
-	if set, isSet := collection.(*schema.Set); isSet {
-		return set.List()
+// Zero returns what the SDK stores for an attribute that is not set.
+func Zero(kind cty.Type) cty.Value {
+	switch {
+	case kind == cty.String:
+		return cty.StringVal("")
+	case kind == cty.Number:
+		return cty.Zero
+	case kind == cty.Bool:
+		return cty.False
+	case kind.IsSetType():
+		return cty.SetValEmpty(kind.ElementType())
+	case kind.IsMapType():
+		return cty.MapValEmpty(kind.ElementType())
+	case kind.IsListType():
+		return cty.ListValEmpty(kind.ElementType())
+	default:
+		return cty.NullVal(kind)
 	}
-	elements, _ := collection.([]any) // a null list has none
-	return elements
 }
 
-// Texts reads a list or set of strings, without those that are null or empty.
-func Texts(collection any) (all []string) {
-	for _, element := range Elements(collection) {
-		if text, _ := element.(string); text != "" {
-			all = append(all, text)
+// IsZero reports whether a value is known to be null, empty, 0 or false.
+func IsZero(value cty.Value) bool {
+	return value.IsNull() || value.RawEquals(Zero(value.Type()))
+}
+
+// Same reports whether two values are known to mean the same. The SDK, old states
+// and ignore_changes all mix null up with the zero value, so those two do.
+func Same(a, b cty.Value) bool {
+	kind := a.Type()
+	switch {
+	case !a.IsKnown() || !b.IsKnown():
+		return false
+	case a.IsNull() || b.IsNull():
+		return IsZero(a) && IsZero(b)
+	case kind.IsObjectType():
+		return sameAttributes(a, b)
+	case kind.IsListType():
+		return slices.EqualFunc(a.AsValueSlice(), b.AsValueSlice(), Same)
+	case kind.IsSetType():
+		return containsAll(a, b) && containsAll(b, a)
+	default:
+		return a.IsWhollyKnown() && a.RawEquals(b)
+	}
+}
+
+func sameAttributes(a, b cty.Value) bool {
+	for name := range a.Type().AttributeTypes() {
+		if !Same(a.GetAttr(name), b.GetAttr(name)) {
+			return false
 		}
 	}
-	return all
+	return true
 }
 
-// TextMap reads a map of strings, in which a null is empty. The result is never nil.
-func TextMap(value any) map[string]string {
-	all := map[string]string{}
-	elements, _ := value.(map[string]any) // a null map has none
-	for key, element := range elements {
-		all[key], _ = element.(string)
+func containsAll(set, others cty.Value) bool {
+	elements := set.AsValueSlice()
+	for _, other := range others.AsValueSlice() {
+		if !slices.ContainsFunc(elements, func(element cty.Value) bool { return Same(element, other) }) {
+			return false
+		}
 	}
-	return all
-}
-
-// Given reports whether a configuration sets an argument, even to a value that
-// is not known yet. Modules pass the empty string for "not set".
-func Given(config cty.Value, name string) bool {
-	value := config.GetAttr(name)
-	return !value.IsNull() && !value.RawEquals(cty.StringVal(""))
+	return true
 }
 
 // ListOf makes a list that may be empty.

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
@@ -42,6 +44,7 @@ func outlast(next http.RoundTripper, request *http.Request) (*http.Response, err
 			lastFailure = errors.New(describe(reply))
 			reply.Body.Close()
 		}
+		tflog.Warn(ctx, "Waiting out an outage", map[string]any{"host": request.URL.Host, "path": request.URL.Path})
 		sleep(ctx, backoff(maxBackoff, maxBackoff, 0, reply))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -50,6 +51,7 @@ func retrying(once http.RoundTripper, options Options) http.RoundTripper {
 		},
 		RetryMax: max(options.Retries, 0), RetryWaitMin: firstBackoff, RetryWaitMax: maxBackoff,
 		CheckRetry: shouldRetry, Backoff: options.pause, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		RequestLogHook: logRetry,
 	}
 	next := &retryablehttp.RoundTripper{Client: client}
 	return roundTripFunc(func(request *http.Request) (*http.Response, error) {
@@ -72,6 +74,15 @@ func retrying(once http.RoundTripper, options Options) http.RoundTripper {
 		}
 		return reply, err
 	})
+}
+
+// logRetry names the request as an attempt's own line does, which holds the reason.
+func logRetry(_ retryablehttp.Logger, request *http.Request, retry int) {
+	if retry > 0 {
+		tflog.Debug(request.Context(), "Retrying an API request", map[string]any{
+			"method": request.Method, "host": request.URL.Host, "path": request.URL.Path, "retry": retry,
+		})
+	}
 }
 
 func shouldRetry(ctx context.Context, reply *http.Response, err error) (bool, error) {

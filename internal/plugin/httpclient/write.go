@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
@@ -39,6 +41,7 @@ func Write(ctx context.Context, send func(context.Context) error, happened func(
 		case !unknown || attempt == writeAttempts || ctx.Err() != nil:
 			return err
 		}
+		tflog.Debug(ctx, "Repeating a write whose effect the cloud does not show", map[string]any{"attempt": attempt + 1})
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 )
 
 // ErrSettingsUnknown is the error of connecting while the cloud's provider
@@ -19,13 +21,13 @@ type Cloud[C any] struct {
 	Name     string
 	Settings *schema.Resource
 	// Connect builds the connection, once, on first use. It sends no request.
-	Connect     func(Settings) (C, error)
+	Connect     func(settings attr.Object) (C, error)
 	Resources   map[string]Resource[C]
 	DataSources map[string]DataSource[C]
 }
 
-// Part is a [Cloud] with any type of connection.
-type Part interface{ mount(*Server) }
+// AnyCloud is a [Cloud] with any type of connection.
+type AnyCloud interface{ register(*Server) }
 
 // DataSource is a data source of a cloud whose connection is C.
 type DataSource[C any] struct {
@@ -34,37 +36,52 @@ type DataSource[C any] struct {
 	Read        Func[C]
 }
 
-func (c Cloud[C]) mount(s *Server) {
+func (c Cloud[C]) register(s *Server) {
 	s.provider.Schema[c.Name] = &schema.Schema{
-		Type: schema.TypeList, Optional: true, MaxItems: 1, Elem: c.Settings, Description: c.Settings.Description,
+		Type:        schema.TypeList,
+		Optional:    true,
+		MaxItems:    1,
+		Elem:        c.Settings,
+		Description: c.Settings.Description,
 	}
-	connect := func() (C, error) {
-		current := s.run.Load()
-		once, _ := current.connections.LoadOrStore(c.Name, sync.OnceValues(func() (C, error) { return c.connect(current.settings) }))
-		return once.(func() (C, error))()
-	}
+	connect := func() (C, error) { return c.connection(s.session.Load()) }
 	for name, resource := range c.Resources {
-		s.provider.ResourcesMap[name] = resource.build(connect)
-		t := newResourceType(s.provider.ResourcesMap[name], resource.Keeper)
-		t.review = resource.reviewer(connect)
-		s.types[name] = t
+		t := newResourceType(resource.forSDK(connect))
+		t.blocks, t.volume, t.amendState = resource.Blocks, resource.Volume, resource.AmendState
+		if resource.Plan != nil {
+			t.plan = func(ctx context.Context, p *Plan) error { return resource.Plan(ctx, p, connect) }
+		}
+		s.resources[name] = t
+		s.provider.ResourcesMap[name] = t.sdk
 	}
 	for name, source := range c.DataSources {
-		s.provider.DataSourcesMap[name] = &schema.Resource{
+		t := newResourceType(&schema.Resource{
 			Description: source.Description,
 			Schema:      source.Schema,
-			ReadContext: source.Read.sdk(connect, func(context.Context, *schema.ResourceData) string { return "Cannot read data source " + name }),
-		}
+			ReadContext: sdkFuncOf("read data source", source.Read, connect),
+		})
+		s.dataSources[name] = t
+		s.provider.DataSourcesMap[name] = t.sdk
 	}
 }
 
-func (c Cloud[C]) connect(provider Settings) (conn C, err error) {
+// connection connects once in a session, and then returns that result.
+func (c Cloud[C]) connection(current *session) (C, error) {
+	once, _ := current.connections.LoadOrStore(c.Name, sync.OnceValues(func() (C, error) {
+		conn, err := c.connect(current.settings)
+		if err != nil {
+			return conn, fmt.Errorf("cannot use %s: %w", c.Name, err)
+		}
+		return conn, nil
+	}))
+	return once.(func() (C, error))()
+}
+
+func (c Cloud[C]) connect(provider attr.Object) (C, error) {
 	// Falling back to the environment in place of an unknown value could reach another cloud.
-	if err = ErrSettingsUnknown; provider.value.IsNull() || provider.value.GetAttr(c.Name).IsWhollyKnown() {
-		conn, err = c.Connect(provider.Block(c.Name))
+	if !provider.Known(c.Name) {
+		var none C
+		return none, ErrSettingsUnknown
 	}
-	if err != nil {
-		err = fmt.Errorf("cannot use %s: %w", c.Name, err)
-	}
-	return conn, err
+	return c.Connect(provider.Block(c.Name))
 }

@@ -52,7 +52,7 @@ func (f faulty) server() *lifecycle.Server {
 	fields := map[string]*schema.Schema{"name": attr.String("", attr.Optional)}
 	return lifecycle.NewServer(map[string]*schema.Schema{}, lifecycle.Cloud[faulty]{
 		Name: "test", Settings: &schema.Resource{},
-		Connect: func(lifecycle.Settings) (faulty, error) { return f, nil },
+		Connect: func(attr.Object) (faulty, error) { return f, nil },
 		Resources: map[string]lifecycle.Resource[faulty]{"test_vm": {
 			Schema: fields, Keeper: f, Create: at("create"), Read: at("read"), Update: at("update"), Delete: at("delete"),
 			Origin: func(context.Context, *schema.ResourceData, faulty) (lifecycle.Origin, error) {
@@ -87,7 +87,7 @@ func expectCrash(t *testing.T, diagnostics []*tfprotov5.Diagnostic, place string
 func expectID(t *testing.T, state *tfprotov5.DynamicValue) {
 	t.Helper()
 	value, err := msgpack.Unmarshal(state.MsgPack, vmType)
-	if err != nil || !value.IsWhollyKnown() || lifecycle.SettingsOf(value).String("id") != "7" {
+	if err != nil || !value.IsWhollyKnown() || attr.ObjectOf(value).String("id") != "7" {
 		t.Fatalf("the state has lost the object: %#v, %v", value, err)
 	}
 }

@@ -1,13 +1,17 @@
-// Package lifecycle stands between Terraform and the SDK, and gives every
-// resource of every cloud the same guarantees:
+// Package lifecycle is the provider's protocol server. It wraps the SDK's, and calls
+// each cloud's [Resource] with one typed argument: a [Plan] or an [Operation].
+//
+// It gives every resource the same guarantees:
 //
 //   - A cloud is contacted on first use only.
 //   - A plan can warn, and a destroy is planned too.
 //   - Create and Update end by reading the cloud. If they fail, state still gets
 //     what the cloud shows, on top of the prior state and never the planned one.
 //   - "Not found" removes a resource only if it was asked where the resource lives.
-//   - A [Keeper] can take attributes out of the SDK's hands, which pairs the
-//     elements of a list by position and so confuses one disk with another.
+//   - A panic becomes an error, and loses no object.
 //
-// It knows nothing of disks or of any cloud.
+// The SDK validates arguments, applies defaults and stores attributes. It never sees
+// the disk blocks, which it would pair by position. Package tfdisk plans and stores those.
+//
+// To follow a plan, start at plan.go. To follow an apply, start at apply.go.
 package lifecycle

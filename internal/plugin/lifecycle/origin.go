@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 )
 
 // ErrGone says that the cloud knows no such object. An error, or absence from a
@@ -27,21 +29,56 @@ func (o Origin) String() string { return fmt.Sprintf("%s (%s)", o.Endpoint, o.Sc
 const originAttribute = "origin"
 
 func originSchema() *schema.Schema {
-	return &schema.Schema{
-		Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
-		Description: "Where the resource lives: `endpoint`, `scope` (the project or account) and, where ids are reused, `created`. " +
-			"\"Not found\" removes the resource from state only if it was asked there.",
-	}
+	const description = "Where the resource lives: `endpoint`, `scope` (the project or account) and, " +
+		"where ids are reused, `created`. \"Not found\" removes the resource from state only if it was asked there."
+	return attr.Strings(schema.TypeMap, description, attr.Computed)
 }
 
-// Born records the object's creation time, for clouds whose ids are not unique.
-// It returns [ErrGone] if another time is on record: this is another object.
-func Born(ctx context.Context, created string) error {
-	call := CallOf(ctx)
-	if call.created != "" && call.created != created {
-		return fmt.Errorf("%w: the object with this id was created at %s, and the one in state at %s", ErrGone, created, call.created)
+// CheckCreationTime is for clouds whose ids are not unique. It returns [ErrGone] if
+// a state records another creation time, since this is then another object.
+func CheckCreationTime(state attr.Object, created string) error {
+	return compareCreationTimes(state.Map(originAttribute)["created"], created)
+}
+
+// RecordCreationTime is [CheckCreationTime] for an operation, and puts the time in its new state.
+func (op *Operation) RecordCreationTime(created string) error {
+	if err := compareCreationTimes(op.created, created); err != nil {
+		return err
 	}
-	call.created = created
+	op.created = created
+	return nil
+}
+
+func compareCreationTimes(recorded, created string) error {
+	if recorded == "" || recorded == created {
+		return nil
+	}
+	return fmt.Errorf("%w: the object with this id was created at %s, and the one in state at %s",
+		ErrGone, created, recorded)
+}
+
+func (r Resource[C]) recordOrigin(ctx context.Context, op *Operation, conn C) error {
+	origin, err := r.Origin(ctx, op, conn)
+	if err != nil {
+		return err
+	}
+	op.origin = origin
+	return nil
+}
+
+// forgetIfGone takes an object out of state if the cloud that it lives on says that it is gone.
+func (r Resource[C]) forgetIfGone(ctx context.Context, op *Operation, conn C, err error) error {
+	if !errors.Is(err, ErrGone) {
+		return err
+	}
+	asked, originErr := r.Origin(ctx, op, conn)
+	if originErr != nil {
+		return originErr
+	}
+	if !op.Importing && asked != op.origin {
+		return notFoundElsewhere(err, asked, op.origin)
+	}
+	op.SetID("")
 	return nil
 }
 
@@ -50,22 +87,27 @@ func notFoundElsewhere(err error, asked, recorded Origin) error {
 	if recorded != (Origin{}) {
 		lives = "It lives at " + recorded.String()
 	}
-	return fmt.Errorf("%w\n\nThe cloud was asked at %s. %s, so this does not prove that it is gone, and it stays in state. "+
-		"Check the endpoint and the credentials. If it really is gone, remove it with `terraform state rm`", err, asked, lives)
+	return fmt.Errorf("%w\n\nThe cloud was asked at %s. %s, so this does not prove that it is gone, "+
+		"and it stays in state. Check the endpoint and the credentials. "+
+		"If it really is gone, remove it with `terraform state rm`", err, asked, lives)
 }
 
-func (c *Call) loadOrigin() {
-	recorded := Settings{c.Prior}.Map(originAttribute)
-	c.origin, c.created = Origin{recorded["endpoint"], recorded["scope"]}, recorded["created"]
+func (op *Operation) loadOrigin() {
+	recorded := op.Prior.Map(originAttribute)
+	op.origin = Origin{Endpoint: recorded["endpoint"], Scope: recorded["scope"]}
+	op.created = recorded["created"]
 }
 
-func (c *Call) originValue() cty.Value {
-	if c.origin == (Origin{}) {
+func (op *Operation) originValue() cty.Value {
+	if op.origin == (Origin{}) {
 		return cty.NullVal(cty.Map(cty.String))
 	}
-	value := map[string]cty.Value{"endpoint": cty.StringVal(c.origin.Endpoint), "scope": cty.StringVal(c.origin.Scope)}
-	if c.created != "" {
-		value["created"] = cty.StringVal(c.created)
+	value := map[string]cty.Value{
+		"endpoint": cty.StringVal(op.origin.Endpoint),
+		"scope":    cty.StringVal(op.origin.Scope),
+	}
+	if op.created != "" {
+		value["created"] = cty.StringVal(op.created)
 	}
 	return cty.MapVal(value)
 }

@@ -2,64 +2,108 @@ package lifecycle
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 )
 
-func (s *Server) refresh(ctx context.Context, req *tfprotov5.ReadResourceRequest) (resp *tfprotov5.ReadResourceResponse, err error) {
-	s.run.Load().refresh.Load().Read(ctx, func(ctx context.Context) (unchanged func() bool) {
-		ctx, call, private := s.begin(ctx, Refreshing, req.TypeName, req.CurrentState, req.Private)
-		remembered := call.Memory
-		var state cty.Value
-		resp, state, err = s.read(ctx, call, req, private)
-		return func() bool {
-			keeper := s.types[req.TypeName].keeper
-			return err == nil && !call.Failed() && sameState(call.Prior, state) && (keeper == nil || keeper.Confirms(call, remembered))
-		}
+type readResponse = tfprotov5.ReadResourceResponse
+
+// refresh serves ReadResource. In a large refresh the first read is answered from
+// lists, and the cloud is asked directly only if that read finds a change.
+func (s *Server) refresh(ctx context.Context, in *tfprotov5.ReadResourceRequest) (out *readResponse, err error) {
+	s.session.Load().refresh.Load().Read(ctx, func(ctx context.Context) (unchanged func() bool) {
+		out, unchanged, err = s.read(ctx, in)
+		return unchanged
 	})
-	return resp, err
+	return out, err
 }
 
-func (s *Server) read(ctx context.Context, call *Call, req *tfprotov5.ReadResourceRequest, private []byte) (*tfprotov5.ReadResourceResponse, cty.Value, error) {
-	if call.Failed() {
-		return &tfprotov5.ReadResourceResponse{Diagnostics: call.diagnostics}, cty.NilVal, nil
-	}
-	t, inner := s.types[req.TypeName], *req
-	inner.CurrentState, inner.Private = t.forSDK(call, call.Prior), private
-	resp, err := s.GRPCProviderServer.ReadResource(ctx, &inner)
+// read has the SDK call the resource's Read. It also returns a check of whether nothing has changed.
+func (s *Server) read(ctx context.Context, in *tfprotov5.ReadResourceRequest) (*readResponse, func() bool, error) {
+	failed := func() bool { return false }
+	t, req, private, err := s.decode(request.Refreshing, wireRequest{
+		typeName: in.TypeName, prior: in.CurrentState, private: in.Private,
+	})
 	if err != nil {
-		return nil, cty.NilVal, err
+		return nil, failed, err
 	}
-	var state cty.Value
-	if call.add(resp.Diagnostics...); !call.Failed() {
-		state = t.settle(call, t.decode(call, resp.NewState))
-		resp.NewState, resp.Private = t.encode(call, state), withMemory(call, resp.Private, call.Memory)
+	if _, req.Importing = private[terraform.ImportBeforeReadMetaKey]; req.Importing {
+		req.MarkImported()
 	}
-	if resp.Diagnostics = call.diagnostics; call.Failed() {
-		resp.NewState, resp.Private = req.CurrentState, req.Private
+	op := t.newOperation(req)
+
+	out, err := s.GRPCProviderServer.ReadResource(withOperation(ctx, op), &tfprotov5.ReadResourceRequest{
+		TypeName:     in.TypeName,
+		CurrentState: t.encodeForSDK(op.Prior),
+		Private:      private.encode(nil),
+	})
+	if err != nil {
+		return nil, failed, err
 	}
-	return resp, state, nil
+	op.Add(out.Diagnostics...)
+	state, err := t.decode(out.NewState)
+	if err != nil {
+		return nil, failed, err
+	}
+	if !op.Failed() {
+		state = t.completeState(op, state)
+	}
+	out.Diagnostics = op.Diagnostics()
+	if op.Failed() {
+		out.NewState, out.Private = in.CurrentState, in.Private
+		return out, failed, nil
+	}
+
+	if _, private, err = splitPrivate(out.Private); err != nil {
+		return nil, failed, err
+	}
+	out.NewState, out.Private = t.encode(state), private.encode(op.Private)
+	unchanged := func() bool {
+		return attr.Same(op.Prior.Value(), state.Value()) && (op.Blocks == nil || op.Blocks.Unchanged())
+	}
+	return out, unchanged, nil
 }
 
-// sameState allows for the SDK, whose first refresh turns the nulls of an apply into empty values.
-func sameState(before, after cty.Value) bool {
-	switch kind := after.Type(); {
-	case after.IsNull():
-		return before.IsNull()
-	case before.IsNull():
-		return kind.IsCollectionType() && after.LengthInt() == 0 || after.RawEquals(cty.StringVal("")) || after.RawEquals(cty.Zero) || after.RawEquals(cty.False)
-	case kind.IsObjectType():
-		for name := range kind.AttributeTypes() {
-			if !sameState(before.GetAttr(name), after.GetAttr(name)) {
-				return false
-			}
-		}
-		return true
-	case kind.IsListType(), kind.IsSetType():
-		return slices.EqualFunc(before.AsValueSlice(), after.AsValueSlice(), sameState)
-	default:
-		return before.RawEquals(after)
+// importResource serves ImportResourceState. The refresh that follows completes the import.
+func (s *Server) importResource(
+	ctx context.Context, in *tfprotov5.ImportResourceStateRequest,
+) (*tfprotov5.ImportResourceStateResponse, error) {
+	t, req, _, err := s.decode(request.Refreshing, wireRequest{typeName: in.TypeName})
+	if err != nil {
+		return nil, err
 	}
+	op := t.newOperation(req)
+	out, err := s.GRPCProviderServer.ImportResourceState(withOperation(ctx, op), in)
+	if err != nil {
+		return nil, err
+	}
+	out.Diagnostics = append(out.Diagnostics, op.Diagnostics()...)
+	return out, nil
+}
+
+// readDataSource serves ReadDataSource.
+func (s *Server) readDataSource(
+	ctx context.Context, in *tfprotov5.ReadDataSourceRequest,
+) (*tfprotov5.ReadDataSourceResponse, error) {
+	t, known := s.dataSources[in.TypeName]
+	if !known {
+		return nil, fmt.Errorf("this provider has no data source %s", in.TypeName)
+	}
+	config, err := t.decode(in.Config)
+	if err != nil {
+		return nil, err
+	}
+	req := &request.Request{Type: in.TypeName, Provider: s.session.Load().settings, Config: config}
+	op := &Operation{Request: req, State: config}
+	out, err := s.GRPCProviderServer.ReadDataSource(withOperation(ctx, op), in)
+	if err != nil {
+		return nil, err
+	}
+	out.Diagnostics = append(out.Diagnostics, op.Diagnostics()...)
+	return out, nil
 }

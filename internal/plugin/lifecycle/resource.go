@@ -1,199 +1,131 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/crash"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
-
-// Func is one operation on a resource of a cloud whose connection is C.
-type Func[C any] func(ctx context.Context, d *schema.ResourceData, conn C) error
 
 // Resource is a resource type of a cloud whose connection is C.
 type Resource[C any] struct {
 	Description string
 	Schema      map[string]*schema.Schema
 	Timeouts    *schema.ResourceTimeout
-	Keeper      Keeper
 	// TimeLimit, if set, gives a limit for a create, an update or a delete that
 	// overrides Timeouts, or 0 for none.
-	TimeLimit func(*schema.ResourceData) time.Duration
+	TimeLimit func(state attr.Object) time.Duration
+
+	// Blocks describes the disk blocks of a VM, and Volume a resource that is one disk.
+	// A resource has one of them at most.
+	Blocks *tfdisk.Blocks
+	Volume *tfdisk.Volume
+
+	// Plan, if set, completes the SDK's plan of a create, an update, a replacement or a destroy.
+	Plan Planner[C]
 
 	// Origin says where the connection looks for the resource.
-	Origin func(ctx context.Context, d *schema.ResourceData, conn C) (Origin, error)
-	// Plan is the SDK's CustomizeDiff. It may [Warn]. An error made with
-	// cty.Path.NewErrorf points at that attribute.
-	Plan func(ctx context.Context, d *schema.ResourceDiff, connect func() (C, error)) error
-	// Review comes before Plan for a resource that exists, and may take back edits that are none.
-	Review func(ctx context.Context, review *Review, connect func() (C, error)) error
-	// PlanDestroy may refuse a destroy that is bound to fail. A replacement does not come here.
-	PlanDestroy func(ctx context.Context, state Settings, connect func() (C, error)) error
+	Origin func(ctx context.Context, op *Operation, conn C) (Origin, error)
 	// Create sets the id before any wait. Neither it nor Update calls Read.
 	Create, Update Func[C]
-	// Read and Delete return [ErrGone] if the cloud says for certain that there
-	// is no such object.
+	// Read and Delete return [ErrGone] if the cloud says for certain that there is no such object.
 	Read, Delete Func[C]
 	// Import checks an import id, and may set what Read cannot.
 	Import Func[C]
+	// AmendState, if set, has the last word on the state after a refresh, a create or
+	// an update. It gets that state with its disks in place.
+	AmendState func(op *Operation, state attr.Object) attr.Object
 }
 
-func (r Resource[C]) build(connect func() (C, error)) *schema.Resource {
-	attributes := maps.Clone(r.Schema)
-	for name, attribute := range attributes {
-		keepUnchanged(name, attribute)
-	}
-	attributes[originAttribute] = originSchema()
-	if r.Keeper != nil {
-		r.Keeper.Extend(attributes)
-	}
-	cannot := func(verb string) func(context.Context, *schema.ResourceData) string {
-		return func(ctx context.Context, d *schema.ResourceData) string {
-			return "Cannot " + verb + " " + CallOf(ctx).title(d.Id())
+// Plan is the argument of a resource's plan code.
+type Plan struct {
+	*request.Plan
+	// Policy is the resource's disk_policy, laid over the provider's.
+	Policy diskdiff.Policy
+	// Blocks and Volume plan the disks. Each is nil unless the [Resource] has it.
+	Blocks *tfdisk.BlocksPlan
+	Volume *tfdisk.VolumePlan
+}
+
+// Connect returns a cloud's connection, or an error that wraps [ErrSettingsUnknown].
+type Connect[C any] func() (C, error)
+
+// Planner is a resource's plan code. [NewPlanner] and [OfflinePlanner] make one.
+type Planner[C any] func(ctx context.Context, p *Plan, connect Connect[C]) error
+
+// NewPlanner joins the two steps of a plan.
+//
+// preflight is the only place where a plan asks the cloud. It fills in the facts that
+// this edit raises questions about, and changes nothing of the plan. While the
+// provider's settings are unknown it ends with [ErrSettingsUnknown], and the plan goes
+// on with the facts so far, since Terraform plans again at apply.
+//
+// decide is pure. An error made with cty.Path.NewErrorf points at that attribute.
+func NewPlanner[C, Facts any](
+	preflight func(ctx context.Context, p *Plan, connect Connect[C], facts *Facts) error,
+	decide func(p *Plan, facts *Facts) error,
+) Planner[C] {
+	return func(ctx context.Context, p *Plan, connect Connect[C]) error {
+		var facts Facts
+		err := preflight(ctx, p, connect, &facts)
+		if err != nil && !errors.Is(err, ErrSettingsUnknown) {
+			return err
 		}
-	}
-	resource := &schema.Resource{
-		Description:   r.Description,
-		Schema:        attributes,
-		Timeouts:      r.Timeouts,
-		CreateContext: Func[C](r.create).sdk(connect, cannot("create")),
-		ReadContext:   Func[C](r.refresh).sdk(connect, cannot("read")),
-		DeleteContext: Func[C](r.delete).sdk(connect, cannot("delete")),
-	}
-	if r.Update != nil {
-		resource.UpdateContext = Func[C](r.update).sdk(connect, cannot("update"))
-	}
-	if r.TimeLimit != nil {
-		resource.CreateWithoutTimeout, resource.CreateContext = r.limited(schema.TimeoutCreate, resource.CreateContext), nil
-		resource.UpdateWithoutTimeout, resource.UpdateContext = r.limited(schema.TimeoutUpdate, resource.UpdateContext), nil
-		resource.DeleteWithoutTimeout, resource.DeleteContext = r.limited(schema.TimeoutDelete, resource.DeleteContext), nil
-	}
-	if r.Plan != nil {
-		resource.CustomizeDiff = func(ctx context.Context, d *schema.ResourceDiff, _ any) error {
-			if err := planUnknownSets(r.Schema, CallOf(ctx).Config, d); err != nil {
-				return err
-			}
-			return r.Plan(ctx, d, connect)
-		}
-	}
-	if r.Import != nil {
-		resource.Importer = &schema.ResourceImporter{StateContext: func(ctx context.Context, d *schema.ResourceData, _ any) ([]*schema.ResourceData, error) {
-			conn, err := connect()
-			if err != nil {
-				return nil, err
-			}
-			return []*schema.ResourceData{d}, r.Import(ctx, d, conn)
-		}}
-	}
-	return resource
-}
-
-type sdkFunc = func(context.Context, *schema.ResourceData, any) diag.Diagnostics
-
-func (r Resource[C]) limited(operation string, f sdkFunc) sdkFunc {
-	if f == nil {
-		return nil
-	}
-	return func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-		ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.TimeLimit(d), d.Timeout(operation)))
-		defer cancel()
-		return f(ctx, d, meta)
+		return decide(p, &facts)
 	}
 }
 
-func (f Func[C]) sdk(connect func() (C, error), summary func(context.Context, *schema.ResourceData) string) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
-	return func(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-		err := crash.Catch(func() error {
-			conn, err := connect()
-			if err != nil {
-				return err
-			}
-			return f(ctx, d, conn)
-		})
-		if crashed := (*crash.Error)(nil); errors.As(err, &crashed) {
-			return diag.Diagnostics{{Severity: diag.Error, Summary: crash.Summary, Detail: summary(ctx, d) + ": " + err.Error()}}
-		}
-		if err != nil {
-			return diag.Diagnostics{{Severity: diag.Error, Summary: summary(ctx, d), Detail: err.Error()}}
-		}
-		return nil
-	}
+// OfflinePlanner is [NewPlanner] for a resource whose plan has nothing to ask the cloud.
+func OfflinePlanner[C any](decide func(p *Plan) error) Planner[C] {
+	return func(_ context.Context, p *Plan, _ Connect[C]) error { return decide(p) }
 }
 
-func (r Resource[C]) create(ctx context.Context, d *schema.ResourceData, conn C) error {
-	if err := r.recordOrigin(ctx, d, conn); err != nil {
-		return err
-	}
-	defer func() { CallOf(ctx).newID = d.Id() }()
-	// The cloud has just answered, and an outage from here on would taint a healthy object.
-	if err := r.Create(wait.ThroughOutages(ctx), d, conn); err != nil {
-		return err
-	}
-	return r.readBack(ctx, d, conn)
+// Func is a create, read, update, delete or import on a cloud whose connection is C.
+type Func[C any] func(ctx context.Context, op *Operation, conn C) error
+
+// Operation is the argument of a resource's create, read, update, delete and import,
+// and of a data source's read.
+type Operation struct {
+	*request.Request
+	// State is the object as it is taken to be when the function starts. In a create or
+	// an update, and in the read that follows, that is the planned state, with the prior
+	// value of whatever was planned as unknown. In the read that follows a failed update
+	// it is the prior state, and in a data source the configuration. [Operation.Set]
+	// does not change it.
+	State attr.Object
+	// Blocks and Volume apply and record the disks. Each is nil unless the [Resource] has it.
+	Blocks *tfdisk.BlocksOperation
+	Volume *tfdisk.VolumeOperation
+
+	// data is where the SDK collects the new state.
+	data    *schema.ResourceData
+	id      string
+	origin  Origin
+	created string
 }
 
-func (r Resource[C]) update(ctx context.Context, d *schema.ResourceData, conn C) error {
-	if err := r.Update(ctx, d, conn); err != nil {
-		return err
-	}
-	return r.readBack(ctx, d, conn)
+// ID returns the object's id, or "" while there is none.
+func (op *Operation) ID() string { return op.id }
+
+// SetID records the object's id. From then on the object stays in state, whatever fails.
+func (op *Operation) SetID(id string) {
+	op.id = id
+	op.data.SetId(id)
 }
 
-func (r Resource[C]) readBack(ctx context.Context, d *schema.ResourceData, conn C) error {
-	ctx = wait.ThroughOutages(ctx)
-	if err := r.Read(ctx, d, conn); err != nil {
-		return fmt.Errorf("reading the result: %w", err)
-	}
-	return r.recordOrigin(ctx, d, conn)
-}
-
-func (r Resource[C]) refresh(ctx context.Context, d *schema.ResourceData, conn C) error {
-	if err := r.Read(ctx, d, conn); err != nil {
-		return r.forgetIfGone(ctx, d, conn, err)
-	}
-	return r.recordOrigin(ctx, d, conn)
-}
-
-func (r Resource[C]) delete(ctx context.Context, d *schema.ResourceData, conn C) error {
-	return r.forgetIfGone(ctx, d, conn, r.Delete(ctx, d, conn))
-}
-
-func (r Resource[C]) recordOrigin(ctx context.Context, d *schema.ResourceData, conn C) error {
-	origin, err := r.Origin(ctx, d, conn)
-	if err == nil {
-		CallOf(ctx).origin = origin
-	}
-	return err
-}
-
-func (r Resource[C]) forgetIfGone(ctx context.Context, d *schema.ResourceData, conn C, err error) error {
-	if !errors.Is(err, ErrGone) {
-		return err
-	}
-	asked, originErr := r.Origin(ctx, d, conn)
-	if originErr != nil {
-		return originErr
-	}
-	if call := CallOf(ctx); !call.Importing && asked != call.origin {
-		return notFoundElsewhere(err, asked, call.origin)
-	}
-	d.SetId("")
-	return nil
-}
-
-// Set sets attributes, and returns the errors of those that do not fit the schema.
-func Set(d *schema.ResourceData, attributes map[string]any) error {
+// Set puts attributes in the new state, in the SDK's form: a nested block is a map in
+// a slice. An attribute that is never set keeps the value that it has in State.
+func (op *Operation) Set(attributes map[string]any) error {
 	var errs []error
 	for name, value := range attributes {
-		if err := d.Set(name, value); err != nil {
+		if err := op.data.Set(name, value); err != nil {
 			errs = append(errs, fmt.Errorf("setting %s: %w", name, err))
 		}
 	}

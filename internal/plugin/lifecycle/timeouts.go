@@ -8,72 +8,50 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 )
 
-// checkTimeouts refuses a limit that would end an operation before its first request.
-func (s *Server) checkTimeouts(call *Call) {
-	if s.provider.ResourcesMap[call.Type].Timeouts == nil || call.Config.IsNull() {
+// planTimeouts gives a create or an update the configured timeouts, in its state and in
+// the private data from which the SDK reads them. A new timeout alone is no update.
+func (t *resourceType) planTimeouts(p *Plan, private sdkPrivate) {
+	const name = schema.TimeoutsConfigKey
+	if t.sdk.Timeouts == nil || p.Destroying() {
 		return
 	}
-	block := call.Config.GetAttr(schema.TimeoutsConfigKey)
-	for _, operation := range slices.Sorted(maps.Keys(block.Type().AttributeTypes())) {
-		text := Settings{block}.String(operation)
-		// The SDK reports text that is no duration.
-		if limit, err := time.ParseDuration(text); err == nil && limit <= 0 {
-			call.Fail("Invalid timeouts for "+call.Title(),
-				fmt.Sprintf("%s is %q, and must be more than zero. Leave it out for the default.", operation, text),
-				tftypes.NewAttributePath().WithAttributeName(schema.TimeoutsConfigKey).WithAttributeName(operation))
-		}
+	block := p.Config.Get(name)
+	refuseShortTimeouts(p, attr.ObjectOf(block))
+	if p.Planned.Value().RawEquals(p.Prior.Value()) {
+		return
 	}
-}
+	p.Set(name, block)
+	if !block.IsWhollyKnown() {
+		return // the plan at apply will know them
+	}
 
-// withoutUnknownTimeouts hides timeouts that are not known yet from the SDK, which would try to parse them.
-func withoutUnknownTimeouts(proposed cty.Value) cty.Value {
-	if proposed.IsNull() || !proposed.Type().HasAttribute(schema.TimeoutsConfigKey) {
-		return proposed
-	}
-	block := proposed.GetAttr(schema.TimeoutsConfigKey)
-	if block.IsWhollyKnown() {
-		return proposed
-	}
-	return With(proposed, map[string]cty.Value{schema.TimeoutsConfigKey: cty.NullVal(block.Type())})
-}
-
-// planTimeouts gives an update the configured timeouts. The SDK keeps those of
-// the last apply if it sees no change, as when only a keeper's attributes change.
-func (s *Server) planTimeouts(call *Call, resp *tfprotov5.PlanResourceChangeResponse) {
-	t, resource := s.types[call.Type], s.provider.ResourcesMap[call.Type]
-	if resource.Timeouts == nil || call.Config.IsNull() || call.Failed() {
-		return
-	}
-	planned := t.decode(call, resp.PlannedState)
-	if planned.IsNull() || planned.RawEquals(call.Prior) {
-		return
-	}
-	block := call.Config.GetAttr(schema.TimeoutsConfigKey)
-	resp.PlannedState = t.encode(call, With(planned, map[string]cty.Value{schema.TimeoutsConfigKey: block}))
-	// The SDK has seen to those of a create, and the plan at apply will know the rest.
-	if call.Prior.IsNull() || !block.IsWhollyKnown() {
-		return
-	}
 	var timeouts schema.ResourceTimeout
-	var diff terraform.InstanceDiff
-	err := timeouts.ConfigDecode(resource, terraform.NewResourceConfigShimmed(call.Config, resource.CoreConfigSchema()))
-	if err == nil {
-		err = timeouts.DiffEncode(&diff)
-	}
-	if err != nil {
-		call.Fail("Invalid timeouts for "+call.Title(), err.Error(), nil)
+	config := terraform.NewResourceConfigShimmed(p.Config.Value(), t.sdk.CoreConfigSchema())
+	if err := timeouts.ConfigDecode(t.sdk, config); err != nil {
+		p.AddError("Invalid timeouts for "+p.Title(), err.Error(), cty.GetAttrPath(name))
 		return
 	}
-	private, _ := splitPrivate(resp.PlannedPrivate) // withMemory has just written it
-	if private == nil {
-		private = map[string]json.RawMessage{}
-	}
+	var diff terraform.InstanceDiff
+	_ = timeouts.DiffEncode(&diff)                                             // it fails only for another type
 	private[schema.TimeoutKey], _ = json.Marshal(diff.Meta[schema.TimeoutKey]) // it holds only numbers
-	resp.PlannedPrivate, _ = json.Marshal(private)                             // each value is JSON
+}
+
+// refuseShortTimeouts refuses a limit that would end an operation before its first request.
+func refuseShortTimeouts(p *Plan, block attr.Object) {
+	for _, operation := range slices.Sorted(maps.Keys(block.Value().Type().AttributeTypes())) {
+		text := block.String(operation)
+		limit, err := time.ParseDuration(text)
+		if err != nil || limit > 0 {
+			continue // the SDK reports text that is no duration
+		}
+		p.AddError("Invalid timeouts for "+p.Title(),
+			fmt.Sprintf("%s is %q, and must be more than zero. Leave it out for the default.", operation, text),
+			cty.GetAttrPath(schema.TimeoutsConfigKey).GetAttr(operation))
+	}
 }

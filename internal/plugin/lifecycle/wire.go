@@ -4,104 +4,109 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
 
-// resourceType converts a resource's values between Terraform's view and the SDK's.
+// resourceType is a registered [Resource] or [DataSource], without the type of its connection.
 type resourceType struct {
-	object func() cty.Type
-	keeper Keeper
-	hidden []string
-	review func(ctx context.Context, proposed cty.Value) cty.Value
+	sdk        *schema.Resource
+	objectType func() cty.Type
+	blocks     *tfdisk.Blocks
+	volume     *tfdisk.Volume
+	plan       func(context.Context, *Plan) error
+	amendState func(*Operation, attr.Object) attr.Object
 }
 
-func newResourceType(resource *schema.Resource, keeper Keeper) resourceType {
-	t := resourceType{keeper: keeper, hidden: []string{originAttribute}}
-	t.object = sync.OnceValue(func() cty.Type { return resource.CoreConfigSchema().ImpliedType() })
-	if keeper != nil {
-		t.hidden = append(t.hidden, keeper.Hidden()...)
+func newResourceType(sdk *schema.Resource) *resourceType {
+	return &resourceType{
+		sdk:        sdk,
+		objectType: sync.OnceValue(func() cty.Type { return sdk.CoreConfigSchema().ImpliedType() }),
 	}
-	return t
 }
 
-// decode and encode fail only if Terraform or a keeper breaks the schema. They
-// then record the error in the call and return a null.
-func (t resourceType) decode(call *Call, wire *tfprotov5.DynamicValue) cty.Value {
+// hidden names the attributes that the SDK sees as empty at all times.
+func (t *resourceType) hidden() []string {
+	switch {
+	case t.blocks != nil:
+		return append(t.blocks.Hidden(), originAttribute)
+	case t.volume != nil:
+		return append(t.volume.Hidden(), originAttribute)
+	default:
+		return []string{originAttribute}
+	}
+}
+
+func (t *resourceType) decode(wire *tfprotov5.DynamicValue) (attr.Object, error) {
 	if wire == nil {
-		return cty.NullVal(t.object())
+		return attr.ObjectOf(cty.NullVal(t.objectType())), nil
 	}
-	value, err := msgpack.Unmarshal(wire.MsgPack, t.object())
+	value, err := msgpack.Unmarshal(wire.MsgPack, t.objectType())
 	if err != nil {
-		call.Fail("Cannot decode "+call.Type, err.Error(), nil)
-		return cty.NullVal(t.object())
+		return attr.Object{}, fmt.Errorf("decoding a resource: %w", err)
 	}
-	return value
+	return attr.ObjectOf(value), nil
 }
 
-func (t resourceType) encode(call *Call, value cty.Value) *tfprotov5.DynamicValue {
-	packed, err := msgpack.Marshal(value, t.object())
+func (t *resourceType) encode(object attr.Object) *tfprotov5.DynamicValue {
+	packed, err := msgpack.Marshal(object.Value(), t.objectType())
 	if err != nil {
-		call.Fail("Cannot encode "+call.Type, err.Error(), nil)
-		return nil
+		panic(err) // only the provider's own code can break the schema
 	}
 	return &tfprotov5.DynamicValue{MsgPack: packed}
 }
 
-// forSDK encodes a value with its hidden attributes empty.
-func (t resourceType) forSDK(call *Call, value cty.Value) *tfprotov5.DynamicValue {
-	if value.IsNull() {
-		return t.encode(call, value)
+// encodeForSDK encodes an object with its hidden attributes empty.
+func (t *resourceType) encodeForSDK(object attr.Object) *tfprotov5.DynamicValue {
+	if object.IsNull() {
+		return t.encode(object)
 	}
-	empty := make(map[string]cty.Value, len(t.hidden))
-	for _, name := range t.hidden {
-		switch kind := t.object().AttributeType(name); {
-		case kind.IsMapType():
-			empty[name] = cty.MapValEmpty(kind.ElementType())
-		case kind.IsListType():
-			empty[name] = cty.ListValEmpty(kind.ElementType())
-		default:
-			empty[name] = cty.Zero
-		}
+	empty := map[string]cty.Value{}
+	for _, name := range t.hidden() {
+		empty[name] = attr.Zero(t.objectType().AttributeType(name))
 	}
-	return t.encode(call, With(value, empty))
+	return t.encode(object.WithAll(empty))
 }
 
-// memoryKey is where a keeper's memory stands among the SDK's private data.
-const memoryKey = "multidisk"
+// sdkPrivate is the SDK's part of a resource's private state.
+type sdkPrivate map[string]json.RawMessage
 
-func splitPrivate(private []byte) (map[string]json.RawMessage, error) {
-	var keys map[string]json.RawMessage
-	if len(private) > 0 {
-		if err := json.Unmarshal(private, &keys); err != nil {
-			return nil, fmt.Errorf("the resource's private state is not a JSON object: %w", err)
+func splitPrivate(wire []byte) (request.Private, sdkPrivate, error) {
+	var all map[string]json.RawMessage
+	if len(wire) > 0 {
+		if err := json.Unmarshal(wire, &all); err != nil {
+			return nil, nil, fmt.Errorf("the resource's private state is not a JSON object: %w", err)
 		}
 	}
-	return keys, nil
+	ours, theirs := request.Private{}, sdkPrivate{}
+	for key, value := range all {
+		if strings.HasPrefix(key, request.KeyPrefix) {
+			ours[key] = value
+		} else {
+			theirs[key] = value
+		}
+	}
+	return ours, theirs, nil
 }
 
-// withMemory returns the SDK's private data with the given memory, or with none.
-func withMemory(call *Call, private []byte, memory json.RawMessage) []byte {
-	keys, err := splitPrivate(private)
-	if err == nil {
-		if keys == nil {
-			keys = map[string]json.RawMessage{}
-		}
-		call.storeImported(keys)
-		if delete(keys, memoryKey); memory != nil {
-			keys[memoryKey] = memory
-		}
-		if len(keys) == 0 {
-			return nil
-		}
-		private, err = json.Marshal(keys)
+// encode returns the private state that holds the SDK's part and ours, which may be nil.
+func (p sdkPrivate) encode(ours request.Private) []byte {
+	all := map[string]json.RawMessage{}
+	maps.Copy(all, p)
+	maps.Copy(all, ours)
+	if len(all) == 0 {
+		return nil
 	}
-	if err != nil {
-		call.Fail("Cannot store the private state of "+call.Title(), err.Error(), nil)
-	}
-	return private
+	wire, _ := json.Marshal(all) // each value is JSON
+	return wire
 }

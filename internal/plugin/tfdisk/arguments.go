@@ -9,6 +9,7 @@ import (
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -66,46 +67,29 @@ func fromText(text string, kind cty.Type) cty.Value {
 	}
 	value, err := ctyjson.Unmarshal([]byte(text), kind)
 	if err != nil {
-		return zero(kind)
+		return attr.Zero(kind)
 	}
 	return value
-}
-
-func zero(kind cty.Type) cty.Value {
-	switch {
-	case kind == cty.String:
-		return cty.StringVal("")
-	case kind == cty.Number:
-		return cty.Zero
-	case kind == cty.Bool:
-		return cty.False
-	case kind.IsSetType():
-		return cty.SetValEmpty(kind.ElementType())
-	case kind.IsMapType():
-		return cty.MapValEmpty(kind.ElementType())
-	default:
-		return cty.ListValEmpty(kind.ElementType())
-	}
 }
 
 // stored gives an argument the form that state keeps it in, which has no nulls.
 // So "" and null, which ignore_changes and old states mix up, never differ.
 func stored(attribute *schema.Schema, value cty.Value) cty.Value {
-	if value.IsNull() && attribute.Default != nil {
-		value, _ = convert.Convert(cty.StringVal(fmt.Sprint(attribute.Default)), value.Type()) // a default has its attribute's type
-		return value
+	switch {
+	case value.IsNull() && attribute.Default != nil:
+		text := cty.StringVal(fmt.Sprint(attribute.Default))
+		value, _ = convert.Convert(text, value.Type()) // a default has its attribute's type
+	case value.IsNull():
+		value = attr.Zero(value.Type())
+	case !value.Type().IsPrimitiveType():
+		value, _ = cty.Transform(value, zeroIfNull) // that never fails
 	}
-	if value.IsNull() {
-		return zero(value.Type())
-	}
-	if value.Type().IsPrimitiveType() {
-		return value
-	}
-	value, _ = cty.Transform(value, func(_ cty.Path, element cty.Value) (cty.Value, error) {
-		if element.IsNull() && element.Type().IsPrimitiveType() {
-			return zero(element.Type()), nil
-		}
-		return element, nil
-	})
 	return value
+}
+
+func zeroIfNull(_ cty.Path, value cty.Value) (cty.Value, error) {
+	if value.IsNull() && value.Type().IsPrimitiveType() {
+		return attr.Zero(value.Type()), nil
+	}
+	return value, nil
 }

@@ -8,147 +8,137 @@ import (
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/crash"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// Machine changes one VM's disks. Each change returns nil only once the cloud
+// VM changes one VM's disks. Each change returns nil only once the cloud
 // shows the result, and otherwise an error with the cloud's reason.
-type Machine interface {
+type VM interface {
 	// Disks waits out any disk work under way, and returns every attached disk.
-	Disks(ctx context.Context) ([]Found, error)
+	Disks(ctx context.Context) ([]Disk, error)
 	// Change grows a disk, changes its settings, or both.
-	Change(ctx context.Context, disk Found, change diskapply.Change) error
+	Change(ctx context.Context, disk Disk, change diskapply.Change) error
 	// Add makes and attaches a disk, and returns its id. If an earlier try with
 	// the same marker left something behind, it goes on from there. With an
 	// error it returns the id of the volume that it has made, if any.
-	Add(ctx context.Context, disk Wanted) (id string, err error)
-	// Remove takes a Detach or Delete step, or what is left of one. For a Detach it returns where the
-	// data now is, such as "volume 1f3a" or "image 12".
-	Remove(ctx context.Context, disk Found, step diskdiff.Step) (kept string, err error)
+	Add(ctx context.Context, disk NewDisk) (id string, err error)
+	// Remove takes a Detach or Delete step, or what is left of one. For a Detach it
+	// returns where the data now is, such as "volume 1f3a" or "image 12".
+	Remove(ctx context.Context, disk Disk, step diskdiff.Step) (kept string, err error)
 }
 
-// applying is an apply that has passed its checks.
-type applying struct {
-	machine Machine
-	memory  *record
-	wanted  []entry
-	before  []Found
-	// disks and markers hold, for each block, its disk's id and the marker of its new disk.
-	disks, markers []string
-	released       []string
-	outcomes       []diskapply.Outcome
-	name           namer
+var (
+	errStale       = errors.New("the disks have changed since the plan was made, so nothing was done; plan again")
+	errNotReplaced = errors.New("the provider planned a replacement and Terraform asks for an update, " +
+		"so nothing was done; this is a bug in the provider, so please report it")
+)
+
+// Edits returns the questions that [BlocksOperation.Apply] would put to these rules,
+// as [BlocksPlan.Edits] does for a plan.
+func (o *BlocksOperation) Edits(rules diskdiff.Rules) []diskdiff.Edit {
+	if !o.record.disksRead() {
+		return nil
+	}
+	return editsOf(o.applyInput(o.record.Disks, rules), o.req.Phase == request.Creating)
 }
 
-// Apply takes the planned steps. It first checks them against the cloud, and
-// takes none if the disks have changed so that the plan is no longer true.
-// State gets the outcome on every exit path.
-func (l *Blocks) Apply(ctx context.Context, rules diskdiff.Rules, machine Machine, options diskapply.Options) error {
-	call := lifecycle.CallOf(ctx)
-	work := progressOf(call)
-	if last := work.memory.Handover; last != nil && last.Replacing {
+// applyInput is the input with the pairs that the plan has made: each planned block has its disk's id.
+func (o *BlocksOperation) applyInput(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
+	in := o.input(attached, rules)
+	in.Paired = make([]string, len(o.wanted))
+	for i, b := range o.wanted {
+		in.Paired[i] = o.spec.diskID(b)
+	}
+	return in
+}
+
+// Apply takes the planned steps. It first checks them against the cloud, and takes none
+// if the disks have changed so that the plan is no longer true. State gets the outcome
+// on every exit path.
+func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM, options diskapply.Options) error {
+	if o.record.Destroy != nil && o.record.Destroy.Replacing {
 		return errNotReplaced
 	}
-	if work.memory.Epoch == "" {
+	if !o.record.disksRead() {
 		return nil // the plan allowed no edit
 	}
-	a := &applying{machine: machine, memory: &work.memory, wanted: l.entriesOf(call.Planned), before: work.memory.Disks}
-	paired := make([]string, len(a.wanted))
-	for i, e := range a.wanted {
-		paired[i] = l.id(e)
-	}
-	judge := func(found []Found) (diskdiff.Input, diskdiff.Plan, error) {
-		in := l.input(call, work.memory, found, a.wanted)
-		in.Paired, in.Rules, in.Policy = paired, rules, policyOf(call, call.Planned)
-		l.acceptRestated(call, &in, a.wanted, work.memory)
-		plan, err := diskdiff.Diff(in)
-		return in, plan, err
-	}
-	in, plan, err := judge(a.before)
+
+	// The recorded disks give the steps that the plan showed.
+	attached := o.record.Disks
+	in := o.applyInput(attached, rules)
+	plan, err := diskdiff.Diff(in)
 	if err != nil {
 		return err
 	}
 	if len(plan.Replace) > 0 {
 		return fmt.Errorf("%w: %s", errStale, strings.Join(plan.Replace, "; "))
 	}
-	a.name = l.namer(in.Disks, in.Blocks)
-	if previewed := plan; len(previewed.Steps) > 0 {
-		if a.before, err = machine.Disks(ctx); err != nil {
+
+	if len(plan.Steps) > 0 {
+		if attached, err = vm.Disks(ctx); err != nil {
 			return err
 		}
-		if err := stillAttached(paired, work.memory.Disks, a.before); err != nil {
+		if err := stillAttached(in.Paired, o.record.Disks, attached); err != nil {
 			return err
 		}
-		in, plan, err = judge(a.before)
-		if err := stillTrue(previewed, plan, err, l.namer(in.Disks, in.Blocks)); err != nil {
+		in = o.applyInput(attached, rules)
+		if plan, err = stillPlanned(plan, in, o.spec.stepNamer(in)); err != nil {
 			return err
 		}
 	}
 
-	a.released, a.markers = plan.Released, make([]string, len(a.wanted))
-	owned := map[string]bool{}
-	for _, disk := range in.Disks {
-		owned[disk.ID] = disk.Standing.HasBlock()
-	}
-	var claimed []string
-	for _, pairing := range plan.Blocks {
-		a.disks = append(a.disks, pairing.Disk)
-		if pairing.Disk != "" && !owned[pairing.Disk] {
-			claimed = append(claimed, pairing.Disk)
-		}
-	}
-	l.countClaims(a, claimed)
-	work.applying = a
-	call.Claim(l.Attribute)
-	a.outcomes, err = diskapply.Run(ctx, a, plan.Steps, options)
-	reportKept(ctx, a.outcomes, a.name)
-	return describeFailure(a.outcomes, a.name, err)
+	u := o.newUpdate(vm, attached, in, plan)
+	o.update = u
+	o.req.MarkConfigured(o.spec.Attribute)
+	u.outcomes, err = diskapply.Run(ctx, logged{u, o.req, u.name}, plan.Steps, options)
+	reportKept(o.req, u.outcomes, u.name)
+	return describeFailure(u.outcomes, u.name, err)
 }
 
-var errNotReplaced = errors.New("the provider planned a replacement and Terraform asks for an update, so nothing was done; " +
-	"this is a bug in the provider, so please report it")
-
-var errStale = errors.New("the disks have changed since the plan was made, so nothing was done; plan again")
-
-func stillAttached(ids []string, recorded, now []Found) error {
-	then, attached := byID(recorded), byID(now)
+func stillAttached(ids []string, recorded, attached []Disk) error {
+	then, now := byID(recorded), byID(attached)
 	for _, id := range ids {
-		if id != "" && !then[id].is(attached[id]) {
-			return fmt.Errorf("%w: %s is no longer attached", errStale, then[id].disk().Name())
+		if id != "" && !then[id].is(now[id]) {
+			return fmt.Errorf("%w: %s is no longer attached", errStale, then[id].name())
 		}
 	}
 	return nil
 }
 
-// stillTrue checks that a plan made now holds nothing that was not previewed.
-func stillTrue(previewed, now diskdiff.Plan, refusal error, name namer) error {
-	if refusal != nil {
-		return fmt.Errorf("%w: %w", errStale, refusal)
+// stillPlanned returns the plan for the disks as they are now, if it holds nothing that was not previewed.
+func stillPlanned(previewed diskdiff.Plan, now diskdiff.Input, name stepNamer) (diskdiff.Plan, error) {
+	plan, err := diskdiff.Diff(now)
+	if err != nil {
+		return plan, fmt.Errorf("%w: %w", errStale, err)
 	}
-	if len(now.Replace) > 0 {
-		return fmt.Errorf("%w: %s", errStale, strings.Join(now.Replace, "; "))
+	if len(plan.Replace) > 0 {
+		return plan, fmt.Errorf("%w: %s", errStale, strings.Join(plan.Replace, "; "))
 	}
-	for _, step := range now.Steps {
-		if !slices.ContainsFunc(previewed.Steps, func(shown diskdiff.Step) bool { return covers(shown, step) }) {
-			return fmt.Errorf("%w: it would now take an unplanned step (%s: %s %s)", errStale, name(step), step.Action, step.Reason)
+	for _, step := range plan.Steps {
+		allowed := slices.ContainsFunc(previewed.Steps, func(shown diskdiff.Step) bool { return covers(shown, step) })
+		if !allowed {
+			return plan, fmt.Errorf("%w: it would now take an unplanned step (%s: %s %s)",
+				errStale, name(step), step.Action, step.Reason)
 		}
 	}
-	return nil
+	return plan, nil
 }
 
 // covers reports whether a previewed step allows another. A disk that has
 // grown a part of the way may grow the rest, but a changed disk is not removed.
 func covers(shown, step diskdiff.Step) bool {
-	if shown.Action != step.Action || shown.Disk != step.Disk || shown.Block != step.Block || shown.Save != step.Save || step.Downtime && !shown.Downtime {
+	if shown.Action != step.Action || shown.Disk != step.Disk || shown.Block != step.Block {
+		return false
+	}
+	if shown.Save != step.Save || step.Downtime && !shown.Downtime {
 		return false
 	}
 	switch step.Action {
 	case diskdiff.Modify:
-		return !slices.ContainsFunc(step.Changes, func(change diskdiff.Change) bool {
-			return !slices.ContainsFunc(shown.Changes, func(c diskdiff.Change) bool { return c.Setting == change.Setting })
-		})
+		notShown := func(change diskdiff.Change) bool { return !changesSetting(shown, change.Setting) }
+		return !slices.ContainsFunc(step.Changes, notShown)
 	case diskdiff.Delete, diskdiff.Detach:
 		return shown.From == step.From
 	default:
@@ -156,67 +146,78 @@ func covers(shown, step diskdiff.Step) bool {
 	}
 }
 
-func (a *applying) Change(ctx context.Context, change diskapply.Change) error {
-	return crash.Catch(func() error { return a.machine.Change(ctx, byID(a.before)[change.Disk], change) })
+// update is an update whose steps have passed their checks. It is the [diskapply.Cloud]
+// that hands each step to the cloud's [VM], and it keeps track of what became of them.
+type update struct {
+	vm     VM
+	record *record
+	wanted []block
+	// before is every attached disk before the first step.
+	before []Disk
+	// disks and markers hold, for each block, its disk's id and the marker of its new disk.
+	disks, markers []string
+	// released lists the disks that lose their block and stay attached.
+	released []string
+	outcomes []diskapply.Outcome
+	name     stepNamer
 }
 
-func (a *applying) Add(ctx context.Context, step diskdiff.Step) (string, error) {
-	e := a.wanted[step.Block]
-	a.markers[step.Block] = addMarker(a.memory.Epoch, a.memory.Adds, e.block)
-	a.memory.notePending(a.markers[step.Block], "")
-	id, err := a.machine.Add(ctx, Wanted{e.block, e.arguments, a.markers[step.Block]})
-	switch {
-	case err == nil:
-		a.disks[step.Block] = id
-		a.memory.Adds++
-		a.memory.Pending = slices.DeleteFunc(a.memory.Pending, func(p pendingDisk) bool { return p.Marker == a.markers[step.Block] })
-	case e.block.Source.Kind != diskdiff.Volume:
-		a.memory.notePending(a.markers[step.Block], id)
+func (o *BlocksOperation) newUpdate(vm VM, attached []Disk, in diskdiff.Input, plan diskdiff.Plan) *update {
+	u := &update{
+		vm:       vm,
+		record:   &o.record,
+		wanted:   o.wanted,
+		before:   attached,
+		markers:  make([]string, len(o.wanted)),
+		released: plan.Released,
+		name:     o.spec.stepNamer(in),
 	}
-	return id, err
-}
-
-func (a *applying) Remove(ctx context.Context, step diskdiff.Step) (string, error) {
-	return a.machine.Remove(ctx, a.removed(step.Disk), step)
-}
-
-func (a *applying) removed(id string) Found {
-	return byID(slices.Concat(a.memory.resumed().Doomed, a.before))[id]
-}
-
-func reportKept(ctx context.Context, outcomes []diskapply.Outcome, name namer) {
-	var rows table
-	for _, o := range outcomes {
-		if o.Done && o.Action == diskdiff.Detach && !o.Downtime {
-			rows.row(name(o.Step), o.From.String(), "kept as "+o.Kept)
+	hasBlock := map[string]bool{}
+	for _, disk := range in.Disks {
+		hasBlock[disk.ID] = disk.Standing.HasBlock()
+	}
+	var claimed []Disk
+	for _, pairing := range plan.Blocks {
+		u.disks = append(u.disks, pairing.Disk)
+		if pairing.Disk != "" && !hasBlock[pairing.Disk] {
+			claimed = append(claimed, u.disk(pairing.Disk))
 		}
 	}
-	if rows.rows.Len() > 0 {
-		lifecycle.Warn(ctx, "Disks detached and kept", rows.String()+"\n\nThis resource no longer manages them.")
-	}
+	o.countClaims(claimed)
+	return u
 }
 
-// describeFailure says which steps failed and which never started.
-func describeFailure(outcomes []diskapply.Outcome, name namer, err error) error {
-	if err == nil {
-		return nil
-	}
-	var failures []error
-	var skipped []string
-	for i, o := range outcomes {
-		what := fmt.Sprintf("%s %s", o.Action, name(o.Step))
-		switch {
-		case o.Err != nil && (i == 0 || outcomes[i-1].Err == nil || outcomes[i-1].Disk != o.Disk):
-			failures = append(failures, fmt.Errorf("%s (%s): %w", what, o.Reason, o.Err))
-		case o.Err == nil && !o.Done:
-			skipped = append(skipped, what)
+// disk returns a disk as it was before the first step.
+func (u *update) disk(id string) Disk {
+	return byID(slices.Concat(u.record.retried().ToDelete, u.before))[id]
+}
+
+// Change implements [diskapply.Cloud]. It may run in a goroutine of its own.
+func (u *update) Change(ctx context.Context, change diskapply.Change) error {
+	return crash.Catch(func() error { return u.vm.Change(ctx, u.disk(change.Disk), change) })
+}
+
+// Add implements [diskapply.Cloud].
+func (u *update) Add(ctx context.Context, step diskdiff.Step) (string, error) {
+	b := u.wanted[step.Block]
+	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
+	u.markers[step.Block] = marker
+	u.record.notePending(marker, "")
+
+	id, err := u.vm.Add(ctx, NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker})
+	if err != nil {
+		if b.Source.Kind != diskdiff.Volume {
+			u.record.notePending(marker, id)
 		}
+		return id, err
 	}
-	if len(failures) > 0 {
-		err = errors.Join(failures...)
-	}
-	if len(skipped) > 0 {
-		return fmt.Errorf("%w\n\nNot started: %s", err, strings.Join(skipped, ", "))
-	}
-	return err
+	u.disks[step.Block] = id
+	u.record.Added++
+	u.record.forgetPending(marker)
+	return id, nil
+}
+
+// Remove implements [diskapply.Cloud].
+func (u *update) Remove(ctx context.Context, step diskdiff.Step) (string, error) {
+	return u.vm.Remove(ctx, u.disk(step.Disk), step)
 }

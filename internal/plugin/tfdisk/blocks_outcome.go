@@ -1,186 +1,238 @@
 package tfdisk
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// afterUpdate returns the blocks that are true once steps have run: the planned
-// ones, less what did not finish, and the old ones whose disks are still there.
-func (l *Blocks) afterUpdate(call *lifecycle.Call, work *progress) ([]owner, cty.Value) {
-	a, memory := work.applying, &work.memory
-	if work.observed == nil {
-		inferred := a.inferDisks()
-		work.observed = &inferred
+// afterUpdate returns the blocks that are true once steps have run: the planned ones, less
+// what did not finish, and the old ones whose disks are still there. It also returns disk_changes.
+func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
+	u := o.update
+	if !o.wasObserved {
+		o.observed, o.wasObserved = u.inferDisks(), true
 	}
-	before, now := byID(a.before), byID(*work.observed)
-	stays := func(id string) bool { return before[id].is(now[id]) && !a.replaced(id) }
-	prior := map[string]entry{}
-	for _, e := range l.entriesOf(call.Prior) {
-		prior[l.id(e)] = e
-	}
+	result := outcome{update: u, before: byID(u.before), now: byID(o.observed)}
 
-	owners := make([]owner, len(a.wanted))
-	for i, e := range a.wanted {
-		if owners[i] = (owner{e, a.disks[i]}); a.markers[i] == "" && !stays(a.disks[i]) {
-			owners[i].disk = ""
+	pairs := make([]pair, len(u.wanted))
+	for i, b := range u.wanted {
+		pairs[i] = pair{block: b, disk: u.disks[i]}
+		if u.markers[i] == "" && !result.stays(u.disks[i]) {
+			pairs[i].disk = ""
 		}
 	}
-	failed := call.Failed()
+
+	failedAlready := o.req.Failed()
 	var finished []diskdiff.Step
 	var unfinished []string
-	for _, o := range a.outcomes {
-		lack := a.lack(o, now, stays)
-		if lack == "" && (o.Done || o.Action == diskdiff.Grow) {
-			finished = append(finished, o.Step)
+	for _, step := range u.outcomes {
+		missing := result.missing(step)
+		if missing == "" && (step.Done || step.Action == diskdiff.Grow) {
+			finished = append(finished, step.Step)
 			continue
 		}
-		if !failed {
-			notShown(call, a.name(o.Step), lack)
+		if !failedAlready {
+			reportNotShown(o.req, u.name(step.Step), missing)
 		}
-		switch o.Action {
-		case diskdiff.Add:
-			// The disk may be attached all the same, and then it belongs in state.
-			if at := slices.IndexFunc(*work.observed, func(f Found) bool { return f.Marker != "" && f.Marker == a.markers[o.Block] }); at >= 0 && !o.Done {
-				owners[o.Block].disk = (*work.observed)[at].ID
-				unfinished = append(unfinished, owners[o.Block].disk)
-				memory.Adds++
-			}
-		case diskdiff.Grow, diskdiff.Modify:
-			if last, had := prior[o.Disk]; had && !slices.Contains(memory.Unfinished, o.Disk) {
-				owners[o.Block].value = l.undo(owners[o.Block].value, last.arguments, o.Step)
-			} else {
-				unfinished = append(unfinished, o.Disk)
-			}
+		if disk := o.takeBack(pairs, step); disk != "" {
+			unfinished = append(unfinished, disk)
 		}
 	}
 
-	doomed := a.doomed()
-	memory.Imported, memory.Unfinished, memory.Resume = nil, unfinished, nil
-	if !call.Failed() {
-		return owners, call.Planned.GetAttr(changesAttribute)
+	toDelete := u.stillToDelete()
+	o.record.Imported, o.record.Unfinished, o.record.FailedEdit = nil, unfinished, nil
+	if !o.req.Failed() {
+		return pairs, o.req.Planned.Get(changesAttribute)
 	}
-	memory.Resume = &resume{Edit: memory.Edit, Disks: []string{}, Doomed: doomed}
-	labels, taken := map[string]bool{}, map[string]bool{}
-	for _, o := range owners {
-		if _, attached := now[o.disk]; attached {
-			labels[o.block.Label], taken[o.disk] = true, true
-		}
-		memory.Resume.Disks = append(memory.Resume.Disks, o.disk)
+	o.record.FailedEdit = &failedEdit{EditKey: o.record.EditKey, ToDelete: toDelete, Disks: []string{}}
+	for _, p := range pairs {
+		o.record.FailedEdit.Disks = append(o.record.FailedEdit.Disks, p.disk)
 	}
-	for _, e := range l.entriesOf(call.Prior) {
-		if id := l.id(e); id != "" && !taken[id] && stays(id) && byID(memory.Disks)[id].is(now[id]) && !slices.Contains(a.released, id) {
-			if labels[e.block.Label] {
-				e.value = l.restore(e.value, Arguments{}, labelAttribute) // it went to the disk that took this one's place
-			}
-			owners = append(owners, owner{e, id})
-		}
-	}
-	return owners, changesValue(finished, a.name)
+	return append(pairs, o.notYetRemoved(pairs, result)...), changesValue(finished, u.name)
 }
 
-// doomed returns the volumes that the next apply is to finish deleting: those
+// takeBack makes the block of a step that did not finish true again. It returns the
+// block's disk if that has no earlier block to go back to.
+func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfinished string) {
+	switch step.Action {
+	case diskdiff.Add:
+		// The disk may be attached all the same, and then it belongs in state.
+		marker := o.update.markers[step.Block]
+		at := slices.IndexFunc(o.observed, func(disk Disk) bool { return disk.Marker == marker })
+		if marker == "" || at < 0 || step.Done {
+			return ""
+		}
+		pairs[step.Block].disk = o.observed[at].ID
+		o.record.Added++
+		return o.observed[at].ID
+	case diskdiff.Grow, diskdiff.Modify:
+		at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == step.Disk })
+		if at < 0 || slices.Contains(o.record.Unfinished, step.Disk) {
+			return step.Disk
+		}
+		last := Arguments{}
+		for _, name := range o.spec.argumentsOf(step.Step) {
+			last[name] = o.prior[at].arguments[name]
+		}
+		pairs[step.Block].value = o.spec.withArguments(pairs[step.Block].value, last)
+	}
+	return ""
+}
+
+// argumentsOf names the arguments that a grow or a modification makes true.
+func (l *Blocks) argumentsOf(step diskdiff.Step) []string {
+	if step.Action == diskdiff.Grow {
+		return []string{l.Size}
+	}
+	var names []string
+	for _, change := range step.Changes {
+		if change.Setting == diskdiff.DeviceSetting {
+			names = append(names, l.Device)
+		} else {
+			names = append(names, change.Setting)
+		}
+	}
+	return names
+}
+
+// notYetRemoved returns the old blocks whose disks a failed update has left attached.
+func (o *BlocksOperation) notYetRemoved(pairs []pair, result outcome) []pair {
+	labels, taken := map[string]bool{}, map[string]bool{}
+	for _, p := range pairs {
+		if _, attached := result.now[p.disk]; attached {
+			labels[p.Label], taken[p.disk] = true, true
+		}
+	}
+	recorded := byID(o.record.Disks)
+	var left []pair
+	for _, b := range o.prior {
+		id := o.spec.diskID(b)
+		if taken[id] || slices.Contains(o.update.released, id) {
+			continue
+		}
+		if !result.stays(id) || !recorded[id].is(result.now[id]) {
+			continue
+		}
+		if labels[b.Label] {
+			// The label went to the disk that took this one's place.
+			b.value = o.spec.withArguments(b.value, Arguments{labelAttribute: ""})
+		}
+		left = append(left, pair{block: b, disk: id})
+	}
+	return left
+}
+
+// stillToDelete returns the volumes that the next apply is to finish deleting: those
 // that failed for the first time, and those of the last apply that had no turn.
-func (a *applying) doomed() (disks []Found) {
-	again := byID(a.memory.resumed().detached(a.before))
-	for _, o := range a.outcomes {
-		_, second := again[o.Disk]
-		if disk := a.removed(o.Disk); o.Action == diskdiff.Delete && !o.Done && disk.Rescue == diskdiff.ByDetaching && second == (o.Err == nil) {
+func (u *update) stillToDelete() []Disk {
+	fromLastApply := byID(u.record.retried().detachedToDelete(u.before))
+	var disks []Disk
+	for _, step := range u.outcomes {
+		disk := u.disk(step.Disk)
+		if step.Action != diskdiff.Delete || step.Done || disk.Rescue != diskdiff.ByDetaching {
+			continue
+		}
+		_, secondTry := fromLastApply[step.Disk]
+		hadTurn := step.Err != nil
+		if secondTry != hadTurn {
 			disks = append(disks, disk)
 		}
 	}
 	return disks
 }
 
-// replaced reports whether a disk that this apply added has taken over an id.
-func (a *applying) replaced(id string) bool {
-	return slices.ContainsFunc(a.outcomes, func(o diskapply.Outcome) bool { return o.Done && o.Action == diskdiff.Add && o.Added == id })
+// outcome compares the disks before an update with those after it.
+type outcome struct {
+	update      *update
+	before, now map[string]Disk
 }
 
-// lack says how the cloud fails to show a step's result, or returns "".
-func (a *applying) lack(o diskapply.Outcome, now map[string]Found, stays func(id string) bool) string {
-	switch o.Action {
+// stays reports whether a disk is still attached, and no added disk has taken over its id.
+func (r outcome) stays(id string) bool {
+	reused := slices.ContainsFunc(r.update.outcomes, func(step diskapply.Outcome) bool {
+		return step.Done && step.Action == diskdiff.Add && step.Added == id
+	})
+	return r.before[id].is(r.now[id]) && !reused
+}
+
+// missing says how the cloud fails to show a step's result, or returns "".
+func (r outcome) missing(step diskapply.Outcome) string {
+	switch step.Action {
 	case diskdiff.Add:
-		if disk, attached := now[a.disks[o.Block]]; !attached {
+		disk, attached := r.now[r.update.disks[step.Block]]
+		if !attached {
 			return "the new disk is not attached"
-		} else if disk.Size < o.To {
-			return fmt.Sprintf("it has %s and not %s", disk.Size, o.To)
+		}
+		if disk.Size < step.To {
+			return tooSmall(disk.Size, step.To)
 		}
 	case diskdiff.Grow, diskdiff.Modify:
-		if !stays(o.Disk) {
+		if !r.stays(step.Disk) {
 			return "it is no longer attached"
-		} else if size := now[o.Disk].Size; o.Action == diskdiff.Grow && size < o.To {
-			return fmt.Sprintf("it has %s and not %s", size, o.To)
+		}
+		if size := r.now[step.Disk].Size; step.Action == diskdiff.Grow && size < step.To {
+			return tooSmall(size, step.To)
 		}
 	default:
-		if stays(o.Disk) {
+		if r.stays(step.Disk) {
 			return "it is still attached"
 		}
 	}
 	return ""
 }
 
-// undo puts back the arguments that an unfinished step would have made true.
-func (l *Blocks) undo(block cty.Value, last Arguments, step diskdiff.Step) cty.Value {
-	if step.Action == diskdiff.Grow {
-		return l.restore(block, last, l.Size)
-	}
-	for _, change := range step.Changes {
-		if change.Setting == diskdiff.DeviceSetting {
-			change.Setting = l.Device
-		}
-		block = l.restore(block, last, change.Setting)
-	}
-	return block
-}
-
-func (l *Blocks) restore(block cty.Value, last Arguments, argument string) cty.Value {
-	return l.rewrite(block, func(name string, _ *schema.Schema, value cty.Value) cty.Value {
-		if name == argument {
-			return fromText(last[name], value.Type())
-		}
-		return value
-	})
-}
-
 // inferDisks stands in for a cloud that cannot be read: the disks as they were,
 // and the steps that finished.
-func (a *applying) inferDisks() []Found {
-	disks := slices.Clone(a.before)
-	for _, o := range a.outcomes {
-		at := slices.IndexFunc(disks, func(f Found) bool { return f.ID == o.Disk })
+func (u *update) inferDisks() []Disk {
+	disks := slices.Clone(u.before)
+	for _, step := range u.outcomes {
+		at := slices.IndexFunc(disks, func(disk Disk) bool { return disk.ID == step.Disk })
 		switch {
-		case !o.Done:
-		case o.Action == diskdiff.Add:
-			b := a.wanted[o.Block].block
-			// Until it is read, the disk is taken to be the kind that needs the most care.
-			disks = append(disks, Found{
-				ID: o.Added, Marker: a.markers[o.Block], Device: b.Device, Source: b.Source, Size: o.To, Settings: b.Settings,
-				DiesWithVM: true, Rescue: diskdiff.NoRescue,
-			})
+		case !step.Done:
+		case step.Action == diskdiff.Add:
+			disks = append(disks, u.inferAdded(step))
 		case at < 0:
-		case o.Action == diskdiff.Grow:
-			disks[at].Size = o.To
-		case o.Action == diskdiff.Modify:
-			disks[at].Settings = maps.Collect(maps.All(disks[at].Settings))
-			for _, change := range o.Changes {
-				if change.Setting == diskdiff.DeviceSetting {
-					disks[at].Device = change.To
-				} else {
-					disks[at].Settings[change.Setting] = change.To
-				}
-			}
+		case step.Action == diskdiff.Grow:
+			disks[at].Size = step.To
+		case step.Action == diskdiff.Modify:
+			disks[at] = withChanges(disks[at], step.Changes)
 		default:
 			disks = slices.Delete(disks, at, at+1)
 		}
 	}
 	return disks
+}
+
+// inferAdded takes a disk that has not been read to be the kind that needs the most care.
+func (u *update) inferAdded(step diskapply.Outcome) Disk {
+	b := u.wanted[step.Block]
+	return Disk{
+		ID:         step.Added,
+		Marker:     u.markers[step.Block],
+		Device:     b.Device,
+		Source:     b.Source,
+		Size:       step.To,
+		Settings:   b.Settings,
+		DiesWithVM: true,
+		Rescue:     diskdiff.NoRescue,
+	}
+}
+
+func withChanges(disk Disk, changes []diskdiff.Change) Disk {
+	settings := map[string]string{}
+	maps.Copy(settings, disk.Settings)
+	disk.Settings = settings
+	for _, change := range changes {
+		if change.Setting == diskdiff.DeviceSetting {
+			disk.Device = change.To
+		} else {
+			settings[change.Setting] = change.To
+		}
+	}
+	return disk
 }

@@ -1,26 +1,24 @@
 package tfdisk
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
-
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// handover passes from the plan of an existing resource to the plan of its
-// successor, which Terraform makes next if it replaces the resource, and from
-// there to Delete. Terraform tells a provider nothing else of -replace or
-// replace_triggered_by. Of the successor's plan, Terraform 1.11 shows only the errors.
-type handover struct {
+// destroyPlan is what destroying a resource would do. Every plan of an existing resource
+// leaves one in its private data, since Terraform tells a provider nothing of -replace or
+// replace_triggered_by. If Terraform does replace the resource, it hands that data to the
+// plan of the new object, and from there to the Delete of the old one.
+//
+// Of the new object's plan, Terraform shows only the errors.
+type destroyPlan struct {
 	Title string `json:"title,omitempty"`
-	// Unannounced holds the disks of a resource whose end has had no preview.
-	Unannounced []Found `json:"unannounced,omitempty"`
+	// Disks holds the resource's disks, unless their destruction has had its preview.
+	Disks []Disk `json:"unannounced,omitempty"`
 	// Unread says that there has been no preview and that the disks are not known.
 	Unread bool `json:"unread,omitempty"`
 	// Saves names the disks that die with the resource, and that its previewed update would keep.
@@ -31,128 +29,113 @@ type handover struct {
 	OnDestroy string `json:"on_destroy,omitempty"`
 }
 
-// A provider is not told that an object is deposed, and no configuration reaches one.
-const deposedWayOut = " An object that create_before_destroy has already replaced keeps the policy that it had: " +
-	"delete it in the cloud, and the next plan forgets it."
-
-// announceEnd previews, or refuses, the end of a resource.
-func announceEnd(call *lifecycle.Call, end handover, how string, reasons []string, policy diskdiff.Policy) {
-	title, disks := end.Title, unowned(end.Unannounced)
-	if end.Unread {
-		announceUnread(call, title, how, policy)
-		return
+// planDestruction previews or refuses the destruction of a resource, or of the one that a new
+// object replaces. It reports whether the plan destroys the resource that it is about.
+func planDestruction(p *request.Plan, r *record, disks []Disk, reasons []string) bool {
+	predecessor := r.Destroy
+	own := destroyPlan{
+		Title:     p.Title(),
+		Disks:     disks,
+		Unread:    len(disks) == 0 && !r.disksRead(),
+		OnDestroy: ownPolicy(p.Config, onDestroy),
 	}
-	if len(end.Saves) > 0 {
-		call.Fail(fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, title), fmt.Sprintf(
-			"The edit would keep the data of %s, but -replace or replace_triggered_by replaces the VM instead of editing it, and that data would be lost. "+
-				"Apply the edit first and replace the VM after it, or undo the edit.", strings.Join(end.Saves, ", ")), nil)
-		return
-	}
-	steps, err := diskdiff.Destroy(disks, policy)
-	if err != nil {
-		var refusals diskdiff.Refusals
-		if errors.As(err, &refusals) && call.Config.IsNull() && ownPolicy(call.Prior, onDestroy) != "" {
-			refusals[0].Message += deposedWayOut
-		}
-		refuse(call, title, err, nil)
-		return
-	}
-	if len(steps) == 0 || !previewWanted(call) {
-		return
-	}
-	names := map[string]string{}
-	for _, disk := range disks {
-		names[disk.ID] = disk.Name()
-	}
-	found := byID(end.Unannounced)
-	var rows table
-	for _, step := range steps {
-		if keptAs := found[step.Disk].KeptAs; keptAs != "" {
-			step.Action, step.Reason = diskdiff.Delete, step.From.String()+", once its data is kept as "+keptAs
-		}
-		rows.row(names[step.Disk], actionWord(step), step.Reason)
-	}
-	text := "The resource is " + how + "."
-	if len(reasons) > 0 {
-		text = "The resource is " + how + ", because " + strings.Join(reasons, ", and because ") + "."
-	}
-	call.Warn("Disk plan for "+title, text+"\n\n"+rows.String())
-}
-
-func announceUnread(call *lifecycle.Call, title, how string, policy diskdiff.Policy) {
-	const unread = "its disks have not been read by this provider yet, so the plan cannot say which of them die; plan without -refresh=false."
-	if policy.OnDestroy == diskdiff.Refuse {
-		call.Fail(fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, title), `on_destroy is "error", and `+unread, nil)
-	} else if previewWanted(call) {
-		call.Warn("Disk plan for "+title, "The resource is "+how+", and "+unread)
-	}
-}
-
-// planEnd sees to everything in a plan that concerns the end of the resource or
-// of its predecessor. It reports whether the resource ends.
-func planEnd(call *lifecycle.Call, memory *record, found []Found, planned cty.Value, replacing bool, reasons []string) bool {
-	last := memory.Handover
-	end := handover{Title: call.Title(), Unannounced: found, Unread: len(found) == 0 && memory.Epoch == ""}
-	if planned.IsNull() {
-		memory.Handover = nil
-		announceEnd(call, end, "destroyed", nil, policyOf(call, call.Prior))
-		return true
-	}
-	policy := policyOf(call, call.Config)
-	end.OnDestroy = ownPolicy(call.Config, onDestroy)
-	memory.Handover = &handover{OnDestroy: end.OnDestroy}
 	switch {
-	case call.Prior.IsNull():
-		if last != nil {
-			announceEnd(call, *last, "replaced", nil, policy)
-		}
-	case replacing || len(reasons) > 0:
-		announceEnd(call, end, "replaced", reasons, policy)
+	case p.Destroying():
+		r.Destroy = nil
+		own.preview(p.Request, "destroyed", nil)
 		return true
+	case p.Replacing():
+		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Replacing: true}
+		own.preview(p.Request, "replaced", reasons)
+		return true
+	case p.Creating():
+		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy}
+		if predecessor != nil {
+			predecessor.preview(p.Request, "replaced", nil)
+		}
 	default:
-		memory.Handover = &end
+		r.Destroy = &own
 	}
 	return false
 }
 
-// saved names the disks that die with their VM, and that a plan detaches or lets
-// outlive it. Where a block has gone under "keep", any undecided disk may be its.
-func (l *Blocks) saved(p *planning) (names []string) {
-	owned := 0
-	for _, disk := range p.in.Disks {
-		if disk.Standing.HasBlock() {
-			owned++
+// A provider is not told that an object is deposed, and no configuration reaches one.
+const deposedWayOut = " An object that create_before_destroy has already replaced keeps the policy that it had: " +
+	"delete it in the cloud, and the next plan forgets it."
+
+// preview shows which disks die, or refuses the plan. how is "destroyed" or "replaced".
+func (d destroyPlan) preview(req *request.Request, how string, reasons []string) {
+	refusal := fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, d.Title)
+	if d.Unread {
+		const unread = "its disks have not been read by this provider yet, " +
+			"so the plan cannot say which of them die; plan without -refresh=false."
+		if PolicyOf(req).OnDestroy == diskdiff.Refuse {
+			req.AddError(refusal, `on_destroy is "error", and `+unread, nil)
+		} else if previewWanted(req) {
+			req.AddWarning("Disk plan for "+d.Title, "The resource is "+how+", and "+unread)
 		}
+		return
 	}
-	keepsOne := p.in.Policy.OnDiscard == diskdiff.DiscardKeep && !p.in.BlocksUnknown && len(p.in.Blocks) < owned+len(p.in.Fixed)
-	for _, disk := range p.in.Disks {
-		saves := func(step diskdiff.Step) bool {
-			return step.Disk == disk.ID && (step.Action == diskdiff.Detach ||
-				slices.ContainsFunc(step.Changes, func(c diskdiff.Change) bool { return c.Setting == l.Fate }))
-		}
-		if disk.DiesWithVM && (slices.ContainsFunc(p.plan.Steps, saves) || keepsOne && slices.Contains(p.plan.Undecided, disk.ID)) {
-			names = append(names, disk.Name())
-		}
+	if len(d.Saves) > 0 {
+		req.AddError(refusal, fmt.Sprintf("The edit would keep the data of %s, but -replace or replace_triggered_by "+
+			"replaces the VM instead of editing it, and that data would be lost. "+
+			"Apply the edit first and replace the VM after it, or undo the edit.", strings.Join(d.Saves, ", ")), nil)
+		return
 	}
-	return names
+
+	steps, err := diskdiff.Destroy(withoutBlocks(d.Disks), PolicyOf(req))
+	if err != nil {
+		var refusals diskdiff.Refusals
+		if errors.As(err, &refusals) && req.Config.IsNull() && ownPolicy(req.Prior, onDestroy) != "" {
+			refusals[0].Message += deposedWayOut
+		}
+		refuse(req, d.Title, err, nil)
+		return
+	}
+	if len(steps) == 0 || !previewWanted(req) {
+		return
+	}
+	text := "The resource is " + how
+	if len(reasons) > 0 {
+		text += ", because " + strings.Join(reasons, ", and because ")
+	}
+	req.AddWarning("Disk plan for "+d.Title, text+".\n\n"+d.render(steps))
 }
 
-// AllowDestroy is for Delete to call, with the disks that the cloud shows, before
-// its first write. A taint never reaches a plan, so on_destroy is enforced here
-// too. Nor may a disk die that the plan did not know to die.
-func AllowDestroy(ctx context.Context, found []Found) error {
-	call := lifecycle.CallOf(ctx)
-	memory, policy := recall(call), policyOf(call, call.Prior)
-	if last := memory.Handover; last != nil {
-		policy.OnDestroy = overProvider(call, func(string) string { return last.OnDestroy }).OnDestroy
+func (d destroyPlan) render(steps []diskdiff.Step) string {
+	disks := byID(d.Disks)
+	var rows table
+	for _, step := range steps {
+		disk := disks[step.Disk]
+		if disk.FinalCopy != "" {
+			step.Action = diskdiff.Delete
+			step.Reason = step.From.String() + ", once its data is kept as " + disk.FinalCopy
+		}
+		rows.add(disk.name(), actionWord(step), step.Reason)
 	}
-	if _, err := diskdiff.Destroy(unowned(found), policy); err != nil || memory.Epoch == "" {
+	return rows.String()
+}
+
+// allowDestroy enforces on_destroy at apply, since a taint never reaches a plan.
+// Nor may a disk die that the plan did not know to die.
+func allowDestroy(req *request.Request, r record, attached []Disk) error {
+	policy := PolicyOf(req)
+	if r.Destroy != nil {
+		policy.OnDestroy = policyOver(req.Provider, map[string]string{onDestroy: r.Destroy.OnDestroy}).OnDestroy
+	}
+	if _, err := diskdiff.Destroy(withoutBlocks(attached), policy); err != nil {
 		return err
 	}
-	previewed := byID(memory.Disks)
-	for _, now := range found {
-		if then := previewed[now.ID]; now.DiesWithVM && (!then.is(now) || !then.DiesWithVM) {
-			return fmt.Errorf("%w, with a refresh: the data of %s (%s) would now be lost too", errStale, now.disk().Name(), now.Size)
+	if !r.disksRead() {
+		return nil
+	}
+	previewed := byID(r.Disks)
+	for _, now := range attached {
+		then := previewed[now.ID]
+		known := then.is(now) && then.DiesWithVM
+		if now.DiesWithVM && !known {
+			return fmt.Errorf("%w, with a refresh: the data of %s (%s) would now be lost too",
+				errStale, now.name(), now.Size)
 		}
 	}
 	return nil

@@ -1,15 +1,18 @@
-// Package tfdisk joins Terraform to diskdiff and diskapply. It owns a VM's list
-// of disk blocks ([Blocks]), a standalone volume's size ([Volume]), disk_policy,
-// disk_changes and the preview.
+// Package tfdisk joins Terraform to diskdiff and diskapply. It owns a VM's list of disk
+// blocks ([Blocks]), a standalone volume's size ([Volume]), disk_policy, disk_changes
+// and the preview.
 //
-// The SDK pairs the elements of a list by position, so it never sees the disk
-// blocks: they are planned and recorded here, from the raw values. A cloud
-// describes its blocks in a [Blocks], gives that to its resource as the keeper,
-// and calls it from each of the resource's functions:
+// The SDK pairs the elements of a list by position, so it never sees the disk blocks.
+// A cloud describes them in a [Blocks]. For each request the protocol server makes a
+// [BlocksPlan] or a [BlocksOperation], which the resource's functions call:
 //
-//	Plan    Blocks.Plan, with the cloud's rules
-//	Create  Blocks.Wanted, for the disks to make
-//	Read    Blocks.Observe, with every attached disk
-//	Update  Blocks.Apply, before any other change
-//	Delete  AllowDestroy, with every attached disk
+//	Preflight  BlocksPlan.Edits, to learn which facts to ask the cloud for
+//	Plan       BlocksPlan.Decide, with the cloud's rules
+//	Create     BlocksOperation.NewDisks, for the disks to make
+//	Read       BlocksOperation.Observe, with every attached disk
+//	Update     BlocksOperation.Apply, before any other change
+//	Delete     BlocksOperation.AllowDestroy, with every attached disk
+//
+// The server then calls Finish, which gives the preview or the new state.
+// [VolumePlan] and [VolumeOperation] work in the same way.
 package tfdisk

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -24,8 +23,8 @@ type drift struct {
 	Seen     string `json:"seen"`
 }
 
-// real returns the value that a disk has for an argument, or "" if the cloud does not tell.
-func (l *Blocks) real(disk Found, argument string) string {
+// realValue returns the value that a disk has for an argument, or "" if the cloud does not tell.
+func (l *Blocks) realValue(disk Disk, argument string) string {
 	if argument == l.Device {
 		return disk.Device
 	}
@@ -33,66 +32,74 @@ func (l *Blocks) real(disk Found, argument string) string {
 }
 
 // showDrift gives the blocks the values that have changed since the last read.
-func (l *Blocks) showDrift(memory *record, owners []owner, observed []Found) {
-	before, now := byID(memory.Disks), byID(observed)
-	for i, o := range owners {
-		if !before[o.disk].is(now[o.disk]) {
+func (o *BlocksOperation) showDrift(pairs []pair) {
+	before, now := byID(o.record.Disks), byID(o.observed)
+	for i, p := range pairs {
+		if !before[p.disk].is(now[p.disk]) {
 			continue
 		}
-		for _, argument := range l.Drifts {
-			written, was, has := o.arguments[argument], l.real(before[o.disk], argument), l.real(now[o.disk], argument)
-			othersToChange := o.block.Source.Kind == diskdiff.Volume && argument != l.Fate
-			unset := written == "" || written == "0" && l.attributes[argument].Type == schema.TypeInt
-			if unset || was == "" || has == "" || has == was || has == written || othersToChange {
+		for _, argument := range o.spec.MayDrift {
+			written := p.arguments[argument]
+			// All else about a volume that a block names belongs to the volume's own resource.
+			borrowed := p.Source.Kind == diskdiff.Volume && argument != o.spec.DeleteWithVM
+			if borrowed || o.spec.isUnset(argument, written, false) {
 				continue
 			}
-			applied := written
-			if at := memory.driftOf(o.disk, argument, written); at >= 0 {
-				applied = memory.Drift[at].Applied
+			was := o.spec.realValue(before[p.disk], argument)
+			has := o.spec.realValue(now[p.disk], argument)
+			if was == "" || has == "" || has == was || has == written {
+				continue
 			}
-			memory.Drift = append(memory.Drift, drift{Disk: o.disk, Argument: argument, Applied: applied, Seen: has})
-			owners[i].value = l.restore(owners[i].value, Arguments{argument: has}, argument)
+			o.record.noteDrift(drift{Disk: p.disk, Argument: argument, Applied: written, Seen: has})
+			pairs[i].value = o.spec.withArguments(pairs[i].value, Arguments{argument: has})
 		}
 	}
 }
 
-// driftOf returns the index of the drift that gave an argument its value in state, or -1.
-func (r record) driftOf(disk, argument, value string) int {
-	return slices.IndexFunc(r.Drift, func(d drift) bool { return d.Disk == disk && d.Argument == argument && d.Seen == value })
+// noteDrift records a drift. If the value that it replaces had drifted too, the applied one stays.
+func (r *record) noteDrift(latest drift) {
+	for _, earlier := range r.Drift {
+		if earlier.Disk == latest.Disk && earlier.Argument == latest.Argument && earlier.Seen == latest.Applied {
+			latest.Applied = earlier.Applied
+			break
+		}
+	}
+	r.Drift = append(r.Drift, latest)
 }
 
 // pruneDrift keeps what the blocks that go into state still show.
-func (l *Blocks) pruneDrift(memory *record, blocks []cty.Value) {
-	if len(memory.Drift) == 0 {
+func (o *BlocksOperation) pruneDrift(blocks []cty.Value) {
+	if len(o.record.Drift) == 0 {
 		return
 	}
-	shown := map[string]Arguments{}
-	for _, e := range l.entries(blocks) {
-		shown[l.id(e)] = e.arguments
+	inState := map[string]Arguments{}
+	for _, value := range blocks {
+		b := o.spec.decode(value)
+		inState[o.spec.diskID(b)] = b.arguments
 	}
-	memory.Drift = slices.DeleteFunc(memory.Drift, func(d drift) bool {
-		return shown[d.Disk][d.Argument] != d.Seen || d.Seen == d.Applied
+	o.record.Drift = slices.DeleteFunc(o.record.Drift, func(d drift) bool {
+		return inState[d.Disk][d.Argument] != d.Seen || d.Seen == d.Applied
 	})
 }
 
 // asApplied returns a block of the state as the user last wrote it, which is what
 // the wanted blocks are paired with. Drift that the configuration has taken over stays.
-func (l *Blocks) asApplied(memory record, e entry, position int, wanted []entry) diskdiff.Block {
-	block := e.block
-	for _, d := range memory.Drift {
-		if d.Disk != l.id(e) || e.arguments[d.Argument] != d.Seen {
+func (v *vmDisks) asApplied(b block, position int) diskdiff.Block {
+	applied := b.Block
+	for _, d := range v.record.Drift {
+		if d.Disk != v.spec.diskID(b) || b.arguments[d.Argument] != d.Seen {
 			continue
 		}
-		takenOver := position < len(wanted) && wanted[position].arguments[d.Argument] == d.Seen
-		if takenOver || !slices.ContainsFunc(wanted, func(w entry) bool { return w.arguments[d.Argument] == d.Applied }) {
-			continue
-		}
-		if d.Argument == l.Device {
-			block.Device = d.Applied
-		} else {
-			block.Settings = maps.Clone(block.Settings)
-			block.Settings[d.Argument] = d.Applied
+		takenOver := position < len(v.wanted) && v.wanted[position].arguments[d.Argument] == d.Seen
+		stillWanted := slices.ContainsFunc(v.wanted, func(w block) bool { return w.arguments[d.Argument] == d.Applied })
+		switch {
+		case takenOver || !stillWanted:
+		case d.Argument == v.spec.Device:
+			applied.Device = d.Applied
+		default:
+			applied.Settings = maps.Clone(applied.Settings)
+			applied.Settings[d.Argument] = d.Applied
 		}
 	}
-	return block
+	return applied
 }

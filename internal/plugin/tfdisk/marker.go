@@ -50,10 +50,10 @@ func hashable(block diskdiff.Block) hashedBlock {
 
 const markerPrefix = "multidisk-"
 
-// IsMarker reports whether text has the form of a [Wanted.Marker].
+// IsMarker reports whether text has the form of a [NewDisk.Marker].
 func IsMarker(text string) bool { return strings.HasPrefix(text, markerPrefix) }
 
-func newEpoch() string { return rand.Text() }
+func newMarkerSeed() string { return rand.Text() }
 
 // createMarker is the marker of the disk that a new VM's block at index gets.
 func createMarker(seed string, index int) string {

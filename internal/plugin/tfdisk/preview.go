@@ -7,38 +7,124 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// preview is what a plan does to one resource's disks, ready to be told.
+// preview is what an update does to one resource's disks, ready to be told.
 type preview struct {
 	in   diskdiff.Input // its disks with blocks come first, in their blocks' order
 	plan diskdiff.Plan
-	name namer
-	// argument gives the line that writes a size down, such as "size = 20480".
-	argument func(diskdiff.Size) string
-	// erased lists the devices of an [Erasure].
-	erased []string
+	name stepNamer
+	// size names the size argument, which counts in unit.
+	size string
+	unit diskdiff.Size
 }
 
-// table lays rows out in columns. Terraform wraps no line that starts with a space.
-type table struct{ rows strings.Builder }
+// warn gives the resource its one warning, if there is anything to say.
+func (p preview) warn(req *request.Request) {
+	disks := map[string]diskdiff.Disk{}
+	for _, disk := range p.in.Disks {
+		disks[disk.ID] = disk
+	}
+	eventful := len(allSteps(p.plan)) > 0 || !p.plan.Decided() || len(p.in.Stops) > 0
+	remarks := map[string]string{}
+	var outgrown table
+	for _, remark := range p.plan.Remarks {
+		if remark.Outgrown {
+			disk := disks[remark.Disk]
+			remark.Text += fmt.Sprintf("; write %s = %d", p.size, disk.Size/p.unit)
+			outgrown.add(disk.Name(), "unchanged", remark.Text)
+		} else {
+			eventful = true
+		}
+		remarks[remark.Disk] += "; " + remark.Text
+	}
 
-func (t *table) row(disk, action, detail string) {
-	fmt.Fprintf(&t.rows, "  %s\t%s\t%s\n", disk, action, detail)
+	switch {
+	case eventful && previewWanted(req):
+		paragraphs := append([]string{p.rows(remarks)}, p.notes()...)
+		req.AddWarning("Disk plan for "+req.Title(), strings.TrimLeft(strings.Join(paragraphs, "\n\n"), "\n"))
+	case !outgrown.empty():
+		req.AddWarning("A disk has outgrown the configuration of "+req.Title(),
+			outgrown.String()+"\n\nWriting the real size makes no call to the cloud.")
+	}
 }
 
-func (t *table) String() string {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprint(columns, t.rows.String())
-	_ = columns.Flush() // a strings.Builder takes every write
-	return strings.TrimRight(text.String(), "\n")
+// rows gives each disk its lines: the resource's own first, then the new ones, then other people's.
+func (p preview) rows(remarks map[string]string) string {
+	steps := map[string][]diskdiff.Step{}
+	for _, step := range allSteps(p.plan) {
+		steps[step.Disk] = append(steps[step.Disk], step)
+	}
+	paired, undecided := map[string]bool{}, map[string]bool{}
+	for _, pairing := range p.plan.Blocks {
+		paired[pairing.Disk], undecided[pairing.Disk] = true, pairing.Undecided
+	}
+	for _, id := range p.plan.Undecided {
+		undecided[id] = true
+	}
+
+	var own, others table
+	listed := map[string]bool{}
+	for _, disk := range p.in.Disks {
+		listed[disk.ID] = true
+		name, remark := disk.Name(), remarks[disk.ID]
+		if disk.Block.Label != "" {
+			name += fmt.Sprintf(" %q", disk.Block.Label)
+		}
+		for _, step := range steps[disk.ID] {
+			own.add(name, actionWord(step), step.Reason+remark)
+			remark = ""
+		}
+		switch {
+		case undecided[disk.ID]:
+			own.add(name, "undecided", disk.Size.String()+", decided at apply"+remark)
+		case len(steps[disk.ID]) > 0:
+		case paired[disk.ID] || disk.Standing == diskdiff.Builtin || disk.Boot:
+			own.add(name, "unchanged", disk.Size.String()+remark)
+		default:
+			others.add(name, "unmanaged", disk.Size.String()+", left alone"+remark)
+		}
+	}
+	for _, step := range allSteps(p.plan) {
+		if !listed[step.Disk] {
+			own.add(p.name(step), actionWord(step), step.Reason)
+		}
+	}
+	for _, id := range p.plan.Undecided {
+		if !listed[id] {
+			own.add(id, "undecided", strings.TrimPrefix(remarks[id], "; "))
+		}
+	}
+	own.rows = append(own.rows, others.rows...)
+	return own.String()
 }
 
+// notes returns the paragraphs that follow the rows.
+func (p preview) notes() []string {
+	var notes []string
+	if !p.plan.Decided() {
+		notes = append(notes, "Some values are not known yet, so those disks are decided at apply, under the same policy.")
+	}
+	if !p.plan.Decided() && p.in.BlocksUnknown {
+		notes = append(notes, `If the blocks turn out to need a new VM, Terraform stops with "inconsistent final plan" `+
+			"before it changes this one, and the next plan shows the replacement.")
+	}
+	kept := "every disk is kept"
+	erases := func(effect diskdiff.SideEffect) bool { return effect.Kind == diskdiff.Erased }
+	if slices.ContainsFunc(p.in.SideEffects, erases) {
+		kept = "its ephemeral disks come back empty"
+	}
+	for _, stop := range p.in.Stops {
+		notes = append(notes, "  DOWNTIME: "+stop+"; "+kept+".")
+	}
+	return notes
+}
+
+// actionWord is in capitals for a step that loses data.
 func actionWord(step diskdiff.Step) string {
 	if step.DataLost {
 		return strings.ToUpper(string(step.Action))
@@ -46,115 +132,42 @@ func actionWord(step diskdiff.Step) string {
 	return string(step.Action)
 }
 
-// warn gives the resource its one warning, if there is anything to say.
-func (p preview) warn(call *lifecycle.Call) {
-	var outgrown table
-	eventful := len(p.plan.Steps) > 0 || !p.plan.Decided() || len(p.in.Stops) > 0
-	steps, remarks := map[string][]diskdiff.Step{}, map[string]string{}
-	for _, step := range p.plan.Steps {
-		steps[step.Disk] = append(steps[step.Disk], step)
-	}
-	disks := map[string]diskdiff.Disk{}
-	for _, disk := range p.in.Disks {
-		disks[disk.ID] = disk
-	}
-	for _, remark := range p.plan.Remarks {
-		if disk := disks[remark.Disk]; remark.Outgrown {
-			remark.Text += "; write " + p.argument(disk.Size)
-			outgrown.row(disk.Name(), "unchanged", remark.Text)
-		} else {
-			eventful = true
-		}
-		remarks[remark.Disk] += "; " + remark.Text
-	}
-	switch {
-	case eventful && previewWanted(call):
-		call.Warn("Disk plan for "+call.Title(), p.render(steps, remarks))
-	case outgrown.rows.Len() > 0:
-		call.Warn("A disk has outgrown the configuration of "+call.Title(), outgrown.String()+"\n\nWriting the real size makes no call to the cloud.")
-	}
+// table lays rows out in columns. Terraform wraps no line that starts with a space.
+type table struct{ rows []string }
+
+func (t *table) add(disk, action, detail string) {
+	t.rows = append(t.rows, fmt.Sprintf("  %s\t%s\t%s", disk, action, detail))
 }
 
-func (p preview) render(steps map[string][]diskdiff.Step, remarks map[string]string) string {
-	state := map[string]string{}
-	for _, pairing := range p.plan.Blocks {
-		if state[pairing.Disk] = "unchanged"; pairing.Undecided {
-			state[pairing.Disk] = "undecided"
-		}
-	}
-	for _, id := range p.plan.Undecided {
-		state[id] = "undecided"
-	}
+func (t *table) empty() bool { return len(t.rows) == 0 }
 
-	var own, others table
-	for _, disk := range p.in.Disks {
-		name, remark := disk.Name(), remarks[disk.ID]
-		if label := disk.Block.Label; label != "" {
-			name += fmt.Sprintf(" %q", label)
-		}
-		for _, step := range steps[disk.ID] {
-			own.row(name, actionWord(step), step.Reason+remark)
-			remark = ""
-		}
-		switch word := state[disk.ID]; {
-		case word == "undecided":
-			own.row(name, word, disk.Size.String()+", decided at apply"+remark)
-		case len(steps[disk.ID]) > 0:
-		case word != "" || disk.Standing == diskdiff.Builtin || disk.Boot:
-			own.row(name, "unchanged", disk.Size.String()+remark)
-		default:
-			others.row(name, "unmanaged", disk.Size.String()+", left alone"+remark)
-		}
-	}
-	for _, device := range p.erased {
-		if state[device] == "undecided" {
-			own.row(device, "undecided", "ephemeral, data is lost if the VM stops")
-		}
-		for _, step := range steps[device] {
-			own.row(device, actionWord(step), step.Reason)
-		}
-	}
-	for _, step := range steps[""] {
-		own.row(p.name(step), actionWord(step), step.Reason)
-	}
-	own.rows.WriteString(others.rows.String())
-
-	paragraphs := []string{own.String()}
-	if !p.plan.Decided() {
-		paragraphs = append(paragraphs, "Some values are not known yet, so those disks are decided at apply, under the same policy.")
-	}
-	if p.in.BlocksUnknown && !p.plan.Decided() {
-		paragraphs = append(paragraphs, `If the blocks turn out to need a new VM, Terraform stops with "inconsistent final plan" `+
-			"before it changes this one, and the next plan shows the replacement.")
-	}
-	kept := "every disk is kept"
-	if len(p.erased) > 0 {
-		kept = "its ephemeral disks come back empty"
-	}
-	for _, stop := range p.in.Stops {
-		paragraphs = append(paragraphs, "  DOWNTIME: "+stop+"; "+kept+".")
-	}
-	// Terraform shows this preview even then, and drops the replacement's.
-	paragraphs = append(paragraphs, "This does not hold if Terraform replaces the resource, as for -replace or replace_triggered_by.")
-	return strings.TrimLeft(strings.Join(paragraphs, "\n\n"), "\n")
+func (t *table) String() string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(columns, strings.Join(t.rows, "\n"))
+	_ = columns.Flush() // a strings.Builder takes every write
+	return text.String()
 }
 
-var causesOfPolicy = []diskdiff.Cause{diskdiff.CauseShrink, diskdiff.CauseDiscard, diskdiff.CauseDowntime, diskdiff.CauseDestroy}
+var causesOfPolicy = []diskdiff.Cause{
+	diskdiff.CauseShrink, diskdiff.CauseDiscard, diskdiff.CauseDowntime, diskdiff.CauseDestroy,
+}
 
-// refuse turns diskdiff's refusals into errors that point at their blocks.
-func refuse(call *lifecycle.Call, title string, err error, path func(block int) *tftypes.AttributePath) {
+// refuse turns diskdiff's refusals into errors. Where blockPath is set, they point at their blocks.
+func refuse(req *request.Request, title string, err error, blockPath func(block int) cty.Path) {
 	var refusals diskdiff.Refusals
 	if !errors.As(err, &refusals) {
-		call.Fail("Cannot plan the disks of "+title, err.Error(), nil)
+		req.AddError("Cannot plan the disks of "+title, err.Error(), nil)
+		return
 	}
 	for _, refusal := range refusals {
-		var at *tftypes.AttributePath
-		if refusal.Block != diskdiff.NoBlock {
-			at = path(refusal.Block)
+		var path cty.Path
+		if refusal.Block != diskdiff.NoBlock && blockPath != nil {
+			path = blockPath(refusal.Block)
 		}
-		if slices.Contains(causesOfPolicy, refusal.Cause) && !call.Config.IsNull() && !call.Config.GetAttr(policyAttribute).IsWhollyKnown() {
+		if slices.Contains(causesOfPolicy, refusal.Cause) && !req.Config.Known(policyAttribute) {
 			refusal.Message += "\n\nA value in disk_policy that is not known until apply counts as \"error\"."
 		}
-		call.Fail(fmt.Sprintf("%s: %s", refusal.Cause, title), refusal.Message, at)
+		req.AddError(fmt.Sprintf("%s: %s", refusal.Cause, title), refusal.Message, path)
 	}
 }

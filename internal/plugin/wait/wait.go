@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
 // The pause between polls is a share of the time already waited, so the delay in
@@ -59,14 +61,18 @@ func Until(ctx context.Context, what string, check Check) error {
 	if !staged {
 		began = start
 	}
+	waited := func() time.Duration { return time.Since(start).Round(100 * time.Millisecond) }
 	last := "no answer yet"
 	for {
 		done, status, err := check(ThroughOutages(ctx))
 		switch {
 		case err == nil && done:
+			tflog.Debug(ctx, "Done waiting", map[string]any{"for": what, "waited": waited().String()})
 			return nil
-		case err == nil:
+		case err == nil && status != last:
 			last = status
+			tflog.Info(ctx, "Waiting", map[string]any{"for": what, "status": status, "waited": waited().String()})
+		case err == nil:
 		case ctx.Err() == nil:
 			return err
 		case errors.Is(err, ErrOutage):
@@ -75,7 +81,7 @@ func Until(ctx context.Context, what string, check Check) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("gave up waiting for %s after %s (last seen: %s): %w",
-				what, time.Since(start).Round(100*time.Millisecond), last, context.Cause(ctx))
+				what, waited(), last, context.Cause(ctx))
 		case <-time.After(pause(time.Since(began))):
 		}
 	}

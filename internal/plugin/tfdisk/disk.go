@@ -1,0 +1,85 @@
+package tfdisk
+
+import "github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+
+// Disk is an attached disk as the cloud shows it. Its JSON form is stored in state.
+type Disk struct {
+	ID string `json:"id"`
+	// Identity tells disks with one id apart, where the cloud reuses ids. It is
+	// made of what cannot change in a disk's life.
+	Identity string `json:"identity,omitempty"`
+	// Marker is the [NewDisk.Marker] that the disk was made with for this VM, if any.
+	Marker string          `json:"marker,omitempty"`
+	Device string          `json:"device,omitempty"`
+	Source diskdiff.Source `json:"source,omitzero"`
+	// Size is the size that the disk has, and never one that it is still growing to.
+	Size diskdiff.Size `json:"mib"`
+	Boot bool          `json:"boot,omitempty"`
+	// Settings holds real values, in the form of [Arguments]: under an argument's
+	// name to be compared with it, or under any name for [Blocks.Computed].
+	Settings   map[string]string `json:"settings,omitempty"`
+	DiesWithVM bool              `json:"dies,omitempty"`
+	Rescue     diskdiff.Rescue   `json:"rescue,omitempty"`
+	Reattaches bool              `json:"reattaches,omitempty"`
+	// Builtin says that the disk came with the VM's image, flavor or template.
+	Builtin bool `json:"builtin,omitempty"`
+	// FinalCopy is where the data goes of a disk that is deleted with its resource, but copied first.
+	FinalCopy string `json:"final_copy,omitempty"`
+}
+
+// is reports whether now is the disk that was seen as d.
+func (d Disk) is(now Disk) bool {
+	return d.ID != "" && d.ID == now.ID && (d.Identity == "" || d.Identity == now.Identity)
+}
+
+// name is what messages call the disk.
+func (d Disk) name() string { return d.withoutBlock().Name() }
+
+// withoutBlock describes the disk to diskdiff as one that no block has.
+func (d Disk) withoutBlock() diskdiff.Disk {
+	standing := diskdiff.Unmanaged
+	switch {
+	case d.Builtin || d.Boot:
+		standing = diskdiff.Builtin
+	case IsMarker(d.Marker):
+		standing = diskdiff.Foreign
+	}
+	return diskdiff.Disk{
+		ID:         d.ID,
+		Device:     d.Device,
+		Source:     d.Source,
+		Size:       d.Size,
+		Boot:       d.Boot,
+		Settings:   d.Settings,
+		DiesWithVM: d.DiesWithVM,
+		Rescue:     d.Rescue,
+		Reattaches: d.Reattaches,
+		Standing:   standing,
+	}
+}
+
+func withoutBlocks(disks []Disk) []diskdiff.Disk {
+	all := make([]diskdiff.Disk, len(disks))
+	for i, disk := range disks {
+		all[i] = disk.withoutBlock()
+	}
+	return all
+}
+
+func byID(disks []Disk) map[string]Disk {
+	index := make(map[string]Disk, len(disks))
+	for _, disk := range disks {
+		index[disk.ID] = disk
+	}
+	return index
+}
+
+// NewDisk is a disk to make.
+type NewDisk struct {
+	diskdiff.Block
+	Arguments Arguments
+	// Marker is for the cloud to put on the disk, so that [Disk.Marker] returns
+	// it. It has 30 letters, digits and dashes. An addition that is tried again,
+	// even by a later apply, has the same marker, and no other disk ever has.
+	Marker string
+}
