@@ -17,7 +17,7 @@ demo: build ## Grow disks on all three simulated clouds
 	@$(WITH_TERRAFORM) $(GO) run ./internal/tools/cmd/demo
 
 test: ## Run every test that needs no real cloud
-	$(WITH_TERRAFORM) MULTIDISK_ACC= $(GO) test -timeout 30m -parallel 4 $(TESTFLAGS) ./...
+	$(WITH_TERRAFORM) MULTIDISK_ACC= GOGC=400 $(GO) test -timeout 30m -parallel 4 $(TESTFLAGS) ./...
 
 testacc-openstack: ## Run the acceptance tests on the OpenStack that OS_* names
 	$(WITH_TERRAFORM) MULTIDISK_ACC=openstack $(GO) test -count 1 -timeout 2h -p 1 -parallel 3 -v $(TESTFLAGS) ./internal/tests/scenarios ./openstack
