@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -58,27 +57,35 @@ func Run(ctx context.Context, cloud Cloud, steps []diskdiff.Step, options Option
 	for i, step := range steps {
 		outcomes[i].Step = step
 	}
-	for rest := outcomes; len(rest) > 0; {
-		if err := ctx.Err(); err != nil {
+	rest := outcomes
+	for len(rest) > 0 {
+		if ctx.Err() != nil {
 			return outcomes, fmt.Errorf("stopped before all disk steps were taken: %w", context.Cause(ctx))
 		}
 		var err error
-		n := slices.IndexFunc(rest, func(o Outcome) bool { return o.Action != diskdiff.Grow && o.Action != diskdiff.Modify })
-		switch {
-		case n < 0:
-			n = len(rest)
-			fallthrough
-		case n > 0:
-			err = change(ctx, cloud, rest[:n], max(options.Parallel, 1))
-		default:
-			n, err = 1, addOrRemove(ctx, cloud, &rest[0])
+		taken := leadingChanges(rest)
+		if taken > 0 {
+			err = change(ctx, cloud, rest[:taken], max(options.Parallel, 1))
+		} else {
+			taken = 1
+			err = addOrRemove(ctx, cloud, &rest[0])
 		}
 		if err != nil {
 			return outcomes, err
 		}
-		rest = rest[n:]
+		rest = rest[taken:]
 	}
 	return outcomes, nil
+}
+
+// leadingChanges counts the grow and modify steps at the start.
+func leadingChanges(outcomes []Outcome) int {
+	for i, o := range outcomes {
+		if o.Action != diskdiff.Grow && o.Action != diskdiff.Modify {
+			return i
+		}
+	}
+	return len(outcomes)
 }
 
 func addOrRemove(ctx context.Context, cloud Cloud, o *Outcome) error {
@@ -97,32 +104,52 @@ func change(ctx context.Context, cloud Cloud, outcomes []Outcome, parallel int) 
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	var failed atomic.Bool
-	errs := make([]error, len(outcomes))
-	for start, end := 0, 0; start < len(outcomes); start = end {
-		call := Change{Disk: outcomes[start].Disk, Block: outcomes[start].Block}
-		for ; end < len(outcomes) && outcomes[end].Disk == call.Disk; end++ {
-			if outcomes[end].Action == diskdiff.Grow {
-				call.Size = outcomes[end].To
-			}
-			call.Settings = append(call.Settings, outcomes[end].Changes...)
-		}
-		steps, err := outcomes[start:end], &errs[start]
+	disks := splitByDisk(outcomes)
+	errs := make([]error, len(disks))
+	for i, steps := range disks {
 		group.Go(func() error {
 			if failed.Load() {
 				return nil
 			}
-			if *err = context.Cause(ctx); *err == nil {
-				*err = cloud.Change(ctx, call)
+			err := context.Cause(ctx)
+			if err == nil {
+				err = cloud.Change(ctx, merge(steps))
 			}
-			if *err != nil {
+			if err != nil {
 				failed.Store(true)
 			}
-			for i := range steps {
-				steps[i].Done, steps[i].Err = *err == nil, *err
+			for j := range steps {
+				steps[j].Done = err == nil
+				steps[j].Err = err
 			}
+			errs[i] = err
 			return nil
 		})
 	}
 	_ = group.Wait() // the errors are in errs
 	return errors.Join(errs...)
+}
+
+// splitByDisk cuts the outcomes into runs that each concern one disk.
+func splitByDisk(outcomes []Outcome) (runs [][]Outcome) {
+	start := 0
+	for i, o := range outcomes {
+		if o.Disk != outcomes[start].Disk {
+			runs = append(runs, outcomes[start:i])
+			start = i
+		}
+	}
+	return append(runs, outcomes[start:])
+}
+
+// merge makes one call of a disk's steps.
+func merge(steps []Outcome) Change {
+	call := Change{Disk: steps[0].Disk, Block: steps[0].Block}
+	for _, step := range steps {
+		if step.Action == diskdiff.Grow {
+			call.Size = step.To
+		}
+		call.Settings = append(call.Settings, step.Changes...)
+	}
+	return call
 }

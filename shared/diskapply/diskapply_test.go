@@ -41,7 +41,8 @@ var calls = []string{"change a 2 GiB 1", "change b 3 GiB 0", "add 2", "remove c"
 func summary(outcomes []diskapply.Outcome) string {
 	var marks strings.Builder
 	for _, o := range outcomes {
-		marks.WriteString(map[[2]bool]string{{true, false}: "+", {false, true}: "x", {false, false}: "."}[[2]bool{o.Done, o.Err != nil}])
+		symbols := map[[2]bool]string{{true, false}: "+", {false, true}: "x", {false, false}: "."}
+		marks.WriteString(symbols[[2]bool{o.Done, o.Err != nil}])
 	}
 	return marks.String()
 }
@@ -56,7 +57,8 @@ func TestNoStepStartsAfterAFailure(t *testing.T) {
 			}
 			return nil
 		}), steps, diskapply.Options{})
-		if summary(outcomes) != want || !slices.Equal(made, calls[:min(failing+1, len(calls))]) || errors.Is(err, failure) != (failing < len(calls)) {
+		if summary(outcomes) != want || !slices.Equal(made, calls[:min(failing+1, len(calls))]) ||
+			errors.Is(err, failure) != (failing < len(calls)) {
 			t.Errorf("call %d fails: got %s, %q, %v; want %s", failing, summary(outcomes), made, err, want)
 		}
 		if err == nil && (outcomes[3].Added != "new" || outcomes[4].Kept != "volume c") {

@@ -9,7 +9,8 @@ func addStep(index int, b Block) Step {
 	step := Step{Action: Add, Block: index, To: max(b.Size, 0)}
 	switch {
 	case b.Source.Kind == Volume && b.Source.known():
-		step.To, step.Reason = 0, "existing "+b.Source.String()
+		step.To = 0
+		step.Reason = "existing " + b.Source.String()
 	case b.Size == 0:
 		step.Reason = "from " + b.Source.String()
 	case b.Source == Source{}:
@@ -21,7 +22,8 @@ func addStep(index int, b Block) Step {
 }
 
 func (d *differ) judgeAddition(b *block) Step {
-	switch cost := d.Rules.cost(Edit{Action: Add, Block: b.Block}); cost.Method {
+	cost := d.Rules.cost(Edit{Action: Add, Block: b.Block})
+	switch cost.Method {
 	case Replace:
 		d.replace("%s is new: %s", b.name(), cost.Why)
 	case Impossible:
@@ -59,11 +61,14 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	case k.borrowed() || !k.DiesWithVM:
 		fate = "detached and kept"
 	case d.Policy.OnDiscard == DiscardDelete:
-		step.Action, step.DataLost, fate = Delete, true, `data is lost (on_discard = "delete")`
+		step.Action = Delete
+		step.DataLost = true
+		fate = `data is lost (on_discard = "delete")`
 	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == ByDetaching:
 		fate = `detached and kept (on_discard = "keep")`
 	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == BySaving:
-		step.Save, fate = true, `saved as an image, then detached (on_discard = "keep")`
+		step.Save = true
+		fate = `saved as an image, then detached (on_discard = "keep")`
 	default:
 		d.refuseDiscard(k)
 	}
@@ -97,7 +102,8 @@ func (d *differ) refuseDiscard(k *disk) {
 	if k.bySize {
 		wayOut += " The disk was " + matchedBySize + "."
 	}
-	d.refuse(CauseDiscard, NoBlock, "%s (%s) would be removed, and its data lost: %s. %s", k.describe(), k.Size, edit, wayOut)
+	d.refuse(CauseDiscard, NoBlock, "%s (%s) would be removed, and its data lost: %s. %s",
+		k.describe(), k.Size, edit, wayOut)
 }
 
 // Destroy tells what destroying a VM does to each of its disks, whoever owns
@@ -107,18 +113,22 @@ func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 	var steps []Step
 	var dying []string
 	for _, k := range newDiffer(Input{Disks: disks}).disks {
-		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size, Reason: k.Size.String() + ", kept and left behind"}
+		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
+		step.Reason = k.Size.String() + ", kept and left behind"
 		if k.DiesWithVM {
-			step.Action, step.DataLost, step.Reason = Delete, true, k.Size.String()+", data is lost"
+			step.Action = Delete
+			step.DataLost = true
+			step.Reason = k.Size.String() + ", data is lost"
 			dying = append(dying, fmt.Sprintf("%s (%s)", k.describe(), k.Size))
 		}
 		steps = append(steps, step)
 	}
 	if len(dying) > 0 && policy.OnDestroy == Refuse {
-		return steps, Refusals{{CauseDestroy, NoBlock, fmt.Sprintf(
-			`on_destroy is "error", and the data of %s would be lost. To allow that, set on_destroy = "warn" in the resource's disk_policy and apply it before destroying.`+
-				" To keep a resource that is tainted, run `terraform untaint`.",
-			strings.Join(dying, ", "))}}
+		message := fmt.Sprintf(`on_destroy is "error", and the data of %s would be lost. `+
+			`To allow that, set on_destroy = "warn" in the resource's disk_policy and apply it before destroying. `+
+			"To keep a resource that is tainted, run `terraform untaint`.",
+			strings.Join(dying, ", "))
+		return steps, Refusals{{CauseDestroy, NoBlock, message}}
 	}
 	return steps, nil
 }

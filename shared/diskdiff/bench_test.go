@@ -55,14 +55,17 @@ var scalingCases = []struct {
 	{"twins-grow", "grow", func(n int) Input { return edit(words(1, n, "3"), words(1, n, "4")) }},
 	{"twins-one-grows", "grow", func(n int) Input { return edit(words(1, n, "3"), "4 "+words(1, n-1, "3")) }},
 	{"reorder", "", func(n int) Input { return edit(words(1, n, "#"), reversed(words(1, n, "#"))) }},
-	{"reorder-by-settings", "", func(n int) Input { return edit(words(1, n, "3{t#}"), reversed(words(1, n, "3{t#}"))) }},
+	{"reorder-by-settings", "", func(n int) Input {
+		return edit(words(1, n, "3{t#}"), reversed(words(1, n, "3{t#}")))
+	}},
 	{"additions", "add", func(n int) Input { return edit(words(1, n/2, "3"), words(1, n/2, "4 3")) }},
 	{"removals", "lost", func(n int) Input { return edit(words(1, n, "#"), words(1, n/2, "#")) }},
 	{"swaps-in-place", "add", func(n int) Input { return edit(words(1, n, "3@d#/x"), words(1, n, "3@d#/y")) }},
 	{"ambiguous-ladder", "ambiguous", func(n int) Input { return edit(words(1, n, "#"), words(2, n, "#")) }},
 	{"ambiguous-twins", "ambiguous", func(n int) Input { return edit(words(1, n, "3"), words(1, n-1, "3")) }},
 	{"outgrown-twins", "grow", func(n int) Input {
-		return edit(words(1, n/2, "3")+words(1, n/4, "3(4)")+words(1, n/4, "3"), words(1, n/4, "4")+words(1, n-n/4, "3"))
+		return edit(words(1, n/2, "3")+words(1, n/4, "3(4)")+words(1, n/4, "3"),
+			words(1, n/4, "4")+words(1, n-n/4, "3"))
 	}},
 	{"outgrown-chain", "ambiguous", func(n int) Input {
 		return edit(outgrown(n/2)+words(1, n/2, "#"), reversed(words(1, n, "#")))
@@ -70,7 +73,8 @@ var scalingCases = []struct {
 	{"outgrown-dead-ends", "", func(n int) Input {
 		// Each of the last disks searches the whole chain in vain before it finds its place.
 		last := words(1000, n/4, "#(2000)") + words(1000, n/4, "1(#)")
-		return edit(fmt.Sprintf("%d ", n/2)+outgrown(n/2-1)+last, words(1, n/4, "2000")+words(1000, n/4, "#")+words(1, n/2, "#"))
+		return edit(fmt.Sprintf("%d ", n/2)+outgrown(n/2-1)+last,
+			words(1, n/4, "2000")+words(1000, n/4, "#")+words(1, n/2, "#"))
 	}},
 	{"unknown-sizes", "", func(n int) Input { return edit(words(1, n, "3"), words(1, n, "?")) }},
 	{"unknown-sources", "", func(n int) Input { return edit(words(1, n, "3/s#"), words(1, n, "3/?")) }},
@@ -80,7 +84,9 @@ var scalingCases = []struct {
 	{"imported-twins", "", func(n int) Input {
 		return standingAll(Imported, edit(words(1, n, "3{t#}"), reversed(words(1, n, "3{t#}"))))
 	}},
-	{"imported-unreported", "modify", func(n int) Input { return standingAll(Imported, edit(words(1, n, "3"), words(1, n, "3{t#}"))) }},
+	{"imported-unreported", "modify", func(n int) Input {
+		return standingAll(Imported, edit(words(1, n, "3"), words(1, n, "3{t#}")))
+	}},
 	{"claimed-twins", "", func(n int) Input { return standingAll(Marked, edit(words(1, n, "3"), words(1, n, "3"))) }},
 	{"claimed-by-settings", "", func(n int) Input {
 		return standingAll(Marked, edit(words(1, n, "3{t#}"), reversed(words(1, n, "3{t#}"))))

@@ -11,35 +11,35 @@ import (
 // contradicts none of them.
 type catalog struct {
 	disks   []*disk
-	shelves []*shelf
+	buckets []*bucket
 }
 
-// shelf holds the disks for which the cloud reports the same settings.
-type shelf struct {
+// bucket holds the disks for which the cloud reports the same settings.
+type bucket struct {
 	reported []string
 	members  []int
 	// indexes has an index for each choice of what to compare, made on first use.
-	indexes map[look]map[look]*[]int
+	indexes map[signature]map[signature]*[]int
 }
 
-// look is a size and the values of some settings. As the key of an index it is
+// signature is a size and the values of some settings. As the key of an index it is
 // whether the size counts, as 1 or 0, and the names of those settings.
-type look struct {
+type signature struct {
 	size     Size
 	settings string
 }
 
 func newCatalog(disks []*disk) *catalog {
 	c := &catalog{disks: disks}
-	shelves := map[string]*shelf{}
+	buckets := map[string]*bucket{}
 	for i, k := range disks {
 		names := slices.Sorted(maps.Keys(k.Settings))
 		key := strings.Join(names, "\x00")
-		if shelves[key] == nil {
-			shelves[key] = &shelf{reported: names, indexes: map[look]map[look]*[]int{}}
-			c.shelves = append(c.shelves, shelves[key])
+		if buckets[key] == nil {
+			buckets[key] = &bucket{reported: names, indexes: map[signature]map[signature]*[]int{}}
+			c.buckets = append(c.buckets, buckets[key])
 		}
-		shelves[key].members = append(shelves[key].members, i)
+		buckets[key].members = append(buckets[key].members, i)
 	}
 	return c
 }
@@ -48,7 +48,7 @@ func newCatalog(disks []*disk) *catalog {
 func (c *catalog) reported(settings map[string]string) map[string]string {
 	kept := maps.Clone(settings)
 	maps.DeleteFunc(kept, func(name, _ string) bool {
-		return !slices.ContainsFunc(c.shelves, func(s *shelf) bool { return slices.Contains(s.reported, name) })
+		return !slices.ContainsFunc(c.buckets, func(s *bucket) bool { return slices.Contains(s.reported, name) })
 	})
 	return kept
 }
@@ -56,21 +56,21 @@ func (c *catalog) reported(settings map[string]string) map[string]string {
 // showing returns ascending lists of the disks that show the size, unless that
 // is 0, and the settings.
 func (c *catalog) showing(size Size, settings map[string]string) (lists []*[]int) {
-	for _, s := range c.shelves {
+	for _, s := range c.buckets {
 		names := slices.DeleteFunc(slices.Clone(s.reported), func(name string) bool { return settings[name] == "" })
-		compared := look{min(size, 1), strings.Join(names, "\x00")}
-		lookOf := func(size Size, settings map[string]string) look {
+		compared := signature{min(size, 1), strings.Join(names, "\x00")}
+		signatureOf := func(size Size, settings map[string]string) signature {
 			values := make([]string, len(names))
 			for i, name := range names {
 				values[i] = settings[name]
 			}
-			return look{size * compared.size, strings.Join(values, "\x00")}
+			return signature{size * compared.size, strings.Join(values, "\x00")}
 		}
 		index := s.indexes[compared]
 		if index == nil {
-			index = map[look]*[]int{}
+			index = map[signature]*[]int{}
 			for _, i := range s.members {
-				key := lookOf(c.disks[i].Size, c.disks[i].Settings)
+				key := signatureOf(c.disks[i].Size, c.disks[i].Settings)
 				if index[key] == nil {
 					index[key] = new([]int)
 				}
@@ -78,7 +78,7 @@ func (c *catalog) showing(size Size, settings map[string]string) (lists []*[]int
 			}
 			s.indexes[compared] = index
 		}
-		if list := index[lookOf(size, settings)]; list != nil {
+		if list := index[signatureOf(size, settings)]; list != nil {
 			lists = append(lists, list)
 		}
 	}

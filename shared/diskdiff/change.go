@@ -38,7 +38,8 @@ func (d *differ) judgePair(k *disk, b *block) {
 		if !k.Standing.HasBlock() {
 			from = k.Source
 		}
-		v = verdict{swap: fmt.Sprintf("its source changes from %s to %s", from, b.Source), newBoot: true, newSource: true}
+		why := fmt.Sprintf("its source changes from %s to %s", from, b.Source)
+		v = verdict{swap: why, newBoot: true, newSource: true}
 	default:
 		d.judgeSize(k, b, &v)
 		d.judgeSettings(k, b, &v)
@@ -50,7 +51,8 @@ func (d *differ) judgePair(k *disk, b *block) {
 	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v):
 		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
 	case v.couldSwap != "" && !k.Boot:
-		k.block, b.disk, b.aside, b.undecided = nil, nil, true, true
+		unpair(k, b)
+		b.leaveUndecided()
 		d.await(k)
 	default:
 		if !k.Standing.HasBlock() {
@@ -77,15 +79,19 @@ func (d *differ) swapReplaces(k *disk, v verdict) bool {
 func (d *differ) swap(k *disk, b *block, v verdict) {
 	switch {
 	case !k.ours() && (k.Standing != Builtin || !k.Boot || !v.newBoot):
-		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. Describe the disk as it is, in a block with a label, apply, and then edit.",
+		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. "+
+			"Describe the disk as it is, in a block with a label, apply, and then edit.",
 			k.describe(), b.name(), v.swap)
 	case d.swapReplaces(k, v):
 		d.replace("%s needs a new disk: %s", k.describe(), v.swap)
 	case k.Boot:
-		d.refuse(CauseDiscard, b.index, "The boot disk %s (%s) cannot be changed in place: %s. It is never pulled from its VM. "+
-			`Undo the edit, or set on_discard = "delete" in disk_policy to replace the VM.`, k.describe(), k.Size, v.swap)
+		d.refuse(CauseDiscard, b.index, "The boot disk %s (%s) cannot be changed in place: %s. "+
+			"It is never pulled from its VM. "+
+			`Undo the edit, or set on_discard = "delete" in disk_policy to replace the VM.`,
+			k.describe(), k.Size, v.swap)
 	default:
-		k.block, b.disk, k.swapped = nil, nil, v.swap
+		unpair(k, b)
+		k.swapped = v.swap
 	}
 }
 
@@ -98,13 +104,16 @@ func (d *differ) judgeSize(k *disk, b *block, v *verdict) {
 		}
 	case b.Size == UnknownSize:
 		if d.Policy.OnShrink == ShrinkReplace && k.ours() && k.Block.Size > 0 && !k.Reattaches {
-			v.couldSwap, v.newBoot = `its size is not known until apply, and on_shrink is "replace"`, true
+			v.couldSwap = `its size is not known until apply, and on_shrink is "replace"`
+			v.newBoot = true
 		}
 	case b.Size > k.Size:
 		step := Step{Action: Grow, Disk: k.ID, Block: b.index, From: k.Size, To: b.Size}
 		what := fmt.Sprintf("%s -> %s", k.Size, b.Size)
-		if cost := d.Rules.cost(Edit{Action: Grow, Disk: k.Disk, Block: b.Block}); d.inPlace(k, b, v, "size "+what, cost) {
-			step.Downtime, step.Reason = cost.Method == Offline, what+", "+manner(cost)
+		cost := d.Rules.cost(Edit{Action: Grow, Disk: k.Disk, Block: b.Block})
+		if d.inPlace(k, b, v, "size "+what, cost) {
+			step.Downtime = cost.Method == Offline
+			step.Reason = what + ", " + manner(cost)
 			v.steps = append(v.steps, step)
 		}
 	case b.Size > 0 && b.Size < k.Size:
@@ -121,24 +130,30 @@ func (d *differ) judgeShrink(k *disk, b *block, v *verdict) {
 			Text: fmt.Sprintf("grown outside Terraform: it has %s, and the configuration says %s", k.Size, b.Size)})
 		return
 	}
-	wayOut := fmt.Sprintf(`Set the size to %s or more, or set on_shrink in disk_policy: "ignore" treats the size as a floor, and "replace" makes a new, smaller disk.`, k.Size)
+	wayOut := fmt.Sprintf(`Set the size to %s or more, or set on_shrink in disk_policy: `+
+		`"ignore" treats the size as a floor, and "replace" makes a new, smaller disk.`, k.Size)
 	if d.Policy.OnShrink == ShrinkReplace {
 		if k.ours() && b.Size < k.Block.Size && !k.Reattaches {
-			v.swap, v.newBoot = fmt.Sprintf(`it shrinks from %s to %s (on_shrink = "replace")`, k.Size, b.Size), true
+			v.swap = fmt.Sprintf(`it shrinks from %s to %s (on_shrink = "replace")`, k.Size, b.Size)
+			v.newBoot = true
 			return
 		}
-		wayOut = fmt.Sprintf(`on_shrink = "replace" applies only to an edit that lowers the configured size of a disk that can be made anew. `+
+		wayOut = fmt.Sprintf(`on_shrink = "replace" applies only to an edit that lowers the configured size `+
+			`of a disk that can be made anew. `+
 			`Set the size to %s or more, or set on_shrink = "ignore".`, k.Size)
 	}
 	if k.bySize {
 		wayOut += " The disk was " + matchedBySize + "."
 	}
-	v.refusals = append(v.refusals, Refusal{CauseShrink, b.index,
-		fmt.Sprintf("%s has %s and cannot shrink to %s. %s", k.describe(), k.Size, b.Size, wayOut)})
+	message := fmt.Sprintf("%s has %s and cannot shrink to %s. %s", k.describe(), k.Size, b.Size, wayOut)
+	v.refusals = append(v.refusals, Refusal{CauseShrink, b.index, message})
 }
 
 func (d *differ) moves(k *disk, b *block) bool {
-	return b.Device != "" && d.Rules.slot(b.Device) != d.Rules.slot(k.Device) && (!k.Ignored || b.Device != k.Block.Device)
+	if b.Device == "" || k.Ignored && b.Device == k.Block.Device {
+		return false
+	}
+	return d.Rules.slot(b.Device) != d.Rules.slot(k.Device)
 }
 
 func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
@@ -162,14 +177,16 @@ func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
 				d.replace("%s of %s is not known until apply, and %s", c.Setting, k.describe(), cost.Why)
 			}
 		case d.inPlace(k, b, v, what, cost):
-			step.Changes, reasons = append(step.Changes, c.Change), append(reasons, what)
+			step.Changes = append(step.Changes, c.Change)
+			reasons = append(reasons, what)
 			if cost.Method == Offline {
 				slowest = cost
 			}
 		}
 	}
 	if len(step.Changes) > 0 {
-		step.Downtime, step.Reason = slowest.Method == Offline, strings.Join(append(reasons, manner(slowest)), ", ")
+		step.Downtime = slowest.Method == Offline
+		step.Reason = strings.Join(append(reasons, manner(slowest)), ", ")
 		v.steps = append(v.steps, step)
 	}
 }
@@ -185,7 +202,8 @@ func (d *differ) differences(k *disk, b *block) (found []difference) {
 		found = append(found, difference{Change: Change{DeviceSetting, k.Device, b.Device}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Settings)) {
-		wanted, applied := b.Settings[name], k.Block.Settings[name]
+		wanted := b.Settings[name]
+		applied := k.Block.Settings[name]
 		if k.Standing == Unfinished {
 			applied = ""
 		}
@@ -193,16 +211,30 @@ func (d *differ) differences(k *disk, b *block) (found []difference) {
 		if !reported {
 			has = applied
 		}
-		if wanted != "" && wanted != has && (!k.Ignored || wanted != k.Block.Settings[name]) {
-			found = append(found, difference{Change{name, has, wanted}, k.ours() && wanted == applied, !reported && k.Standing != Managed})
+		ignored := k.Ignored && wanted == k.Block.Settings[name]
+		if wanted == "" || wanted == has || ignored {
+			continue
 		}
+		found = append(found, difference{
+			Change:   Change{name, has, wanted},
+			drift:    k.ours() && wanted == applied,
+			doubtful: !reported && k.Standing != Managed,
+		})
+	}
+	d.remarkOnDroppedSettings(k, b)
+	return found
+}
+
+func (d *differ) remarkOnDroppedSettings(k *disk, b *block) {
+	if k.Standing != Managed || b.Source != k.Block.Source {
+		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(k.Block.Settings)) {
-		if k.Standing == Managed && b.Settings[name] == "" && k.Block.Settings[name] != "" && b.Source == k.Block.Source && !slices.Contains(d.Filled, name) {
+		dropped := b.Settings[name] == "" && k.Block.Settings[name] != ""
+		if dropped && !slices.Contains(d.Filled, name) {
 			d.remark(k, "%s is no longer set, and the disk keeps the value that it has", name)
 		}
 	}
-	return found
 }
 
 // inPlace reports whether an edit takes a step, and records any other outcome.
@@ -217,7 +249,8 @@ func (d *differ) inPlace(k *disk, b *block, v *verdict, what string, cost Cost) 
 	case Replace:
 		d.replace("%s changes (%s): %s", k.describe(), what, cost.Why)
 	case Impossible:
-		v.refusals = append(v.refusals, Refusal{CauseImpossible, b.index, fmt.Sprintf("%s cannot be changed (%s): %s.", k.describe(), what, cost.Why)})
+		message := fmt.Sprintf("%s cannot be changed (%s): %s.", k.describe(), what, cost.Why)
+		v.refusals = append(v.refusals, Refusal{CauseImpossible, b.index, message})
 	case Moot:
 		if cost.Why != "" {
 			d.remark(k, "%s needs no call: %s", what, cost.Why)

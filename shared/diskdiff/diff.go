@@ -113,7 +113,8 @@ func newDiffer(in Input) *differ {
 	for _, given := range in.Disks {
 		k := &disk{Disk: given}
 		if !k.Standing.HasBlock() {
-			k.Block, k.Position = Block{}, MaxDisks
+			k.Block = Block{}
+			k.Position = MaxDisks
 		}
 		d.disks = append(d.disks, k)
 		d.byID[k.ID] = k
@@ -131,7 +132,22 @@ func (k *disk) free() bool  { return k.block == nil && !k.aside }
 func (b *block) free() bool { return b.disk == nil && !b.aside }
 
 // join pairs a disk with a block, by a rule that is named for logs.
-func join(k *disk, b *block, rule string) { k.block, b.disk, b.pairedBy = b, k, rule }
+func join(k *disk, b *block, rule string) {
+	k.block = b
+	b.disk = k
+	b.pairedBy = rule
+}
+
+func unpair(k *disk, b *block) {
+	k.block = nil
+	b.disk = nil
+}
+
+// leaveUndecided takes a block out of the judging until its values are known.
+func (b *block) leaveUndecided() {
+	b.aside = true
+	b.undecided = true
+}
 
 func (d *differ) refuse(cause Cause, block int, format string, args ...any) {
 	d.refusals = append(d.refusals, Refusal{cause, block, fmt.Sprintf(format, args...)})

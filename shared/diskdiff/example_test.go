@@ -56,7 +56,57 @@ func ExampleRules() {
 		}
 		return diskdiff.Cost{Method: diskdiff.Online}
 	}}
-	plan, _ := diskdiff.Diff(diskdiff.Input{Disks: attached(diskdiff.GiB), Blocks: []diskdiff.Block{{Size: 1536 * diskdiff.MiB}}, Rules: rules})
+	plan, _ := diskdiff.Diff(diskdiff.Input{
+		Disks:  attached(diskdiff.GiB),
+		Blocks: []diskdiff.Block{{Size: 1536 * diskdiff.MiB}},
+		Rules:  rules,
+	})
 	fmt.Println(plan.Steps[0].Reason)
 	// Output: 1 GiB -> 1536 MiB, OFFLINE: this cloud grows only detached disks
+}
+
+func ExampleSideEffect() {
+	plan, _ := diskdiff.Diff(diskdiff.Input{
+		Disks: []diskdiff.Disk{{ID: "root", Size: 10 * diskdiff.GiB, Boot: true, Standing: diskdiff.Builtin}},
+		SideEffects: []diskdiff.SideEffect{{
+			Kind: diskdiff.Resized, Disk: "root", Setting: "flavor_id",
+			From: 10 * diskdiff.GiB, To: 20 * diskdiff.GiB, Why: "with the flavor",
+		}},
+	})
+	fmt.Println(len(plan.Steps), "steps to take")
+	for _, step := range plan.SideEffects {
+		fmt.Println(step.Disk, step.Action, step.Reason)
+	}
+	// Output:
+	// 0 steps to take
+	// root grow 10 GiB -> 20 GiB, with the flavor
+}
+
+func ExamplePlan_pairedBy() {
+	disks := attached(diskdiff.GiB, diskdiff.GiB)
+	disks[0].Block.Label = "logs"
+	plan, _ := diskdiff.Diff(diskdiff.Input{
+		Disks:  disks,
+		Blocks: []diskdiff.Block{{Device: "vdc"}, {Label: "logs"}},
+	})
+	for i, pairing := range plan.Blocks {
+		fmt.Println(pairing.Disk, "by", plan.PairedBy[i])
+	}
+	// Output:
+	// vol-1 by device
+	// vol-0 by label
+}
+
+func ExampleStanding_foreign() {
+	for _, standing := range []diskdiff.Standing{diskdiff.Unmanaged, diskdiff.Foreign} {
+		_, err := diskdiff.Diff(diskdiff.Input{
+			Disks:  []diskdiff.Disk{{ID: "vol-0", Device: "vdb", Size: diskdiff.GiB, Standing: standing}},
+			Blocks: []diskdiff.Block{{Device: "vdb", Size: diskdiff.GiB}},
+			Rules:  diskdiff.Rules{ClaimByDevice: true},
+		})
+		fmt.Println("refused:", err != nil)
+	}
+	// Output:
+	// refused: false
+	// refused: true
 }

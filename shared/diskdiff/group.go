@@ -56,8 +56,10 @@ func (d *differ) pairGroup(g *group) {
 	coming := slices.IndexFunc(g.blocks, func(b *block) bool { return b.Label != "" })
 	if going >= 0 && coming >= 0 {
 		d.refuseGroup(g, fmt.Sprintf(
-			"The label %q goes and the label %q comes, on disks of one source. That may be a rename, or one disk removed and another added.\n\n"+
-				"To rename, drop the old label, apply, and then add the new one. To swap the disks, remove the old block, apply, and then add the new one.",
+			"The label %q goes and the label %q comes, on disks of one source. "+
+				"That may be a rename, or one disk removed and another added.\n\n"+
+				"To rename, drop the old label, apply, and then add the new one. "+
+				"To swap the disks, remove the old block, apply, and then add the new one.",
 			g.disks[going].Block.Label, g.blocks[coming].Label))
 		return
 	}
@@ -85,18 +87,18 @@ func (d *differ) remarkOnTwins(g *group) {
 		return
 	}
 	// An imported disk's own block has settings that the user's may leave out.
-	lookOf := func(k *disk) look {
+	signatureOf := func(k *disk) signature {
 		if k.block == nil {
-			return look{}
+			return signature{}
 		}
-		return look{k.Size, k.block.settingsKey()}
+		return signature{k.Size, k.block.settingsKey()}
 	}
-	alike := make(map[look]int, len(g.disks))
+	alike := make(map[signature]int, len(g.disks))
 	for _, k := range g.disks {
-		alike[lookOf(k)]++
+		alike[signatureOf(k)]++
 	}
 	for _, k := range g.disks {
-		if isNew(k) && alike[lookOf(k)] > 1 {
+		if isNew(k) && alike[signatureOf(k)] > 1 {
 			d.remark(k, "matched with %s by order, among equal disks", k.block.name())
 		}
 	}
@@ -104,7 +106,8 @@ func (d *differ) remarkOnTwins(g *group) {
 
 func (g *group) simplestReading() (matching, bool) {
 	for _, like := range []likeness{verbatim, identical} {
-		if reading := g.match(like); g.settles(reading) {
+		reading := g.match(like)
+		if g.settles(reading) {
 			return reading, !g.hasSpareTwin(reading, like)
 		}
 	}
@@ -159,7 +162,8 @@ func (g *group) inOrder() (matching, bool) {
 	}
 	// A reorder is still a reorder when a setting changes with it, so sizes alone count too.
 	for _, like := range []likeness{identical, sameSize} {
-		classes, unchanged := g.classify(like), 0
+		classes := g.classify(like)
+		unchanged := 0
 		for i := range g.disks {
 			if slices.Contains(classes.ofDisk[i], classes.ofBlock[i]) {
 				unchanged++
@@ -202,11 +206,13 @@ func (g *group) explainAmbiguity() string {
 			other[i] = max(i+shift, unmatched)
 		}
 	}
-	wayOut := "Put the blocks back as they were, give each a label, and apply: that changes no disk. Then make the edit."
+	wayOut := "Put the blocks back as they were"
 	if g.disks[0].Standing == Imported {
-		wayOut = "Write a block for each of these disks as it is, in this order, give each a label, and apply: that changes no disk. Then make the edit."
+		wayOut = "Write a block for each of these disks as it is, in this order"
 	}
-	return fmt.Sprintf("The edit to the disks of one source (%s) can be read in more than one way:\n\n  - %s\n  - %s\n\n%s",
+	return fmt.Sprintf("The edit to the disks of one source (%s) can be read in more than one way:\n\n"+
+		"  - %s\n  - %s\n\n"+
+		"%s, give each a label, and apply: that changes no disk. Then make the edit.",
 		g.source, g.describe(byOrder), g.describe(other), wayOut)
 }
 
@@ -218,7 +224,8 @@ func (g *group) describe(m matching) string {
 			what = "becomes unmanaged"
 		}
 		if m[i] != unmatched {
-			switch size := g.blocks[m[i]].Size; {
+			size := g.blocks[m[i]].Size
+			switch {
 			case size == 0 || size == k.Size || size == k.Block.Size:
 				what = fmt.Sprintf("stays, as the block at index %d", g.blocks[m[i]].index)
 			case size > k.Size:

@@ -14,14 +14,16 @@ func (d *differ) judge() {
 		}
 	}
 	// A block that is not known yet may turn out to claim any marked disk.
-	contested := len(marked.sources) > 0 && slices.ContainsFunc(d.blocks, func(b *block) bool { return b.disk == nil && (b.undecided || !b.known()) })
+	mayClaim := func(b *block) bool { return b.disk == nil && (b.undecided || !b.known()) }
+	contested := len(marked.sources) > 0 && slices.ContainsFunc(d.blocks, mayClaim)
 	var added []*block
 	for _, b := range d.blocks {
 		if b.free() && contested {
-			b.aside, b.undecided = true, true
+			b.leaveUndecided()
 		}
 		if b.free() {
-			if d.claim(b, marked); b.disk != nil {
+			d.claim(b, marked)
+			if b.disk != nil {
 				d.judgePair(b.disk, b)
 			}
 		}
@@ -31,7 +33,8 @@ func (d *differ) judge() {
 		pairing := Pairing{Undecided: b.undecided || !b.known()}
 		rule := ""
 		if b.disk != nil {
-			pairing.Disk, rule = b.disk.ID, b.pairedBy
+			pairing.Disk = b.disk.ID
+			rule = b.pairedBy
 		}
 		d.plan.Blocks = append(d.plan.Blocks, pairing)
 		d.plan.PairedBy = append(d.plan.PairedBy, rule)
@@ -42,18 +45,20 @@ func (d *differ) judge() {
 	var removals []Step
 	for _, k := range d.disks {
 		if k.free() && k.Standing.HasBlock() {
-			if step, ok := d.judgeRemoval(k); ok {
+			step, needed := d.judgeRemoval(k)
+			if needed {
 				removals = append(removals, step)
 			}
 		}
 	}
-	d.schedule(added, removals)
+	holders := d.holders()
+	d.schedule(added, removals, holders)
+	d.refuseBlockedMoves(holders)
 }
 
 // schedule judges the additions, and puts them and the removals after the
 // changes. A removal comes early only when an addition needs what it frees.
-func (d *differ) schedule(added []*block, removals []Step) {
-	holders := d.holders()
+func (d *differ) schedule(added []*block, removals []Step, holders holders) {
 	removalOf := make(map[string]int, len(removals))
 	for i, step := range removals {
 		removalOf[step.Disk] = i
@@ -73,13 +78,15 @@ func (d *differ) schedule(added []*block, removals []Step) {
 				continue
 			}
 			if k.Reattaches && k.Source == b.Source {
-				removals[i].Downtime, step.Downtime = true, true
+				step.Downtime = true
+				removals[i].Downtime = true
 				removals[i].Reason += "; offline until it is attached again"
 			}
 			if !early[i] {
 				waiting = append(waiting, removals[i])
 			}
-			early[i], waits = true, true
+			early[i] = true
+			waits = true
 		}
 		if waits {
 			waiting = append(waiting, step)
@@ -93,13 +100,19 @@ func (d *differ) schedule(added []*block, removals []Step) {
 			d.plan.Steps = append(d.plan.Steps, step)
 		}
 	}
+}
 
+// refuseBlockedMoves refuses to move a disk to a device that another one has.
+func (d *differ) refuseBlockedMoves(holders holders) {
 	for _, b := range d.blocks {
-		if b.disk != nil && d.moves(b.disk, b) {
-			if k := holders.slots[d.Rules.slot(b.Device)]; k != nil {
-				d.refuse(CauseImpossible, b.index, "%s cannot move to %s while %s is there. Free that device in one apply, and move the disk in the next.",
-					b.disk.describe(), b.Device, k.describe())
-			}
+		if b.disk == nil || !d.moves(b.disk, b) {
+			continue
+		}
+		holder := holders.slots[d.Rules.slot(b.Device)]
+		if holder != nil {
+			d.refuse(CauseImpossible, b.index, "%s cannot move to %s while %s is there. "+
+				"Free that device in one apply, and move the disk in the next.",
+				b.disk.describe(), b.Device, holder.describe())
 		}
 	}
 }
@@ -126,20 +139,25 @@ func (d *differ) holders() holders {
 }
 
 func (h holders) inTheWayOf(b *block, rules Rules) (disks []*disk) {
-	if k := h.sources[b.Source]; k != nil && !k.aside {
-		disks = append(disks, k)
+	bySource := h.sources[b.Source]
+	if bySource != nil && !bySource.aside {
+		disks = append(disks, bySource)
 	}
-	if k := h.slots[rules.slot(b.Device)]; k != nil && !k.aside && !slices.Contains(disks, k) {
-		// A disk that moves away has done so before anything is added.
-		if k.block == nil || k.block.Device == "" || rules.slot(k.block.Device) == rules.slot(k.Device) {
-			disks = append(disks, k)
-		}
+	k := h.slots[rules.slot(b.Device)]
+	if k == nil || k.aside || k == bySource {
+		return disks
+	}
+	// A disk that moves away has done so before anything is added.
+	movesAway := k.block != nil && k.block.Device != "" && rules.slot(k.block.Device) != rules.slot(k.Device)
+	if !movesAway {
+		disks = append(disks, k)
 	}
 	return disks
 }
 
 func (d *differ) refuseTaken(b *block, k *disk) {
-	owner := "which belongs to no block of this resource and is left alone. If it is meant to be this block's disk, import the VM anew. " +
+	owner := "which belongs to no block of this resource and is left alone. " +
+		"If it is meant to be this block's disk, import the VM anew. " +
 		"Otherwise detach it first, or choose another"
 	if k.block != nil {
 		owner = "which belongs to " + k.block.name() + ". Choose another"
@@ -148,7 +166,8 @@ func (d *differ) refuseTaken(b *block, k *disk) {
 	if b.Device == "" || d.Rules.slot(b.Device) != d.Rules.slot(k.Device) {
 		what = "source"
 	}
-	d.refuse(CauseImpossible, b.index, "The %s of %s is held by the disk %s (id %s, %s), %s %s.", what, b.name(), k.Name(), k.ID, k.Size, owner, what)
+	d.refuse(CauseImpossible, b.index, "The %s of %s is held by the disk %s (id %s, %s), %s %s.",
+		what, b.name(), k.Name(), k.ID, k.Size, owner, what)
 }
 
 func (d *differ) judgeDowntime() {
@@ -170,7 +189,9 @@ func (d *differ) judgeDowntime() {
 func (d *differ) judgeFixed() {
 	// Writing or dropping a block for the boot disk that the VM has anyway is no edit.
 	restates := func(b Block) bool {
-		return b.Fixed && b.Boot && slices.ContainsFunc(d.disks, func(k *disk) bool { return k.Boot && k.Standing == Builtin && k.Source == b.Source })
+		return b.Fixed && b.Boot && slices.ContainsFunc(d.disks, func(k *disk) bool {
+			return k.Boot && k.Standing == Builtin && k.Source == b.Source
+		})
 	}
 	oneSided := slices.ContainsFunc(d.Fixed, restates) != slices.ContainsFunc(d.Blocks, restates)
 	keys := func(blocks []Block) (keys []string) {

@@ -34,13 +34,15 @@ func (m matching) filled(blocks int) matching {
 	if len(m) == blocks {
 		return m
 	}
-	taken, j := m.taken(blocks), 0
+	taken := m.taken(blocks)
+	j := 0
 	for i := range m {
 		for j < blocks && taken[j] {
 			j++
 		}
 		if m[i] == unmatched && j < blocks {
-			m[i], taken[j] = j, true
+			m[i] = j
+			taken[j] = true
 		}
 	}
 	return m
@@ -74,18 +76,18 @@ func (g *group) classify(like likeness) classes {
 		imported = newCatalog(g.disks)
 	}
 	onlyImported := imported != nil && !slices.ContainsFunc(g.disks, func(k *disk) bool { return !isImported(k) })
-	keyOf := func(size Size, b Block) look {
+	keyOf := func(size Size, b Block) signature {
 		if like == sameSize {
-			return look{size: size}
+			return signature{size: size}
 		}
 		if onlyImported {
 			// What the cloud does not report tells no imported disk from another.
 			b.Settings = imported.reported(b.Settings)
 		}
-		return look{size, b.settingsKey()}
+		return signature{size, b.settingsKey()}
 	}
 	c := classes{ofBlock: newMatching(len(g.blocks)), ofDisk: make([][]int, len(g.disks))}
-	index := map[look]int{}
+	index := map[signature]int{}
 	for j, b := range g.blocks {
 		// A device that is still unpaired here is one that none of these disks has.
 		if b.Device != "" || !b.known() || like == verbatim && b.Label != "" {
@@ -98,7 +100,8 @@ func (g *group) classify(like likeness) classes {
 			index[id] = class
 			c.members = append(c.members, nil)
 		}
-		c.ofBlock[j], c.members[class] = class, append(c.members[class], j)
+		c.ofBlock[j] = class
+		c.members[class] = append(c.members[class], j)
 	}
 	if imported != nil {
 		g.classifyImported(c, imported, like)
@@ -108,13 +111,16 @@ func (g *group) classify(like likeness) classes {
 			continue
 		}
 		id := keyOf(0, k.Block)
-		for _, id.size = range slices.Compact([]Size{k.Block.Size, k.Size}) {
-			if class, seen := index[id]; seen {
-				c.ofDisk[i] = append(c.ofDisk[i], class)
-				// A block that stands in its place as it was has not gone elsewhere to write its real size.
-				if i < len(g.blocks) && id.size == k.Block.Size && class == c.ofBlock[i] {
-					break
-				}
+		for _, size := range slices.Compact([]Size{k.Block.Size, k.Size}) {
+			id.size = size
+			class, seen := index[id]
+			if !seen {
+				continue
+			}
+			c.ofDisk[i] = append(c.ofDisk[i], class)
+			// A block that stands in its place as it was has not gone elsewhere to write its real size.
+			if i < len(g.blocks) && size == k.Block.Size && class == c.ofBlock[i] {
+				break
 			}
 		}
 	}
@@ -159,7 +165,8 @@ func (g *group) match(like likeness) matching {
 // subsequence pairs every disk without changing their order, or returns nil.
 // Each disk may take the first n of its classes.
 func (c classes) subsequence(n int) matching {
-	m, j := make(matching, len(c.ofDisk)), 0
+	m := make(matching, len(c.ofDisk))
+	j := 0
 	for i, like := range c.ofDisk {
 		for j < len(c.ofBlock) && !slices.Contains(like[:min(n, len(like))], c.ofBlock[j]) {
 			j++
@@ -178,7 +185,8 @@ func (c classes) subsequence(n int) matching {
 func (c classes) maximum() matching {
 	holders := make([][]int, len(c.members))
 	// A search that fails changes nothing, so what it visited stays visited.
-	visited, search := make([]int, len(c.members)), 1
+	visited := make([]int, len(c.members))
+	search := 1
 	var place func(disk int) bool
 	place = func(disk int) bool {
 		for _, class := range c.ofDisk[disk] {

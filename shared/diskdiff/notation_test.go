@@ -12,7 +12,8 @@ import (
 
 // Tests write a disk or block as label:size(real size)@device/source{type},
 // with sizes in GiB. A leading * marks the boot disk, and ? is an unknown value.
-var notation = regexp.MustCompile(`^(\*)?(?:([\w?]+):)?(\d+|\?)(?:\((\d+)\))?(?:@([\w?]+))?(?:/([\w?]+))?(?:\{([\w?]+)\})?$`)
+var notation = regexp.MustCompile(
+	`^(\*)?(?:([\w?]+):)?(\d+|\?)(?:\((\d+)\))?(?:@([\w?]+))?(?:/([\w?]+))?(?:\{([\w?]+)\})?$`)
 
 func parse(word string) (block Block, realSize Size) {
 	m := notation.FindStringSubmatch(word)
@@ -84,7 +85,8 @@ func outcome(plan Plan, err error) string {
 	if errors.As(err, &refusals) {
 		for _, refusal := range refusals {
 			words = append(words, map[Cause]string{
-				CauseInvalid: "invalid", CauseAmbiguous: "ambiguous", CauseShrink: "no shrink", CauseDiscard: "no discard",
+				CauseInvalid: "invalid", CauseAmbiguous: "ambiguous", CauseShrink: "no shrink",
+				CauseDiscard:  "no discard",
 				CauseDowntime: "no downtime", CauseDestroy: "no destroy", CauseImpossible: "impossible",
 			}[refusal.Cause])
 		}

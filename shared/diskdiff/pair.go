@@ -44,12 +44,14 @@ func (d *differ) pairByKey(
 ) {
 	disks := make(map[string]*disk, len(d.disks))
 	for _, k := range d.disks {
-		if key := ofDisk(k); k.free() && key != "" && disks[key] == nil {
+		key := ofDisk(k)
+		if k.free() && key != "" && disks[key] == nil {
 			disks[key] = k
 		}
 	}
 	for _, b := range d.blocks {
-		if k := disks[ofBlock(b)]; b.free() && k != nil && k.free() && allowed(k, b) {
+		k := disks[ofBlock(b)]
+		if b.free() && k != nil && k.free() && allowed(k, b) {
 			join(k, b, rule)
 		}
 	}
@@ -91,7 +93,8 @@ func (d *differ) pairAsGiven() {
 		if i >= len(d.Paired) {
 			break
 		}
-		if k := d.byID[d.Paired[i]]; k != nil && k.free() {
+		k := d.byID[d.Paired[i]]
+		if k != nil && k.free() {
 			join(k, b, "an earlier plan")
 		}
 	}
@@ -108,7 +111,8 @@ func (d *differ) leftovers() leftovers {
 	bySource := map[Source][]*disk{}
 	for _, k := range d.disks {
 		if k.Standing == Marked {
-			l.slots[d.Rules.slot(k.Device)], bySource[k.Source] = k, append(bySource[k.Source], k)
+			l.slots[d.Rules.slot(k.Device)] = k
+			bySource[k.Source] = append(bySource[k.Source], k)
 		}
 	}
 	for source, disks := range bySource {
@@ -121,13 +125,15 @@ func (d *differ) leftovers() leftovers {
 // made for it, if there is one.
 func (d *differ) claim(b *block, marked leftovers) {
 	var k *disk
-	switch disks := marked.sources[b.Source]; {
+	disks := marked.sources[b.Source]
+	switch {
 	case b.Device != "":
 		k = marked.slots[d.Rules.slot(b.Device)]
 	case b.Source.Kind == Volume:
 		k = d.byID[b.Source.ID]
 	case disks != nil:
-		if k = disks.firstFree(b.Size, b.Settings); k == nil {
+		k = disks.firstFree(b.Size, b.Settings)
+		if k == nil {
 			k = disks.firstFree(b.Size, nil)
 		}
 	}

@@ -110,7 +110,9 @@ func everyVM(n int) []string {
 func TestGrowthOutsideNeverMakesOneEditMisread(t *testing.T) {
 	for _, vm := range slices.Concat(everyVM(2), everyVM(3)) {
 		before, written := disks(vm), blocks(vm)
-		diff := func(edited []Block) (Plan, error) { return Diff(Input{Disks: before, Blocks: edited, Policy: lenient}) }
+		diff := func(edited []Block) (Plan, error) {
+			return Diff(Input{Disks: before, Blocks: edited, Policy: lenient})
+		}
 		unmoved := strings.Fields("1 2 3 4")[:len(before)]
 		for i := range before {
 			for size := GiB; size <= 4*GiB; size += GiB {
@@ -124,7 +126,8 @@ func TestGrowthOutsideNeverMakesOneEditMisread(t *testing.T) {
 					t.Fatalf("%s with %s inserted at %d: got %q, %v", vm, size, i, pairs(plan), err)
 				}
 			}
-			if got := outcome(diff(slices.Delete(slices.Clone(written), i, i+1))); got != "ambiguous" && got != "delete "+before[i].ID+" lost" {
+			got := outcome(diff(slices.Delete(slices.Clone(written), i, i+1)))
+			if got != "ambiguous" && got != "delete "+before[i].ID+" lost" {
 				t.Fatalf("%s without block %d: got %q", vm, i, got)
 			}
 		}
@@ -144,11 +147,13 @@ func TestAChoiceAmongEqualDisksIsRemarkedOn(t *testing.T) {
 		standing            Standing
 		before, after, want string
 	}{
-		{Managed, "3 3 4", "a:3 b:3 c:4", `1: matched with the block labelled "a" by order, among equal disks; 2: matched with the block labelled "b" by order, among equal disks`},
+		{Managed, "3 3 4", "a:3 b:3 c:4", `1: matched with the block labelled "a" by order, among equal disks; ` +
+			`2: matched with the block labelled "b" by order, among equal disks`},
 		{Managed, "3 3", "3 4", ""},
 		{Managed, "3{ssd} 3{hdd}", "a:3{hdd} b:3{ssd}", ""},
 		{Managed, "a:3 b:3", "b:3 a:3", ""},
-		{Imported, "3 3 4", "4 3 3", "1: matched with the block at index 1 by order, among equal disks; 2: matched with the block at index 2 by order, among equal disks"},
+		{Imported, "3 3 4", "4 3 3", "1: matched with the block at index 1 by order, among equal disks; " +
+			"2: matched with the block at index 2 by order, among equal disks"},
 	} {
 		plan, err := Diff(standingAll(c.standing, Input{Disks: disks(c.before), Blocks: blocks(c.after)}))
 		var got []string
@@ -163,7 +168,8 @@ func TestAChoiceAmongEqualDisksIsRemarkedOn(t *testing.T) {
 
 func TestAmbiguityAfterAnImportHasItsOwnWayOut(t *testing.T) {
 	_, err := Diff(standingAll(Imported, Input{Disks: disks("3 3 3"), Blocks: blocks("a:3 b:3")}))
-	if err == nil || !strings.Contains(err.Error(), "becomes unmanaged") || !strings.Contains(err.Error(), "a block for each of these disks") {
+	if err == nil || !strings.Contains(err.Error(), "becomes unmanaged") ||
+		!strings.Contains(err.Error(), "a block for each of these disks") {
 		t.Errorf("got %v", err)
 	}
 }

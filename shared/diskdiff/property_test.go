@@ -45,7 +45,8 @@ func drawBlock(t *rapid.T, others []Block) Block {
 }
 
 func diskFor(id string, position int, b Block) Disk {
-	d := Disk{ID: id, Device: b.Device, Source: b.Source, Size: b.Size, Boot: b.Boot, Settings: b.Settings, DiesWithVM: true, Block: b, Position: position}
+	d := Disk{ID: id, Device: b.Device, Source: b.Source, Size: b.Size, Boot: b.Boot, Settings: b.Settings,
+		DiesWithVM: true, Block: b, Position: position}
 	if d.Device == "" {
 		d.Device = "disk" + id
 	}
@@ -86,7 +87,8 @@ func drawInput(t *rapid.T) Input {
 		}
 		return Cost{}
 	}}
-	in.Policy = Policy{OnShrink: pick(t, ShrinkError, ShrinkIgnore, ShrinkReplace), OnDiscard: pick(t, DiscardDelete, DiscardKeep, DiscardError)}
+	in.Policy = Policy{OnShrink: pick(t, ShrinkError, ShrinkIgnore, ShrinkReplace),
+		OnDiscard: pick(t, DiscardDelete, DiscardKeep, DiscardError)}
 	return in
 }
 
@@ -131,7 +133,8 @@ func TestEachDiskAndBlockIsAccountedForOnce(t *testing.T) {
 			if step.Reason == "" {
 				t.Fatalf("%+v has no reason", step)
 			}
-			if at := slices.IndexFunc(in.Disks, func(d Disk) bool { return d.ID == step.Disk }); step.Block == NoBlock && in.Disks[at].Standing > Unfinished {
+			at := slices.IndexFunc(in.Disks, func(d Disk) bool { return d.ID == step.Disk })
+			if step.Block == NoBlock && in.Disks[at].Standing > Unfinished {
 				t.Fatalf("%+v removes a disk that no block of the user's had", step)
 			}
 		}
@@ -152,7 +155,8 @@ func TestDefaultPolicyLosesNoData(t *testing.T) {
 	forPlans(t, func(in *Input) { in.Policy = Policy{} }, func(t *rapid.T, in Input, plan Plan) {
 		for _, step := range plan.Steps {
 			dies := slices.ContainsFunc(in.Disks, func(d Disk) bool { return d.ID == step.Disk && d.DiesWithVM })
-			if step.DataLost || step.Action == Delete || step.Action == Detach && dies || step.Action == Grow && step.To <= step.From {
+			if step.DataLost || step.Action == Delete || step.Action == Detach && dies ||
+				step.Action == Grow && step.To <= step.From {
 				t.Fatalf("the default policy yields %+v", step)
 			}
 		}
@@ -212,7 +216,8 @@ func TestAppliedPlanLeavesNothingToDo(t *testing.T) {
 			t.Fatalf("after %+v there is still: %s (%v)", plan, got, err)
 		}
 		for i, pairing := range again.Blocks {
-			if at := slices.IndexFunc(in.Disks, func(d Disk) bool { return d.ID == pairing.Disk }); in.Disks[at].Position != i {
+			at := slices.IndexFunc(in.Disks, func(d Disk) bool { return d.ID == pairing.Disk })
+			if in.Disks[at].Position != i {
 				t.Fatalf("with no edit, block %d changes its disk", i)
 			}
 		}
@@ -239,7 +244,8 @@ func TestGivenPairsYieldTheSameSteps(t *testing.T) {
 		}
 		again, err := Diff(in)
 		if outcome(again, err) != outcome(plan, nil) || pairs(again) != pairs(plan) {
-			t.Fatalf("planned %s [%s], and from its pairs %s [%s]", outcome(plan, nil), pairs(plan), outcome(again, err), pairs(again))
+			t.Fatalf("planned %s [%s], and from its pairs %s [%s]", outcome(plan, nil), pairs(plan),
+				outcome(again, err), pairs(again))
 		}
 	})
 }

@@ -63,20 +63,22 @@ func (d *differ) awaitAllIf(unknown func(*block) bool) bool {
 // label or source bears on.
 func (d *differ) awaitValues(groups []*group) {
 	// A block with an unknown source bears on every group of its kind. So that not
-	// all are looked at each time, the first speaks for them, with the first of unknown size.
+	// all are looked at each time, the first stands for them, with the first of unknown size.
 	type role struct {
 		kind        SourceKind
 		unknownSize bool
 	}
-	var sourceless, speakers []*block
-	speaker := map[role]*block{}
+	var sourceless, representatives []*block
+	representative := map[role]*block{}
 	roleOf := func(b *block) role { return role{b.Source.Kind, b.Size == UnknownSize} }
 	for _, b := range d.blocks {
 		if !b.free() || b.Source.known() {
 			continue
 		}
-		if sourceless = append(sourceless, b); speaker[roleOf(b)] == nil {
-			speaker[roleOf(b)], speakers = b, append(speakers, b)
+		sourceless = append(sourceless, b)
+		if representative[roleOf(b)] == nil {
+			representative[roleOf(b)] = b
+			representatives = append(representatives, b)
 		}
 	}
 	for _, g := range groups {
@@ -84,9 +86,10 @@ func (d *differ) awaitValues(groups []*group) {
 			continue
 		}
 		wide := &group{source: g.source, disks: g.disks, blocks: slices.Clone(g.blocks)}
-		for _, b := range speakers {
+		for _, b := range representatives {
 			// A volume named by id can be any disk, but only one that lost its block.
-			if kind := b.Source.Kind; kind == Unknown || kind == g.source.Kind || kind == Volume && len(g.blocks) < len(g.disks) {
+			kind := b.Source.Kind
+			if kind == Unknown || kind == g.source.Kind || kind == Volume && len(g.blocks) < len(g.disks) {
 				wide.blocks = append(wide.blocks, b)
 			}
 		}
@@ -103,8 +106,8 @@ func (d *differ) awaitValues(groups []*group) {
 		}
 	}
 	for _, b := range sourceless {
-		if speaker[roleOf(b)].undecided {
-			b.aside, b.undecided = true, true
+		if representative[roleOf(b)].undecided {
+			b.leaveUndecided()
 		}
 	}
 }
@@ -119,7 +122,8 @@ func (g *group) certainInOrder() bool {
 	open, outgrown := 0, false
 	for i, k := range g.disks {
 		b := g.blocks[i]
-		if !k.ours() || b.Source != g.source || b.Label != "" || b.Device != "" || k.Block.Label != "" || k.Block.Device != "" {
+		named := b.Label != "" || b.Device != "" || k.Block.Label != "" || k.Block.Device != ""
+		if !k.ours() || b.Source != g.source || named {
 			return false
 		}
 		outgrown = outgrown || k.Size != k.Block.Size && k.Block.Size != 0
@@ -136,7 +140,7 @@ func (d *differ) awaitGroup(g *group) {
 	unknownSize := false
 	candidates := map[Source]int{}
 	for _, b := range g.blocks {
-		b.aside, b.undecided = true, true
+		b.leaveUndecided()
 		unknownSize = unknownSize || b.Size == UnknownSize
 		candidates[b.Source]++
 	}
@@ -145,7 +149,8 @@ func (d *differ) awaitGroup(g *group) {
 		switch {
 		case !k.ours():
 		case k.Boot && !k.Block.Boot && candidates[k.Block.Source] == 0:
-			d.replace("the source of the boot disk %s is not known until apply, and another one would replace the VM", k.describe())
+			d.replace("the source of the boot disk %s is not known until apply, and another one would replace the VM",
+				k.describe())
 		case unknownSize && d.Policy.OnShrink == ShrinkReplace && (k.Boot || d.Rules.NeverSwap):
 			d.replace("a size is not known until apply, and %s", d.couldReplace(k))
 		}

@@ -5,7 +5,8 @@ import "fmt"
 // validate refuses blocks that could describe no VM.
 func validate(blocks []Block, rules Rules) error {
 	if len(blocks) > MaxDisks {
-		return Refusals{{CauseInvalid, NoBlock, fmt.Sprintf("There are %d disk blocks, and a VM may have at most %d.", len(blocks), MaxDisks)}}
+		message := fmt.Sprintf("There are %d disk blocks, and a VM may have at most %d.", len(blocks), MaxDisks)
+		return Refusals{{CauseInvalid, NoBlock, message}}
 	}
 	var refusals Refusals
 	first := map[[2]string]int{}
@@ -14,9 +15,11 @@ func validate(blocks []Block, rules Rules) error {
 			if key == "" || key == Unknown {
 				return
 			}
-			if other, taken := first[[2]string{what, key}]; taken {
-				refusals = append(refusals, Refusal{CauseInvalid, i, fmt.Sprintf(
-					"The blocks at index %d and %d have the same %s, %q. Each disk needs its own.", other, i, what, shown)})
+			other, taken := first[[2]string{what, key}]
+			if taken {
+				message := fmt.Sprintf("The blocks at index %d and %d have the same %s, %q. Each disk needs its own.",
+					other, i, what, shown)
+				refusals = append(refusals, Refusal{CauseInvalid, i, message})
 				return
 			}
 			first[[2]string{what, key}] = i
@@ -27,7 +30,8 @@ func validate(blocks []Block, rules Rules) error {
 			unique("volume", block.Source.ID, block.Source.ID)
 		}
 		if block.Size < 0 && block.Size != UnknownSize {
-			refusals = append(refusals, Refusal{CauseInvalid, i, fmt.Sprintf("The block at index %d has a negative size, %s.", i, block.Size)})
+			message := fmt.Sprintf("The block at index %d has a negative size, %s.", i, block.Size)
+			refusals = append(refusals, Refusal{CauseInvalid, i, message})
 		}
 	}
 	if len(refusals) > 0 {
