@@ -45,24 +45,43 @@ func requestIDSchema() *schema.Schema {
 }
 
 // requestID keeps the first id, since a new one would make each refresh look like drift.
-func requestID(d *schema.ResourceData, latest string) string {
-	return cmp.Or(d.Get("request_id").(string), latest)
+func requestID(state attr.Object, latest string) string {
+	return cmp.Or(state.String("request_id"), latest)
 }
 
-// changes is HasChange that also counts a value that the plan does not know yet.
-func changes(d *schema.ResourceDiff, name string) bool {
-	return d.HasChange(name) || !d.NewValueKnown(name)
-}
-
-// column returns one attribute of each element of a list of objects.
-func column(objects any, name string) (all []string) {
-	for _, object := range objects.([]any) {
-		if fields, ok := object.(values); ok {
-			all = append(all, fields[name].(string))
-		}
+// column returns one attribute of each of an object's nested blocks.
+func column(object attr.Object, blocks, name string) []string {
+	var all []string
+	for _, block := range object.Blocks(blocks) {
+		all = append(all, block.String(name))
 	}
 	return all
 }
+
+// planValue plans a value for an argument, and no change if state says the same.
+func planValue(p *lifecycle.Plan, name string, value cty.Value) {
+	if attr.Same(p.Prior.Get(name), value) {
+		p.Keep(name)
+	} else {
+		p.Set(name, value)
+	}
+}
+
+// errorAt returns an error that points at an attribute.
+func errorAt(name, format string, arguments ...any) error {
+	return cty.GetAttrPath(name).NewErrorf(format, arguments...)
+}
+
+func unlessEmpty[T any](items []T) *[]T {
+	if len(items) == 0 {
+		return nil
+	}
+	return &items
+}
+
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+func sameSet(a, b []string) bool { return slices.Equal(distinct(a), distinct(b)) }
 
 // inOrder sorts what the cloud lists in any order: as state has it, and then
 // by key. An index into such a list goes on meaning the same thing.
@@ -76,31 +95,4 @@ func inOrder[T any](items []T, before []string, key func(T) string) []T {
 	return slices.SortedFunc(slices.Values(items), func(a, b T) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(key(a), key(b)))
 	})
-}
-
-// elementsOf returns the elements of a list or set, or none if it is null or unknown.
-func elementsOf(collection cty.Value) []cty.Value {
-	if !collection.IsKnown() || collection.IsNull() {
-		return nil
-	}
-	return collection.AsValueSlice()
-}
-
-// stringsIn returns the known elements of a list or set.
-func stringsIn(collection cty.Value) (all []string) {
-	for _, element := range elementsOf(collection) {
-		if element.IsKnown() && !element.IsNull() {
-			all = append(all, element.AsString())
-		}
-	}
-	return all
-}
-
-// withElements returns an object with other elements in one of its sets.
-func withElements(object cty.Value, name string, elements []cty.Value) cty.Value {
-	set := cty.SetValEmpty(object.GetAttr(name).Type().ElementType())
-	if len(elements) > 0 {
-		set = cty.SetVal(elements)
-	}
-	return lifecycle.With(object, map[string]cty.Value{name: set})
 }

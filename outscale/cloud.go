@@ -17,7 +17,7 @@ import (
 type (
 	resource   = lifecycle.Resource[*api.Client]
 	dataSource = lifecycle.DataSource[*api.Client]
-	connector  = func() (*api.Client, error)
+	connector  = lifecycle.Connect[*api.Client]
 )
 
 // Cloud returns this cloud's part of the provider.
@@ -39,7 +39,7 @@ func Cloud() lifecycle.AnyCloud {
 	}
 }
 
-func origin(ctx context.Context, _ *schema.ResourceData, client *api.Client) (lifecycle.Origin, error) {
+func origin(ctx context.Context, _ *lifecycle.Operation, client *api.Client) (lifecycle.Origin, error) {
 	scope, err := client.Scope(ctx)
 	return lifecycle.Origin{Endpoint: client.Endpoint(), Scope: scope}, err
 }
@@ -54,8 +54,8 @@ func gone(err error) error {
 }
 
 func importer(kind api.Kind) lifecycle.Func[*api.Client] {
-	return func(_ context.Context, d *schema.ResourceData, _ *api.Client) error {
-		if err := kind.Check(d.Id()); err != nil {
+	return func(_ context.Context, op *lifecycle.Operation, _ *api.Client) error {
+		if err := kind.Check(op.ID()); err != nil {
 			return fmt.Errorf("the import id: %w", err)
 		}
 		return nil

@@ -24,10 +24,9 @@ func filterSchema(example string) *schema.Schema {
 	}, attr.Optional)
 }
 
-func expandFilters[Filters any](d *schema.ResourceData) (filters Filters, _ error) {
-	for _, block := range d.Get("filter").(*schema.Set).List() {
-		filter := block.(values)
-		if err := api.SetFilter(&filters, filter["name"].(string), attr.Texts(filter["values"])); err != nil {
+func expandFilters[Filters any](op *lifecycle.Operation) (filters Filters, _ error) {
+	for _, filter := range op.Config.Blocks("filter") {
+		if err := api.SetFilter(&filters, filter.String("name"), filter.Strings("values")); err != nil {
 			return filters, fmt.Errorf("filter: %w", err)
 		}
 	}
@@ -67,12 +66,12 @@ func volumeDataSource() dataSource {
 	}
 }
 
-func findVolume(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	filters, err := expandFilters[osc.FiltersVolume](d)
+func findVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	filters, err := expandFilters[osc.FiltersVolume](op)
 	if err != nil {
 		return err
 	}
-	if id := d.Get("volume_id").(string); filters == (osc.FiltersVolume{}) {
+	if id := op.State.String("volume_id"); filters == (osc.FiltersVolume{}) {
 		if id == "" {
 			return errors.New("set volume_id or a filter")
 		}
@@ -86,12 +85,12 @@ func findVolume(ctx context.Context, d *schema.ResourceData, client *api.Client)
 	if err != nil {
 		return err
 	}
-	d.SetId(volume.GetVolumeId())
-	flat := flattenVolume(d, volume)
+	op.SetID(volume.GetVolumeId())
+	flat := flattenVolume(op, volume)
 	if volume.GetVolumeType() == api.Standard {
 		flat["iops"] = standardIOPS
 	}
-	return lifecycle.Set(d, flat)
+	return op.Set(flat)
 }
 
 func snapshotDataSource() dataSource {
@@ -110,15 +109,15 @@ func snapshotDataSource() dataSource {
 	}
 }
 
-func findSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	filters, err := expandFilters[osc.FiltersSnapshot](d)
+func findSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	filters, err := expandFilters[osc.FiltersSnapshot](op)
 	if err != nil {
 		return err
 	}
-	if id := d.Get("snapshot_id").(string); id != "" {
+	if id := op.State.String("snapshot_id"); id != "" {
 		filters.SnapshotIds = &[]string{id}
 	}
-	if id := d.Get("account_id").(string); id != "" {
+	if id := op.State.String("account_id"); id != "" {
 		filters.AccountIds = &[]string{id}
 	}
 	if filters == (osc.FiltersSnapshot{}) {
@@ -132,9 +131,9 @@ func findSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Clien
 	if err != nil {
 		return err
 	}
-	d.SetId(snapshot.GetSnapshotId())
+	op.SetID(snapshot.GetSnapshotId())
 	granted := snapshot.PermissionsToCreateVolume
-	return lifecycle.Set(d, flattenSnapshot(d, snapshot, []any{values{
+	return op.Set(flattenSnapshot(op, snapshot, []any{values{
 		"account_ids": slices.Sorted(slices.Values(granted.GetAccountIds())), "global_permission": granted.GetGlobalPermission(),
 	}}))
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
@@ -17,8 +16,8 @@ import (
 )
 
 const (
-	mappingsAttribute = "block_device_mappings"
-	diesArgument      = "delete_on_vm_deletion"
+	mappingsAttribute    = "block_device_mappings"
+	deleteWithVMArgument = "delete_on_vm_deletion"
 	// allTags is the setting of a disk that holds every tag, while "tags" holds
 	// only those whose keys its mapping names. The rest are other people's.
 	allTags = "all_tags"
@@ -32,12 +31,12 @@ func mappingsSchema() *schema.Schema {
 		"no_device":           attr.String("Any text leaves out the volume that the image has at this device; a change replaces the VM.", attr.Optional),
 		"virtual_device_name": attr.String("The ephemeral disk to put at this device, such as `ephemeral0`; a stop erases it, and a change replaces the VM.", attr.Optional),
 		"bsu": attr.Blocks(schema.TypeList, "The volume.", attributes{
-			"volume_size": attr.Int("The size in GiB, by default that of the snapshot or the image.", attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
-			"volume_type": attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
-			"iops":        attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.", attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
-			"snapshot_id": attr.String("The snapshot to make the volume from.", attr.Optional, checked(api.SnapshotKind.Check)),
-			diesArgument:  attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.OptionalComputed),
-			"tags":        tagsSchema("A tag of the volume; tags with other keys are left alone."),
+			"volume_size":        attr.Int("The size in GiB, by default that of the snapshot or the image.", attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
+			"volume_type":        attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
+			"iops":               attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.", attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
+			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.Optional, checked(api.SnapshotKind.Check)),
+			deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.OptionalComputed),
+			"tags":               tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
 			"volume_id":            attr.String("The volume's id.", attr.Computed),
 			"computed_volume_type": attr.String("The type that the volume really has.", attr.Computed),
@@ -48,16 +47,16 @@ func mappingsSchema() *schema.Schema {
 
 func newMappings() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
-		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", DeleteWithVM: diesArgument,
-		MayDrift:          []string{"device_name", "volume_type", "iops", "tags"},
+		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", DeleteWithVM: deleteWithVMArgument,
+		MayDrift:        []string{"device_name", "volume_type", "iops", "tags"},
 		SourceArguments: []string{"snapshot_id"},
-		Computed:           map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
-		DerivedFrom:         iopsFollow,
+		Computed:        map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
+		DerivedFrom:     iopsFollow,
 		Describe:        describeMapping,
 		Validate:        validateMapping,
 		Adopt:           adoptMappings,
 		Import:          importMapping,
-		AlreadyTrue:        restatesMapping,
+		AlreadyTrue:     restatesMapping,
 	}
 }
 
@@ -100,12 +99,14 @@ func validateMapping(a tfdisk.Arguments) (argument string, err error) {
 	if err := api.CheckDevice(a["device_name"]); err != nil && a.Known("device_name") {
 		return "device_name", err
 	}
+	isRoot := a["device_name"] == api.RootDevice
+	hasSize := a.Int("volume_size") != 0 || a["snapshot_id"] != ""
 	switch {
 	case !hasVolume(a) && !describeMapping(a).Fixed:
 		return "bsu", errors.New("a mapping needs a bsu block, no_device or virtual_device_name")
 	case !hasVolume(a):
 		return "", nil
-	case a.Known("device_name", "volume_size") && a["device_name"] != api.RootDevice && a.Int("volume_size") == 0 && a["snapshot_id"] == "":
+	case a.Known("device_name", "volume_size") && !isRoot && !hasSize:
 		return "volume_size", errors.New("a volume needs a size, unless it is the root or has a snapshot_id")
 	case a.Known("volume_type", "iops"):
 		return "iops", shapeOf(a).CheckIOPS()
@@ -150,9 +151,9 @@ func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) boo
 }
 
 // ephemeralDevices lists the devices that a VM's state or configuration gives ephemeral disks.
-func ephemeralDevices(call *lifecycle.Call) (devices []string) {
-	for _, vm := range []cty.Value{call.Prior, call.Config} {
-		for _, mapping := range attr.ObjectOf(vm).Blocks(mappingsAttribute) {
+func ephemeralDevices(p *lifecycle.Plan) (devices []string) {
+	for _, vm := range []attr.Object{p.Prior, p.Config} {
+		for _, mapping := range vm.Blocks(mappingsAttribute) {
 			if mapping.String("virtual_device_name") != "" {
 				devices = append(devices, mapping.String("device_name"))
 			}
@@ -170,7 +171,7 @@ func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
 			VolumeSize: api.Optional(shape.GiB), VolumeType: api.Optional(shape.Type), Iops: api.Optional(shape.IOPS),
 			SnapshotId: api.Optional(a["snapshot_id"]),
 			// Always sent: the API's default is true, and would destroy volumes that survive under upstream.
-			DeleteOnVmDeletion: new(a.Bool(diesArgument)),
+			DeleteOnVmDeletion: new(a.Bool(deleteWithVMArgument)),
 		}
 	}
 	return mapping
@@ -198,7 +199,8 @@ func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
 	case change.Setting == "tags" && change.To != diskdiff.Unknown:
 		// The volume may have had a tag before its mapping named it.
 		wanted, named := parseTags(change.To), parseTags(change.From)
-		if maps.Copy(named, wanted); maps.Equal(parseTags(edit.Disk.Settings[allTags]).Only(named), wanted) {
+		maps.Copy(named, wanted)
+		if maps.Equal(parseTags(edit.Disk.Settings[allTags]).Only(named), wanted) {
 			return diskdiff.Cost{Method: diskdiff.Moot}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 )
 
 func TestEverySettingReachesTheProfile(t *testing.T) {

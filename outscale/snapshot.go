@@ -54,38 +54,37 @@ func snapshotResource() resource {
 				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
 			}, attr.Computed),
 		}),
-		Timeouts: timeouts(snapshotTimeout, 5*time.Minute),
-		Origin:   origin,
-		Keeper:   noting{noDisks{}},
-		Review:   reviewSnapshot,
-		Plan:     planSnapshot,
-		Create:   createSnapshot,
-		Read:     readSnapshot,
-		Update:   updateSnapshot,
-		Delete:   deleteSnapshot,
-		Import:   importer(api.SnapshotKind),
+		Timeouts:   timeouts(snapshotTimeout, 5*time.Minute),
+		Origin:     origin,
+		Plan:       lifecycle.NewPlanner(preflightSnapshot, planSnapshot),
+		Create:     createSnapshot,
+		Read:       readSnapshot,
+		Update:     updateSnapshot,
+		Delete:     deleteSnapshot,
+		Import:     importer(api.SnapshotKind),
+		AmendState: recordOwnership,
 	}
 }
 
-func createSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	str := func(name string) *string { return api.Optional(d.Get(name).(string)) }
+func createSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	str := func(name string) *string { return api.Optional(op.State.String(name)) }
 	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{
 		Description: str("description"), VolumeId: str("volume_id"),
 		SourceSnapshotId: str("source_snapshot_id"), SourceRegionName: str("source_region_name"),
-		FileLocation: str("file_location"), SnapshotSize: api.Optional(int64(d.Get("snapshot_size").(int))),
+		FileLocation: str("file_location"), SnapshotSize: api.Optional(int64(op.State.Int("snapshot_size"))),
 	})
 	if err != nil {
 		return err
 	}
-	d.SetId(id)
-	if err := updateSnapshot(ctx, d, client); err != nil {
+	op.SetID(id)
+	if err := updateSnapshot(ctx, op, client); err != nil {
 		return err
 	}
 	return client.AwaitSnapshot(ctx, id)
 }
 
-func readSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	snapshot, err := client.Snapshot(ctx, d.Id())
+func readSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	snapshot, err := client.Snapshot(ctx, op.ID())
 	if err != nil {
 		return gone(err)
 	}
@@ -93,10 +92,10 @@ func readSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Clien
 	for _, account := range slices.Sorted(slices.Values(granted.GetAccountIds())) {
 		permissions = append(permissions, values{"account_id": account, "global_permission": granted.GetGlobalPermission()})
 	}
-	return lifecycle.Set(d, flattenSnapshot(d, snapshot, permissions))
+	return op.Set(flattenSnapshot(op, snapshot, permissions))
 }
 
-func flattenSnapshot(d *schema.ResourceData, snapshot api.Snapshot, permissions []any) values {
+func flattenSnapshot(op *lifecycle.Operation, snapshot api.Snapshot, permissions []any) values {
 	return values{
 		"account_alias":                snapshot.GetAccountAlias(),
 		"account_id":                   snapshot.GetAccountId(),
@@ -104,7 +103,7 @@ func flattenSnapshot(d *schema.ResourceData, snapshot api.Snapshot, permissions 
 		"description":                  snapshot.GetDescription(),
 		"permissions_to_create_volume": permissions,
 		"progress":                     snapshot.GetProgress(),
-		"request_id":                   requestID(d, snapshot.RequestID),
+		"request_id":                   requestID(op.State, snapshot.RequestID),
 		"snapshot_id":                  snapshot.GetSnapshotId(),
 		"state":                        snapshot.GetState(),
 		"tags":                         flattenTags(snapshot.GetTags()),
@@ -113,20 +112,20 @@ func flattenSnapshot(d *schema.ResourceData, snapshot api.Snapshot, permissions 
 	}
 }
 
-func updateSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	if !d.HasChange("tags") {
+func updateSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if !op.Changed("tags") {
 		return nil
 	}
-	snapshot, err := client.Snapshot(ctx, d.Id())
+	snapshot, err := client.Snapshot(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	return applyTags(ctx, client, d.Id(), snapshot.GetTags())
+	return applyTags(ctx, op, client, snapshot.GetTags())
 }
 
-func deleteSnapshot(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	if _, err := client.Snapshot(ctx, d.Id()); err != nil {
+func deleteSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if _, err := client.Snapshot(ctx, op.ID()); err != nil {
 		return gone(err)
 	}
-	return client.DeleteSnapshot(ctx, d.Id())
+	return client.DeleteSnapshot(ctx, op.ID())
 }

@@ -1,21 +1,18 @@
 package outscale
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// frozenStates holds the states in which a VM takes no edit but to its tags, each with the way out.
-var frozenStates = map[string]string{
+// lockedStates holds the states in which a VM takes no edit but to its tags, each with the way out.
+var lockedStates = map[string]string{
 	api.Quarantine:   "Only Outscale's support can lift a quarantine.",
 	api.ShuttingDown: "It is being terminated, and a plan made after that creates a new one.",
 }
@@ -26,63 +23,32 @@ var steadyArguments = slices.Concat(coldArguments, []string{
 	"security_groups", "shutdown_behavior_configuration", "vm_initiated_shutdown_behavior",
 })
 
-func frozen(state cty.Value) bool {
-	return frozenStates[attr.ObjectOf(state).String("state")] != ""
-}
+func isLocked(vm attr.Object) bool { return lockedStates[vm.String("state")] != "" }
 
-// proposeFrozen plans no start for a VM that cannot be started, which would fail every plan and every destroy.
-func proposeFrozen(call *lifecycle.Call, proposed cty.Value) cty.Value {
-	state := proposed.GetAttr("state")
-	if frozen(call.Prior) && (state.IsNull() || state.RawEquals(cty.StringVal(api.Running))) {
-		return lifecycle.With(proposed, map[string]cty.Value{"state": call.Prior.GetAttr("state")})
+// planNoStartIfLocked plans no start for a VM that cannot be started, which would fail every plan and every destroy.
+func planNoStartIfLocked(p *lifecycle.Plan) {
+	if isLocked(p.Prior) && p.Planned.String("state") == api.Running {
+		p.Keep("state")
 	}
-	return proposed
 }
 
-// checkFrozen refuses an update that the VM's state rules out.
-func checkFrozen(call *lifecycle.Call, planned cty.Value) {
-	if !frozen(call.Prior) {
+// checkLocked refuses an update that the VM's state rules out.
+func checkLocked(p *lifecycle.Plan, disks diskdiff.Plan) {
+	if !isLocked(p.Prior) {
 		return
 	}
-	edited := slices.DeleteFunc(slices.Clone(steadyArguments), func(name string) bool {
-		before, after := call.Prior.GetAttr(name), planned.GetAttr(name)
-		return after.RawEquals(before) || after.IsKnown() && lifecycle.Blank(after) && lifecycle.Blank(before)
-	})
-	// A plan without a change repeats the last apply's steps.
-	if steps := planned.GetAttr("disk_changes"); !planned.RawEquals(call.Prior) && len(elementsOf(steps)) > 0 {
+	edited := changedAmong(p, steadyArguments)
+	if len(disks.Steps) > 0 || len(disks.SideEffects) > 0 {
 		edited = append(edited, mappingsAttribute)
 	}
-	state := attr.ObjectOf(call.Prior).String("state")
+	state := p.Prior.String("state")
 	if len(edited) == 0 {
-		call.Warn("Not running: "+call.Title(), fmt.Sprintf("The VM is in the state %q. %s", state, frozenStates[state]))
+		p.Warn("Not running", fmt.Sprintf("The VM is in the state %q. %s", state, lockedStates[state]))
 		return
 	}
-	call.Fail("Cannot change "+call.Title(), fmt.Sprintf("The VM is in the state %q, so its %s cannot be changed. %s",
-		state, strings.Join(edited, " and "), frozenStates[state]), nil)
-}
-
-// checkLinkable refuses a new link to a VM or of a volume whose state rules it out.
-// Whatever cannot be read now is left to the apply.
-func checkLinkable(ctx context.Context, _ *schema.ResourceDiff, connect connector) error {
-	call := lifecycle.CallOf(ctx)
-	config := attr.ObjectOf(call.Config)
-	vmID, volumeID := config.String("vm_id"), config.String("volume_id")
-	client, err := connect()
-	if err != nil || !call.Prior.IsNull() {
-		return nil //nolint:nilerr // the apply reports it
-	}
-	if vmID != "" {
-		if vm, err := client.VM(ctx, vmID); err == nil && frozenStates[vm.GetState()] != "" {
-			return fmt.Errorf("vm_id: %s is in the state %q, so no volume can be linked to it. %s",
-				vmID, vm.GetState(), frozenStates[vm.GetState()])
-		}
-	}
-	if volumeID != "" {
-		if volume, err := client.Volume(ctx, volumeID); err == nil && api.Unusable(volume.GetState()) {
-			return fmt.Errorf("volume_id: %s is in the state %q, so it cannot be linked", volumeID, volume.GetState())
-		}
-	}
-	return nil
+	detail := fmt.Sprintf("The VM is in the state %q, so its %s cannot be changed. %s",
+		state, strings.Join(edited, " and "), lockedStates[state])
+	p.AddError("Cannot change "+p.Title(), detail, nil)
 }
 
 // costInState refuses the edits that a volume in that state cannot take.

@@ -67,16 +67,13 @@ func checkTags(block attr.Object) error {
 }
 
 // applyTags gives the resource its planned tags. has holds those that it has now.
-func applyTags(ctx context.Context, client *api.Client, id string, has []osc.ResourceTag) error {
-	call := lifecycle.CallOf(ctx)
-	before, after := tagsIn(attr.ObjectOf(call.Prior)), tagsIn(attr.ObjectOf(call.Planned))
-	for _, p := range leftAlone(call) {
-		if p.Kind == tagPart {
-			delete(before, p.Name)
-			delete(after, p.Name)
-		}
+func applyTags(ctx context.Context, op *lifecycle.Operation, client *api.Client, has []osc.ResourceTag) error {
+	before, after := tagsIn(op.Prior), tagsIn(op.Planned)
+	for _, tag := range ofKind(tagKind, loadOwnership(op.Request).all()) {
+		delete(before, tag.Name)
+		delete(after, tag.Name)
 	}
-	return client.Retag(ctx, id, api.TagsOf(has).Only(before), after)
+	return client.Retag(ctx, op.ID(), api.TagsOf(has).Only(before), after)
 }
 
 // tagsText gives tags the form that they have among a mapping's arguments.
@@ -86,7 +83,8 @@ func tagsText(tags api.Tags) string {
 	}
 	var elements []cty.Value
 	for key, value := range tags {
-		elements = append(elements, cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": cty.StringVal(value)}))
+		tag := map[string]cty.Value{"key": cty.StringVal(key), "value": cty.StringVal(value)}
+		elements = append(elements, cty.ObjectVal(tag))
 	}
 	all := cty.SetVal(elements)
 	encoded, _ := ctyjson.Marshal(all, all.Type()) // it holds only known strings

@@ -1,150 +1,138 @@
 package outscale
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
-// vms is the resource outscale_vm, and its [lifecycle.Keeper].
-type vms struct{ *tfdisk.Blocks }
-
 func vmResource() resource {
-	r := vms{newMappings()}
 	return resource{
 		Description: "An Outscale VM whose volumes are grown, changed, added and removed in place.",
 		Schema:      vmSchema(),
 		Timeouts:    timeouts(15*time.Minute, 10*time.Minute),
-		Keeper:      noting{r},
+		Blocks:      newMappings(),
 		Origin:      origin,
-		Plan:        r.plan,
-		Create:      r.create,
-		Read:        r.read,
-		Update:      r.update,
-		Delete:      r.delete,
+		Plan:        lifecycle.NewPlanner(preflightVM, planVM),
+		Create:      createVM,
+		Read:        readVM,
+		Update:      updateVM,
+		Delete:      deleteVM,
 		Import:      importer(api.VMKind),
+		AmendState:  amendVMState,
 	}
 }
 
-func (r vms) create(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	wanted := r.Wanted(ctx)
-	id, err := client.CreateVM(ctx, expandVM(d, wanted))
+func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	id, err := client.CreateVM(ctx, expandVM(op))
 	if err != nil {
 		return err
 	}
-	d.SetId(id)
+	op.SetID(id)
 	// The tags go first, so that a VM that never comes up can be recognised.
 	if _, err := client.VM(ctx, id); err != nil {
 		return err
 	}
-	if err := applyTags(ctx, client, id, nil); err != nil {
+	if err := applyTags(ctx, op, client, nil); err != nil {
 		return err
 	}
 	vm, err := client.SettledMachine(ctx, id)
 	if err != nil {
 		return err
 	}
-	if err := vm.Expect(d.Get("state").(string)); err != nil {
+	if err := vm.Expect(op.State.String("state")); err != nil {
 		return err
 	}
 	for _, mapping := range vm.Mappings() {
-		if err := client.Retag(ctx, mapping.Bsu.GetVolumeId(), nil, namedTags(ctx, mapping.Bsu.GetVolumeId(), mapping.GetDeviceName())); err != nil {
+		volumeID := mapping.Bsu.GetVolumeId()
+		tags := namedTags(op, volumeID, mapping.GetDeviceName())
+		if err := client.Retag(ctx, volumeID, nil, tags); err != nil {
 			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
 		}
 	}
-	config := attr.ObjectOf(d.GetRawConfig())
-	if check := config.Bool("is_source_dest_checked"); config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
+	check := op.Config.Bool("is_source_dest_checked")
+	if op.Config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
 		if err := client.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, IsSourceDestChecked: &check}); err != nil {
 			return err
 		}
 	}
-	return awaitPassword(ctx, d, client, vm.VM)
+	return awaitPassword(ctx, op, client, vm.VM)
 }
 
 // awaitPassword does not wait for a password that cannot come.
-func awaitPassword(ctx context.Context, d *schema.ResourceData, client *api.Client, vm api.VM) error {
-	if d.Get("get_admin_password").(bool) && d.Get("state") == api.Running && vm.HasAdminPassword() {
-		return client.AwaitAdminPassword(ctx, d.Id())
+func awaitPassword(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
+	if op.State.Bool("get_admin_password") && op.State.String("state") == api.Running && vm.HasAdminPassword() {
+		return client.AwaitAdminPassword(ctx, op.ID())
 	}
 	return nil
 }
 
-func expandVM(d *schema.ResourceData, wanted []tfdisk.NewDisk) osc.CreateVmsRequest {
-	config := attr.ObjectOf(d.GetRawConfig())
-	str := func(name string) *string { return api.Optional(d.Get(name).(string)) }
-	request := osc.CreateVmsRequest{
-		ImageId:                       d.Get("image_id").(string),
+func expandVM(op *lifecycle.Operation) osc.CreateVmsRequest {
+	str := func(name string) *string { return api.Optional(op.State.String(name)) }
+	placement := osc.Placement{SubregionName: str("placement_subregion_name"), Tenancy: str("placement_tenancy")}
+	wanted := osc.CreateVmsRequest{
+		ImageId:                       op.State.String("image_id"),
 		VmType:                        str("vm_type"),
 		Performance:                   str("performance"),
 		UserData:                      str("user_data"),
-		KeypairName:                   api.Optional(keypairOf(d)),
+		KeypairName:                   api.Optional(keypairOf(op)),
 		BootMode:                      (*osc.BootMode)(str("boot_mode")),
-		BootOnCreation:                new(d.Get("state") == api.Running),
-		BsuOptimized:                  api.Optional(d.Get("bsu_optimized").(bool)),
-		DeletionProtection:            new(d.Get("deletion_protection").(bool)),
-		NestedVirtualization:          new(d.Get("nested_virtualization").(bool)),
-		ActionsOnNextBoot:             expandBootActions(d),
+		BootOnCreation:                new(op.State.String("state") == api.Running),
+		BsuOptimized:                  api.Optional(op.State.Bool("bsu_optimized")),
+		DeletionProtection:            new(op.State.Bool("deletion_protection")),
+		NestedVirtualization:          new(op.State.Bool("nested_virtualization")),
+		ActionsOnNextBoot:             expandBootActions(op),
 		VmInitiatedShutdownBehavior:   str("vm_initiated_shutdown_behavior"),
-		ShutdownBehaviorConfiguration: expandShutdown(d),
-		Placement:                     api.Optional(osc.Placement{SubregionName: str("placement_subregion_name"), Tenancy: str("placement_tenancy")}),
+		ShutdownBehaviorConfiguration: expandShutdown(op),
+		Placement:                     api.Optional(placement),
 		SubnetId:                      str("subnet_id"),
-		PrivateIps:                    unlessEmpty(attr.Texts(d.Get("private_ips"))),
-		SecurityGroupIds:              unlessEmpty(attr.Texts(d.Get("security_group_ids"))),
-		SecurityGroups:                unlessEmpty(attr.Texts(d.Get("security_group_names"))),
-		Nics:                          unlessEmpty(newNICs(d.GetRawConfig())),
+		PrivateIps:                    unlessEmpty(op.State.Strings("private_ips")),
+		SecurityGroupIds:              unlessEmpty(op.State.Strings("security_group_ids")),
+		SecurityGroups:                unlessEmpty(op.State.Strings("security_group_names")),
+		Nics:                          unlessEmpty(newNICs(op.Config)),
 	}
 	// Left out, it is the image's choice.
-	if config.IsSet("tpm_enabled") {
-		request.TpmEnabled = new(config.Bool("tpm_enabled"))
+	if op.Config.IsSet("tpm_enabled") {
+		wanted.TpmEnabled = new(op.Config.Bool("tpm_enabled"))
 	}
 	var mappings []osc.BlockDeviceMappingVmCreation
-	for _, disk := range wanted {
+	for _, disk := range op.Blocks.NewDisks() {
 		mappings = append(mappings, expandMapping(disk.Arguments))
 	}
-	request.BlockDeviceMappings = unlessEmpty(mappings)
-	return request
+	wanted.BlockDeviceMappings = unlessEmpty(mappings)
+	return wanted
 }
 
-func unlessEmpty[T any](items []T) *[]T {
-	if len(items) == 0 {
-		return nil
-	}
-	return &items
+func keypairOf(op *lifecycle.Operation) string {
+	return cmp.Or(op.Config.String("keypair_name_wo"), op.State.String("keypair_name"))
 }
 
-func keypairOf(d *schema.ResourceData) string {
-	if name := attr.ObjectOf(d.GetRawConfig()).String("keypair_name_wo"); name != "" {
-		return name
-	}
-	return d.Get("keypair_name").(string)
+func expandBootActions(op *lifecycle.Operation) *osc.ActionsOnNextBoot {
+	action := osc.SecureBootAction(op.State.String("secure_boot_action"))
+	return api.Optional(osc.ActionsOnNextBoot{SecureBoot: api.Optional(action)})
 }
 
-func expandBootActions(d *schema.ResourceData) *osc.ActionsOnNextBoot {
-	return api.Optional(osc.ActionsOnNextBoot{SecureBoot: api.Optional(osc.SecureBootAction(d.Get("secure_boot_action").(string)))})
+func expandShutdown(op *lifecycle.Operation) *osc.ShutdownBehaviorConfiguration {
+	block := op.State.Block("shutdown_behavior_configuration")
+	return api.Optional(osc.ShutdownBehaviorConfiguration{
+		GuestAction: api.Optional(block.String("guest_action")),
+		HostAction:  api.Optional(block.String("host_action")),
+	})
 }
 
-func expandShutdown(d *schema.ResourceData) *osc.ShutdownBehaviorConfiguration {
-	action := func(name string) *string {
-		return api.Optional(d.Get("shutdown_behavior_configuration.0." + name).(string))
-	}
-	return api.Optional(osc.ShutdownBehaviorConfiguration{GuestAction: action("guest_action"), HostAction: action("host_action")})
-}
-
-func (r vms) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	vm, err := client.DeletableMachine(ctx, d.Id())
+func deleteVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	vm, err := client.DeletableMachine(ctx, op.ID())
 	if err != nil {
 		return gone(err)
 	}
-	if err := tfdisk.AllowDestroy(ctx, disksOf(ctx, vm)); err != nil {
+	if err := op.Blocks.AllowDestroy(disksOf(op, vm)); err != nil {
 		return err
 	}
-	return client.DeleteVM(ctx, d.Id())
+	return client.DeleteVM(ctx, op.ID())
 }

@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
@@ -23,16 +22,20 @@ import (
 // which would otherwise get a new, blank one.
 const movingTag = "multidisk-moving-on"
 
-// machine is the [tfdisk.VM] of one VM.
-type machine struct {
-	client    *api.Client
-	id        string
-	subregion string
+// vmDisks is the [tfdisk.VM] of one VM.
+type vmDisks struct {
+	op     *lifecycle.Operation
+	client *api.Client
+	id     string
+}
+
+func newVMDisks(op *lifecycle.Operation, client *api.Client) vmDisks {
+	return vmDisks{op: op, client: client, id: op.ID()}
 }
 
 // ownedVolumes lists the volumes of the mappings in state.
-func ownedVolumes(ctx context.Context) (ids []string) {
-	for _, mapping := range attr.ObjectOf(lifecycle.CallOf(ctx).Prior).Blocks(mappingsAttribute) {
+func ownedVolumes(op *lifecycle.Operation) (ids []string) {
+	for _, mapping := range op.Prior.Blocks(mappingsAttribute) {
 		if id := mapping.Block("bsu").String("volume_id"); id != "" {
 			ids = append(ids, id)
 		}
@@ -41,12 +44,14 @@ func ownedVolumes(ctx context.Context) (ids []string) {
 }
 
 // namedTags returns the tags that a volume's mapping has, in state or in the plan.
-func namedTags(ctx context.Context, id, device string) api.Tags {
-	call, named := lifecycle.CallOf(ctx), api.Tags{}
-	for _, vm := range []cty.Value{call.Prior, call.Planned} {
-		for _, mapping := range attr.ObjectOf(vm).Blocks(mappingsAttribute) {
+func namedTags(op *lifecycle.Operation, id, device string) api.Tags {
+	named := api.Tags{}
+	for _, vm := range []attr.Object{op.Prior, op.Planned} {
+		for _, mapping := range vm.Blocks(mappingsAttribute) {
 			bsu := mapping.Block("bsu")
-			if own := bsu.String("volume_id"); own == id || own == "" && api.Slot(mapping.String("device_name")) == api.Slot(device) {
+			own := bsu.String("volume_id")
+			sameDevice := api.Slot(mapping.String("device_name")) == api.Slot(device)
+			if own == id || own == "" && sameDevice {
 				maps.Copy(named, tagsIn(bsu))
 			}
 		}
@@ -55,50 +60,63 @@ func namedTags(ctx context.Context, id, device string) api.Tags {
 }
 
 // disksOf describes every volume that a VM holds.
-func disksOf(ctx context.Context, vm api.Machine) (disks []tfdisk.Disk) {
-	describe := func(volume api.Volume, device string, dies bool) {
-		id, tags := volume.GetVolumeId(), api.TagsOf(volume.GetTags())
-		disk := tfdisk.Disk{
-			ID: id, Device: device, Size: diskdiff.Size(volume.GetSize()) * diskdiff.GiB, DiesWithVM: dies,
-			Boot: device == api.RootDevice, Builtin: device == api.RootDevice,
-			Settings: map[string]string{
-				"volume_type": volume.GetVolumeType(), "iops": fmt.Sprint(volume.GetIops()), "snapshot_id": volume.GetSnapshotId(),
-				diesArgument: strconv.FormatBool(dies), "tags": tagsText(tags.Only(namedTags(ctx, id, device))), allTags: tagsText(tags),
-			},
-		}
-		if api.Unusable(volume.GetState()) {
-			disk.Settings[unusableState] = volume.GetState()
-		}
-		// The root's snapshot is its image's, which a mapping need not name.
-		if !disk.Boot {
-			disk.Source = snapshotSource(volume.GetSnapshotId())
-		}
-		if marker, _, ours := strings.Cut(volume.GetClientToken(), "-"+vm.GetVmId()+"-"); ours && tfdisk.IsMarker(marker) {
-			disk.Marker = marker
-		}
-		disks = append(disks, disk)
-	}
+func disksOf(op *lifecycle.Operation, vm api.Machine) []tfdisk.Disk {
+	var disks []tfdisk.Disk
 	rest := maps.Clone(vm.Volumes)
 	for _, mapping := range vm.Mappings() {
-		describe(rest[mapping.Bsu.GetVolumeId()], mapping.GetDeviceName(), mapping.Bsu.GetDeleteOnVmDeletion())
-		delete(rest, mapping.Bsu.GetVolumeId())
+		id := mapping.Bsu.GetVolumeId()
+		disks = append(disks, diskOf(op, rest[id], mapping.GetDeviceName(), mapping.Bsu.GetDeleteOnVmDeletion()))
+		delete(rest, id)
 	}
 	for _, volume := range rest {
-		if link := volume.Link(); link.GetVmId() == vm.GetVmId() {
-			describe(volume, link.GetDeviceName(), link.GetDeleteOnVmDeletion())
-		} else if link == nil && api.TagsOf(volume.GetTags())[movingTag] == vm.GetVmId() {
-			describe(volume, "", false)
+		link := volume.Link()
+		moving := link == nil && api.TagsOf(volume.GetTags())[movingTag] == op.ID()
+		if moving || link.GetVmId() == op.ID() {
+			disks = append(disks, diskOf(op, volume, link.GetDeviceName(), link.GetDeleteOnVmDeletion()))
 		}
 	}
 	return disks
 }
 
-func (m machine) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
-	vm, err := m.client.SettledMachine(ctx, m.id, ownedVolumes(ctx)...)
+func diskOf(op *lifecycle.Operation, volume api.Volume, device string, dies bool) tfdisk.Disk {
+	id := volume.GetVolumeId()
+	tags := api.TagsOf(volume.GetTags())
+	disk := tfdisk.Disk{
+		ID:         id,
+		Device:     device,
+		Size:       diskdiff.Size(volume.GetSize()) * diskdiff.GiB,
+		DiesWithVM: dies,
+		Boot:       device == api.RootDevice,
+		Builtin:    device == api.RootDevice,
+		Settings: map[string]string{
+			"volume_type":        volume.GetVolumeType(),
+			"iops":               fmt.Sprint(volume.GetIops()),
+			"snapshot_id":        volume.GetSnapshotId(),
+			deleteWithVMArgument: strconv.FormatBool(dies),
+			"tags":               tagsText(tags.Only(namedTags(op, id, device))),
+			allTags:              tagsText(tags),
+		},
+	}
+	if api.Unusable(volume.GetState()) {
+		disk.Settings[unusableState] = volume.GetState()
+	}
+	// The root's snapshot is its image's, which a mapping need not name.
+	if !disk.Boot {
+		disk.Source = snapshotSource(volume.GetSnapshotId())
+	}
+	marker, _, ours := strings.Cut(volume.GetClientToken(), "-"+op.ID()+"-")
+	if ours && tfdisk.IsMarker(marker) {
+		disk.Marker = marker
+	}
+	return disk
+}
+
+func (m vmDisks) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
+	vm, err := m.client.SettledMachine(ctx, m.id, ownedVolumes(m.op)...)
 	if err != nil {
 		return nil, err
 	}
-	return disksOf(ctx, vm), nil
+	return disksOf(m.op, vm), nil
 }
 
 // shapeAfter returns what a change asks of the volume itself.
@@ -115,7 +133,7 @@ func newSettings(change diskapply.Change) tfdisk.Arguments {
 	return to
 }
 
-func (m machine) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
+func (m vmDisks) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
 	if err := m.client.Reshape(ctx, disk.ID, shapeAfter(change)); err != nil {
 		return err
 	}
@@ -126,8 +144,8 @@ func (m machine) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.
 		}
 	}
 	dies := disk.DiesWithVM
-	if _, changed := to[diesArgument]; changed {
-		dies = to.Bool(diesArgument)
+	if _, changed := to[deleteWithVMArgument]; changed {
+		dies = to.Bool(deleteWithVMArgument)
 	}
 	if device, moves := to[diskdiff.DeviceSetting]; moves {
 		return m.move(ctx, disk, device, dies)
@@ -139,7 +157,7 @@ func (m machine) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.
 }
 
 // move links a volume at another device, or else back where it was.
-func (m machine) move(ctx context.Context, disk tfdisk.Disk, device string, dies bool) error {
+func (m vmDisks) move(ctx context.Context, disk tfdisk.Disk, device string, dies bool) error {
 	moving := api.Tags{movingTag: m.id}
 	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := m.client.Retag(ctx, disk.ID, nil, moving); err != nil {
@@ -164,15 +182,21 @@ func (m machine) move(ctx context.Context, disk tfdisk.Disk, device string, dies
 	})
 }
 
-func (m machine) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	a := disk.Arguments
-	volume, err := m.client.EnsureVolume(ctx, api.NewVolume{Shape: shapeOf(a), Subregion: m.subregion, SnapshotID: a["snapshot_id"]}, disk.Marker+"-"+m.id)
+	wanted := api.NewVolume{
+		Shape:      shapeOf(a),
+		Subregion:  m.op.State.String("placement_subregion_name"),
+		SnapshotID: a["snapshot_id"],
+	}
+	volume, err := m.client.EnsureVolume(ctx, wanted, disk.Marker+"-"+m.id)
 	if err != nil {
 		return volume.GetVolumeId(), err
 	}
 	id, tags := volume.GetVolumeId(), parseTags(a["tags"])
-	if err = m.client.Retag(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags); err == nil {
-		err = m.client.Link(ctx, id, m.id, disk.Device, a.Bool(diesArgument))
+	err = m.client.Retag(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags)
+	if err == nil {
+		err = m.client.Link(ctx, id, m.id, disk.Device, a.Bool(deleteWithVMArgument))
 	}
 	if err != nil {
 		return id, fmt.Errorf("%w; the volume %s was made, and the next apply of this mapping goes on with it", err, id)
@@ -180,8 +204,8 @@ func (m machine) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	return id, nil
 }
 
-// unattached returns the id of the volume that [machine.Add] made with a marker, unless a VM has it.
-func (m machine) unattached(ctx context.Context, marker string) (string, error) {
+// unattached returns the id of the volume that [vmDisks.Add] made with a marker, unless a VM has it.
+func (m vmDisks) unattached(ctx context.Context, marker string) (string, error) {
 	volume, found, err := m.client.VolumeMadeUnder(ctx, marker+"-"+m.id)
 	if !found || volume.Link() != nil {
 		return "", err
@@ -189,14 +213,17 @@ func (m machine) unattached(ctx context.Context, marker string) (string, error) 
 	return volume.GetVolumeId(), nil
 }
 
-func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
-	if err := m.client.Unlink(ctx, disk.ID, m.id, false); errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
+func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
+	err := m.client.Unlink(ctx, disk.ID, m.id, false)
+	if errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
 		return "", nil // an earlier apply's deletion has finished
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	if step.Action == diskdiff.Detach {
-		return "volume " + disk.ID, m.client.Retag(ctx, disk.ID, parseTags(disk.Settings[allTags]).Only(api.Tags{movingTag: ""}), nil)
+		moving := parseTags(disk.Settings[allTags]).Only(api.Tags{movingTag: ""})
+		return "volume " + disk.ID, m.client.Retag(ctx, disk.ID, moving, nil)
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
 		return "", fmt.Errorf("%w; %s is unlinked but not deleted; if a second apply cannot delete it either, delete it by hand", err, disk.ID)

@@ -1,16 +1,13 @@
 package outscale
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
@@ -40,7 +37,7 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 		"nic_id":                     attr.String("An existing interface to use instead of a new one.", attr.OptionalComputed),
 		"subnet_id":                  attr.String("The subnet of a new interface.", attr.OptionalComputed),
 		"description":                attr.String("The description of a new interface.", attr.OptionalComputed),
-		diesArgument:                 attr.Bool("Whether a new interface dies with the VM; false by default.", attr.OptionalComputed),
+		deleteWithVMArgument:         attr.Bool("Whether a new interface dies with the VM; false by default.", attr.OptionalComputed),
 		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.", attr.OptionalComputed, attr.Between(0, 255)),
 		"security_group_ids":         attr.Strings(schema.TypeList, "The security groups of a new interface.", attr.Optional),
 		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
@@ -53,10 +50,10 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 		"account_id":             attr.String("The account that owns the interface.", attr.Computed),
 		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the interface.", attr.Computed),
 		"link_nic": attr.Blocks(linkKind, "The interface's link to the VM.", attributes{
-			diesArgument:    attr.Bool("Whether the interface dies with the VM.", attr.Computed),
-			"device_number": attr.String("The interface's position on the VM.", attr.Computed),
-			"link_nic_id":   attr.String("The link's id.", attr.Computed),
-			"state":         attr.String("The link's state.", attr.Computed),
+			deleteWithVMArgument: attr.Bool("Whether the interface dies with the VM.", attr.Computed),
+			"device_number":      attr.String("The interface's position on the VM.", attr.Computed),
+			"link_nic_id":        attr.String("The link's id.", attr.Computed),
+			"state":              attr.String("The link's state.", attr.Computed),
 		}, attr.Computed),
 		"link_public_ip":   publicIPSchema(),
 		"mac_address":      attr.String("The MAC address.", attr.Computed),
@@ -68,33 +65,42 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 }
 
 // expandNICs reads the interfaces in a configuration or a state.
-func expandNICs(vm cty.Value, attribute string) (nics []osc.NicForVmCreation) {
-	for _, element := range elementsOf(vm.GetAttr(attribute)) {
-		if !element.IsKnown() {
-			continue
+func expandNICs(vm attr.Object, attribute string) []osc.NicForVmCreation {
+	var nics []osc.NicForVmCreation
+	for _, block := range vm.Blocks(attribute) {
+		if block.Value().IsKnown() {
+			nics = append(nics, expandNIC(block))
 		}
-		block := attr.ObjectOf(element)
-		var ips []osc.PrivateIpLight
-		for _, ip := range block.Blocks("private_ips") {
-			ips = append(ips, osc.PrivateIpLight{PrivateIp: api.Optional(ip.String("private_ip")), IsPrimary: new(ip.Bool("is_primary"))})
-		}
-		nic := osc.NicForVmCreation{
-			DeviceNumber: new(int32(block.Int("device_number"))), NicId: api.Optional(block.String("nic_id")),
-			SubnetId: api.Optional(block.String("subnet_id")), Description: api.Optional(block.String("description")),
-			PrivateIps: unlessEmpty(ips), SecondaryPrivateIpCount: api.Optional(int32(block.Int("secondary_private_ip_count"))),
-			SecurityGroupIds: unlessEmpty(stringsIn(element.GetAttr("security_group_ids"))),
-		}
-		if block.IsSet(diesArgument) {
-			nic.DeleteOnVmDeletion = new(block.Bool(diesArgument))
-		}
-		nics = append(nics, nic)
 	}
 	return nics
 }
 
+func expandNIC(block attr.Object) osc.NicForVmCreation {
+	var ips []osc.PrivateIpLight
+	for _, ip := range block.Blocks("private_ips") {
+		ips = append(ips, osc.PrivateIpLight{
+			PrivateIp: api.Optional(ip.String("private_ip")),
+			IsPrimary: new(ip.Bool("is_primary")),
+		})
+	}
+	nic := osc.NicForVmCreation{
+		DeviceNumber:            new(int32(block.Int("device_number"))),
+		NicId:                   api.Optional(block.String("nic_id")),
+		SubnetId:                api.Optional(block.String("subnet_id")),
+		Description:             api.Optional(block.String("description")),
+		PrivateIps:              unlessEmpty(ips),
+		SecondaryPrivateIpCount: api.Optional(int32(block.Int("secondary_private_ip_count"))),
+		SecurityGroupIds:        unlessEmpty(block.Strings("security_group_ids")),
+	}
+	if block.IsSet(deleteWithVMArgument) {
+		nic.DeleteOnVmDeletion = new(block.Bool(deleteWithVMArgument))
+	}
+	return nic
+}
+
 // newNICs returns the interfaces to create a VM with. Like a volume, one
 // outlives the VM unless told otherwise, which is not the API's default.
-func newNICs(config cty.Value) []osc.NicForVmCreation {
+func newNICs(config attr.Object) []osc.NicForVmCreation {
 	nics := slices.Concat(expandNICs(config, "primary_nic"), expandNICs(config, "nics"))
 	for i := range nics {
 		nics[i].SetDeleteOnVmDeletion(nics[i].GetDeleteOnVmDeletion())
@@ -106,9 +112,13 @@ func newNICs(config cty.Value) []osc.NicForVmCreation {
 // anyPrimary reports whether an entry asks only for a primary address, which every interface gets.
 func anyPrimary(ip osc.PrivateIpLight) bool { return ip.GetIsPrimary() && !ip.HasPrivateIp() }
 
-func flattenGroups(groups []osc.SecurityGroupLight, before []string) []any {
+func groupsInOrder(groups []osc.SecurityGroupLight, before []string) []osc.SecurityGroupLight {
+	return inOrder(groups, before, func(group osc.SecurityGroupLight) string { return group.GetSecurityGroupId() })
+}
+
+func flattenGroups(groups []osc.SecurityGroupLight) []any {
 	flat := []any{}
-	for _, group := range inOrder(groups, before, func(g osc.SecurityGroupLight) string { return g.GetSecurityGroupId() }) {
+	for _, group := range groups {
 		flat = append(flat, values{"security_group_id": group.GetSecurityGroupId(), "security_group_name": group.GetSecurityGroupName()})
 	}
 	return flat
@@ -121,7 +131,7 @@ func flattenPublicIP(ip *osc.LinkPublicIpLightForVm) []any {
 	return []any{values{"public_dns_name": ip.GetPublicDnsName(), "public_ip": ip.GetPublicIp(), "public_ip_account_id": ip.GetPublicIpAccountId()}}
 }
 
-func flattenNIC(ctx context.Context, nic osc.NicLight) values {
+func flattenNIC(prior attr.Object, nic osc.NicLight) values {
 	var ips []any
 	for _, ip := range nic.GetPrivateIps() {
 		ips = append(ips, values{
@@ -130,24 +140,23 @@ func flattenNIC(ctx context.Context, nic osc.NicLight) values {
 		})
 	}
 	var before []string
-	for _, known := range attr.ObjectOf(lifecycle.CallOf(ctx).Prior).Blocks("nics") {
-		for _, group := range known.Blocks("security_groups") {
-			if known.String("nic_id") == nic.GetNicId() {
-				before = append(before, group.String("security_group_id"))
-			}
+	for _, known := range prior.Blocks("nics") {
+		if known.String("nic_id") == nic.GetNicId() {
+			before = column(known, "security_groups", "security_group_id")
 		}
 	}
-	link, groups := nic.LinkNic, flattenGroups(nic.GetSecurityGroups(), before)
+	link := nic.LinkNic
+	groups := groupsInOrder(nic.GetSecurityGroups(), before)
 	return values{
 		"device_number": int(link.GetDeviceNumber()), "nic_id": nic.GetNicId(), "subnet_id": nic.GetSubnetId(),
-		"description": nic.GetDescription(), diesArgument: link.GetDeleteOnVmDeletion(),
+		"description": nic.GetDescription(), deleteWithVMArgument: link.GetDeleteOnVmDeletion(),
 		"private_ips": ips, "secondary_private_ip_count": max(len(ips)-1, 0),
-		"security_group_ids": column(groups, "security_group_id"), "security_groups": groups,
+		"security_group_ids": api.GroupIDs(groups), "security_groups": flattenGroups(groups),
 		"account_id": nic.GetAccountId(), "is_source_dest_checked": nic.GetIsSourceDestChecked(),
 		"link_public_ip": flattenPublicIP(nic.LinkPublicIp), "mac_address": nic.GetMacAddress(), "net_id": nic.GetNetId(),
 		"private_dns_name": nic.GetPrivateDnsName(), "state": nic.GetState(),
 		"link_nic": []any{values{
-			diesArgument: link.GetDeleteOnVmDeletion(), "device_number": strconv.Itoa(int(link.GetDeviceNumber())),
+			deleteWithVMArgument: link.GetDeleteOnVmDeletion(), "device_number": strconv.Itoa(int(link.GetDeviceNumber())),
 			"link_nic_id": link.GetLinkNicId(), "state": link.GetState(),
 		}},
 	}

@@ -56,11 +56,11 @@ func vmSchema() attributes {
 		"block_device_mappings_created": attr.Blocks(schema.TypeList, "Every linked volume, whoever linked it, in an order that a refresh keeps.", attributes{
 			"device_name": attr.String("The device, as the cloud spells it.", attr.Computed),
 			"bsu": attr.Blocks(schema.TypeSet, "The volume.", attributes{
-				"volume_id":  attr.String("The volume's id.", attr.Computed),
-				"state":      attr.String("The state of the link.", attr.Computed),
-				"link_date":  attr.String("When the volume was linked.", attr.Computed),
-				diesArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
-				"tags":       shownTagsSchema(),
+				"volume_id":          attr.String("The volume's id.", attr.Computed),
+				"state":              attr.String("The state of the link.", attr.Computed),
+				"link_date":          attr.String("When the volume was linked.", attr.Computed),
+				deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
+				"tags":               shownTagsSchema(),
 			}, attr.Computed),
 		}, attr.Computed),
 		"client_token":     attr.String("The token that made the VM's creation safe to repeat.", attr.Computed),

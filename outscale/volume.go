@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	osc "github.com/outscale/osc-sdk-go/v2"
@@ -21,20 +20,17 @@ import (
 
 const lastSnapshotArgument = "termination_snapshot_name"
 
-// volumes is the resource outscale_volume.
-type volumes struct{ disk *tfdisk.Volume }
-
 // volumeRules let a sound volume take every edit online.
-func volumeRules(ctx context.Context) diskdiff.Rules {
-	state := attr.ObjectOf(lifecycle.CallOf(ctx).Prior).String("state")
+func volumeRules(prior attr.Object) diskdiff.Rules {
+	state := prior.String("state")
 	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost { return costInState(state, edit) }}
 }
 
 func volumeResource() resource {
-	r := volumes{&tfdisk.Volume{
+	disk := &tfdisk.Volume{
 		Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type", "iops"},
 		FinalCopy: lastSnapshotOf,
-	}}
+	}
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
 		Schema: attributes{
@@ -52,15 +48,16 @@ func volumeResource() resource {
 			"state":          attr.String("The volume's state, such as `available` or `in-use`.", attr.Computed),
 			"volume_id":      attr.String("The volume's id.", attr.Computed),
 		},
-		Timeouts: timeouts(10*time.Minute, snapshotTimeout), // a delete may take a snapshot
-		Keeper:   noting{r.disk},
-		Origin:   origin,
-		Plan:     r.plan,
-		Create:   r.create,
-		Read:     r.read,
-		Update:   r.update,
-		Delete:   r.delete,
-		Import:   importer(api.VolumeKind),
+		Timeouts:   timeouts(10*time.Minute, snapshotTimeout), // a delete may take a snapshot
+		Volume:     disk,
+		Origin:     origin,
+		Plan:       lifecycle.OfflinePlanner[*api.Client](planVolume),
+		Create:     createVolume,
+		Read:       readVolume,
+		Update:     updateVolume,
+		Delete:     deleteVolume,
+		Import:     importer(api.VolumeKind),
+		AmendState: recordOwnership,
 	}
 }
 
@@ -73,69 +70,91 @@ func lastSnapshotOf(state attr.Object) string {
 
 func linksSchema(kind schema.ValueType) *schema.Schema {
 	return attr.Blocks(kind, "The volume's link to a VM, if any.", attributes{
-		diesArgument:  attr.Bool("Whether the volume dies with the VM.", attr.Computed),
-		"device_name": attr.String("The device.", attr.Computed),
-		"state":       attr.String("The link's state.", attr.Computed),
-		"vm_id":       attr.String("The VM's id.", attr.Computed),
-		"volume_id":   attr.String("The volume's id.", attr.Computed),
+		deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
+		"device_name":        attr.String("The device.", attr.Computed),
+		"state":              attr.String("The link's state.", attr.Computed),
+		"vm_id":              attr.String("The VM's id.", attr.Computed),
+		"volume_id":          attr.String("The volume's id.", attr.Computed),
 	}, attr.Computed)
 }
 
-func (r volumes) plan(ctx context.Context, d *schema.ResourceDiff, _ connector) error {
-	call := lifecycle.CallOf(ctx)
-	config := attr.ObjectOf(call.Config)
-	size, source, iops := call.Config.GetAttr("size"), call.Config.GetAttr("snapshot_id"), call.Config.GetAttr("iops")
-	if size.IsNull() && source.IsKnown() && config.String("snapshot_id") == "" {
-		return cty.GetAttrPath("size").NewErrorf("size: a volume needs a size, unless it has a snapshot_id")
+func volumeSpecOf(volume attr.Object) api.Shape {
+	return api.Shape{
+		GiB:  int32(volume.Int("size")),
+		Type: volume.String("volume_type"),
+		IOPS: int32(volume.Int("iops")),
 	}
-	shape := api.Shape{GiB: int32(d.Get("size").(int)), Type: d.Get("volume_type").(string), IOPS: int32(config.Int("iops"))}
-	// ignore_changes hands back the figure that gp2 derived.
-	derived := shape.Type == api.GP2 && !d.HasChanges("iops", "volume_type")
-	if err := shape.CheckIOPS(); err != nil && iops.IsKnown() && d.NewValueKnown("volume_type") && !derived {
-		return cty.GetAttrPath("iops").NewErrorf("iops: %s", err)
-	}
-	r.disk.Plan(ctx, volumeRules(ctx))
-	if !call.Prior.IsNull() && iops.IsNull() && (changes(d, "volume_type") || shape.Type == api.GP2 && changes(d, "size")) {
-		return errors.Join(d.SetNewComputed("iops"), checkTags(config))
-	}
-	return checkTags(config)
 }
 
-func (r volumes) create(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+func planVolume(p *lifecycle.Plan) error {
+	if p.Destroying() {
+		return nil
+	}
+	if err := checkVolume(p); err != nil {
+		return err
+	}
+	planTags(p)
+	p.Volume.Decide(volumeRules(p.Prior))
+	derivedAnew := p.Changed("volume_type") || p.Planned.String("volume_type") == api.GP2 && p.Changed("size")
+	if !p.Creating() && p.Config.Get("iops").IsNull() && derivedAnew {
+		p.SetUnknown("iops")
+	}
+	planOwnership(p)
+	return nil
+}
+
+func checkVolume(p *lifecycle.Plan) error {
+	if p.Config.Get("size").IsNull() && !p.Config.Given("snapshot_id") {
+		return errorAt("size", "size: a volume needs a size, unless it has a snapshot_id")
+	}
+	spec := volumeSpecOf(p.Planned)
+	spec.IOPS = int32(p.Config.Int("iops"))
+	// ignore_changes hands back the figure that gp2 derived.
+	derived := spec.Type == api.GP2 && !p.Changed("iops", "volume_type")
+	if p.Config.Known("iops", "volume_type") && !derived {
+		if err := spec.CheckIOPS(); err != nil {
+			return errorAt("iops", "iops: %s", err)
+		}
+	}
+	return checkTags(p.Config)
+}
+
+func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	volume, err := client.CreateVolume(ctx, api.NewVolume{
-		Shape:     api.Shape{GiB: int32(d.Get("size").(int)), Type: d.Get("volume_type").(string), IOPS: int32(d.Get("iops").(int))},
-		Subregion: d.Get("subregion_name").(string), SnapshotID: d.Get("snapshot_id").(string),
+		Shape:     volumeSpecOf(op.State),
+		Subregion: op.State.String("subregion_name"), SnapshotID: op.State.String("snapshot_id"),
 	}, api.NewToken())
 	if err != nil {
 		return err
 	}
-	d.SetId(volume.GetVolumeId())
-	if _, err := client.ReadyVolume(ctx, d.Id()); err != nil {
+	op.SetID(volume.GetVolumeId())
+	if _, err := client.ReadyVolume(ctx, op.ID()); err != nil {
 		// It never held data, and a snapshot that cannot be taken would block its replacement.
-		return errors.Join(err, d.Set(lastSnapshotArgument, ""))
+		return errors.Join(err, op.Set(values{lastSnapshotArgument: ""}))
 	}
-	return applyTags(ctx, client, d.Id(), nil)
+	return applyTags(ctx, op, client, nil)
 }
 
-func (r volumes) read(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	volume, err := client.Volume(ctx, d.Id())
+func readVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	volume, err := client.Volume(ctx, op.ID())
 	if err != nil {
 		return gone(err)
 	}
-	flat := flattenVolume(d, volume)
+	flat := flattenVolume(op, volume)
 	if volume.GetVolumeType() == api.Standard {
-		if flat["iops"] = 0; d.Get("iops") == 0 {
+		flat["iops"] = 0
+		if op.State.Int("iops") == 0 {
 			delete(flat, "iops") // it stays null, which the SDK cannot set
 		}
 	}
-	return lifecycle.Set(d, flat)
+	return op.Set(flat)
 }
 
-func flattenVolume(d *schema.ResourceData, volume api.Volume) values {
+func flattenVolume(op *lifecycle.Operation, volume api.Volume) values {
 	links := []any{}
 	for _, link := range volume.GetLinkedVolumes() {
 		links = append(links, values{
-			diesArgument: link.GetDeleteOnVmDeletion(), "device_name": link.GetDeviceName(),
+			deleteWithVMArgument: link.GetDeleteOnVmDeletion(), "device_name": link.GetDeviceName(),
 			"state": link.GetState(), "vm_id": link.GetVmId(), "volume_id": link.GetVolumeId(),
 		})
 	}
@@ -143,7 +162,7 @@ func flattenVolume(d *schema.ResourceData, volume api.Volume) values {
 		"creation_date":  volume.GetCreationDate(),
 		"iops":           volume.GetIops(),
 		"linked_volumes": links,
-		"request_id":     requestID(d, volume.RequestID),
+		"request_id":     requestID(op.State, volume.RequestID),
 		"size":           volume.GetSize(),
 		"snapshot_id":    volume.GetSnapshotId(),
 		"state":          volume.GetState(),
@@ -154,43 +173,45 @@ func flattenVolume(d *schema.ResourceData, volume api.Volume) values {
 	}
 }
 
-func (r volumes) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	err := r.disk.Apply(ctx, volumeRules(ctx), func(ctx context.Context, change diskapply.Change) error {
-		return client.Reshape(ctx, d.Id(), shapeAfter(change))
+func updateVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	err := op.Volume.Apply(ctx, volumeRules(op.Prior), func(ctx context.Context, change diskapply.Change) error {
+		return client.Reshape(ctx, op.ID(), shapeAfter(change))
 	})
-	if err != nil || !d.HasChange("tags") {
+	if err != nil || !op.Changed("tags") {
 		return err
 	}
-	volume, err := client.Volume(ctx, d.Id())
+	volume, err := client.Volume(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	return applyTags(ctx, client, d.Id(), volume.GetTags())
+	return applyTags(ctx, op, client, volume.GetTags())
 }
 
-func (r volumes) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	volume, err := client.IdleVolume(ctx, d.Id())
+func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	volume, err := client.IdleVolume(ctx, op.ID())
 	if err != nil {
 		return gone(err)
 	}
-	if err := r.disk.AllowDestroy(ctx); err != nil {
+	if err := op.Volume.AllowDestroy(); err != nil {
 		return err
 	}
 	if link := volume.Link(); link != nil {
 		return fmt.Errorf("it is linked to %s at %s; unlink it first", link.GetVmId(), link.GetDeviceName())
 	}
-	if name := d.Get(lastSnapshotArgument).(string); name != "" && volume.Deleting() {
-		lifecycle.Warn(ctx, "No snapshot taken now", fmt.Sprintf("%s was already being deleted. If an earlier apply began that, its snapshot is named %q.", d.Id(), name))
+	name := op.State.String(lastSnapshotArgument)
+	if name != "" && volume.Deleting() {
+		op.Warn("No snapshot taken now", fmt.Sprintf("%s was already being deleted. If an earlier apply began that, its snapshot is named %q.", op.ID(), name))
 	} else if name != "" {
-		if err := takeLastSnapshot(ctx, client, d.Id(), name); err != nil {
+		if err := takeLastSnapshot(ctx, op, client, name); err != nil {
 			return fmt.Errorf("the volume stays, because the snapshot for %s was not made: %w", lastSnapshotArgument, err)
 		}
 	}
-	return client.DeleteVolume(ctx, d.Id())
+	return client.DeleteVolume(ctx, op.ID())
 }
 
 // takeLastSnapshot names the snapshot last, so that only a whole one has the name.
-func takeLastSnapshot(ctx context.Context, client *api.Client, volumeID, name string) error {
+func takeLastSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client, name string) error {
+	volumeID := op.ID()
 	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{VolumeId: &volumeID, Description: new("Last snapshot of " + volumeID)})
 	if err != nil {
 		return err
@@ -201,6 +222,6 @@ func takeLastSnapshot(ctx context.Context, client *api.Client, volumeID, name st
 	if err := client.Retag(ctx, id, nil, api.Tags{"Name": name}); err != nil {
 		return fmt.Errorf("naming %s: %w", id, err)
 	}
-	lifecycle.Warn(ctx, "Data kept in a snapshot", fmt.Sprintf("%s, named %q, holds the volume's data. No resource manages it.", id, name))
+	op.Warn("Data kept in a snapshot", fmt.Sprintf("%s, named %q, holds the volume's data. No resource manages it.", id, name))
 	return nil
 }

@@ -32,10 +32,7 @@ func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) erro
 // not act on BsuOptimized, and may have used up ActionsOnNextBoot.
 func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
 	shutdown, wanted := v.GetShutdownBehaviorConfiguration(), r.GetShutdownBehaviorConfiguration()
-	var groups []string
-	for _, group := range v.GetSecurityGroups() {
-		groups = append(groups, group.GetSecurityGroupId())
-	}
+	groups := GroupIDs(v.GetSecurityGroups())
 	slices.Sort(groups)
 	for name, lacking := range map[string]bool{
 		"DeletionProtection":          differs(r.DeletionProtection, v.GetDeletionProtection()),
@@ -56,6 +53,15 @@ func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// GroupIDs returns the ids of some security groups.
+func GroupIDs(groups []osc.SecurityGroupLight) []string {
+	var ids []string
+	for _, group := range groups {
+		ids = append(ids, group.GetSecurityGroupId())
+	}
+	return ids
 }
 
 func differs[T comparable](wanted *T, shown T) bool { return wanted != nil && *wanted != shown }
