@@ -1,11 +1,10 @@
 package opennebula
 
 import (
-	"context"
 	"slices"
 	"strings"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -16,20 +15,15 @@ var (
 	growStates = []api.State{api.Running, api.Poweroff, api.Undeployed}
 )
 
-func (r vmType) rules(ctx context.Context) diskdiff.Rules {
-	call := lifecycle.CallOf(ctx)
-	resource := call.Planned
-	if call.Phase == lifecycle.Planning {
-		resource = call.Config
-	}
-	declared, known := r.disks.Declared(ctx)
-	costs := diskCosts{
-		state:        priorState(call),
-		templateOnly: known && len(declared) == 0 && !call.Prior.IsNull() && attr.ObjectOf(call.Prior).Int("template_id") >= 0,
-	}
+// diskRules says what oned can do to the disks of a VM. wanted is its configuration or its plan.
+func diskRules(prior, wanted attr.Object) diskdiff.Rules {
+	fromTemplate := !prior.IsNull() && prior.Int("template_id") >= 0
+	noBlocks := wanted.Known("disk") && len(wanted.Blocks("disk")) == 0
+	costs := diskCosts{state: stateOf(prior), templateOnly: fromTemplate && noBlocks}
 	return diskdiff.Rules{
-		Cost: costs.of, ClaimByDevice: true,
-		NeverSwap: strings.EqualFold(attr.ObjectOf(resource).String("on_disk_change"), "RECREATE"),
+		Cost:          costs.of,
+		ClaimByDevice: true,
+		NeverSwap:     strings.EqualFold(wanted.String("on_disk_change"), "RECREATE"),
 	}
 }
 

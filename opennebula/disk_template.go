@@ -1,25 +1,23 @@
 package opennebula
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
-	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
 // templateDisks returns the disks that template_disk lists: on a new VM without
 // blocks all of them, and later those of its entries that are still attached.
-func (r vmType) templateDisks(ctx context.Context, d *schema.ResourceData, vm *api.VM) []api.Disk {
-	if declared, _ := r.disks.Declared(ctx); lifecycle.CallOf(ctx).Phase == lifecycle.Creating && len(declared) == 0 && d.Get("template_id") != -1 {
+func templateDisks(op *lifecycle.Operation, vm *api.VM) []api.Disk {
+	declared, _ := op.Blocks.Declared()
+	if op.Phase == request.Creating && len(declared) == 0 && op.Planned.Int("template_id") != -1 {
 		return vm.Disks()
 	}
-	return listedDisks(attr.ObjectOf(lifecycle.CallOf(ctx).Prior), vm)
+	return listedDisks(op.Prior, vm)
 }
 
 func listedDisks(prior attr.Object, vm *api.VM) []api.Disk {
@@ -31,33 +29,15 @@ func listedDisks(prior attr.Object, vm *api.VM) []api.Disk {
 	})
 }
 
-// warnOfDisplacedOS says so if a new VM's blocks leave out its template's OS disk.
-// It is only advice, so what cannot be read is left for the apply to report.
-func (r vmType) warnOfDisplacedOS(ctx context.Context, connect func() (*connection, error)) {
-	config := attr.ObjectOf(lifecycle.CallOf(ctx).Config)
-	declared, _ := r.disks.Declared(ctx)
-	from := config.Int("template_id")
-	if len(declared) == 0 || !config.IsSet("template_id") || from < 0 {
+// warnOfDisplacedOS names the template's OS disk, if any, that a new VM's blocks leave out.
+func warnOfDisplacedOS(p *lifecycle.Plan, disk api.Vector) {
+	if disk == nil {
 		return
 	}
-	c, err := connect()
-	if err != nil {
-		return
-	}
-	disks, _ := c.TemplateDisks(ctx, from)
-	for _, disk := range disks {
-		image := disk.Int("IMAGE_ID")
-		repeated := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool { return a.Known("image_id") && a.Int("image_id") == image })
-		if image < 0 || repeated {
-			continue
-		}
-		if isOS, _ := c.mayBeOS(ctx, image); isOS {
-			lifecycle.Warn(ctx, "The disk blocks displace the template's OS disk", fmt.Sprintf(
-				"A new VM with disk blocks gets none of the disks of template %d, so it will not have the OS image %d (%s). "+
-					"To boot from that, add a first block with image_id = %[2]d.", from, image, disk["IMAGE"]))
-			return
-		}
-	}
+	p.Warn("The disk blocks displace the template's OS disk", fmt.Sprintf(
+		"A new VM with disk blocks gets none of the disks of template %d, so it will not have the OS image %d (%s). "+
+			"To boot from that, add a first block with image_id = %[2]d.",
+		p.Config.Int("template_id"), disk.Int("IMAGE_ID"), disk["IMAGE"]))
 }
 
 func flattenTemplateDisks(disks []api.Disk) []any {
@@ -74,15 +54,15 @@ func flattenTemplateDisks(disks []api.Disk) []any {
 
 // withoutOwnedDisks takes out of template_disk the disks that blocks have taken
 // over, so that each disk is recorded once.
-func withoutOwnedDisks(resource cty.Value) cty.Value {
-	listed := elements(resource.GetAttr("template_disk"))
-	rest := slices.DeleteFunc(slices.Clone(listed), func(entry cty.Value) bool {
-		return slices.ContainsFunc(elements(resource.GetAttr("disk")), func(block cty.Value) bool {
-			return block.IsKnown() && block.GetAttr("disk_id").RawEquals(entry.GetAttr("disk_id"))
+func withoutOwnedDisks(resource attr.Object) attr.Object {
+	listed := resource.Blocks("template_disk")
+	rest := slices.DeleteFunc(slices.Clone(listed), func(entry attr.Object) bool {
+		return slices.ContainsFunc(resource.Blocks("disk"), func(block attr.Object) bool {
+			return block.Get("disk_id").RawEquals(entry.Get("disk_id"))
 		})
 	})
 	if len(rest) == len(listed) {
 		return resource
 	}
-	return withElements(resource, "template_disk", rest)
+	return resource.WithBlocks("template_disk", rest)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -18,49 +17,54 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// imageType is the resource type opennebula_image.
-type imageType struct{ volume *tfdisk.Volume }
-
 func imageResource() lifecycle.Resource[*connection] {
-	r := imageType{&tfdisk.Volume{Size: "size", Unit: diskdiff.MiB}}
 	timeout := schema.DefaultTimeout(defaultTimeout)
 	return lifecycle.Resource[*connection]{
 		Description: "An image in a datastore: the source of disks or, if it is persistent, a disk that outlives its VM.",
 		Schema:      imageSchema(),
 		Timeouts:    &schema.ResourceTimeout{Create: timeout, Delete: timeout},
 		TimeLimit:   timeLimit,
-		Keeper:      keeper{Keeper: r.volume, before: planFileSize},
+		Volume:      &tfdisk.Volume{Size: "size", Unit: diskdiff.MiB},
 		Origin:      origin,
-		Plan:        r.plan,
-		Review:      reviewSource,
-		PlanDestroy: planDestroy,
-		Create:      r.create,
-		Read:        r.read,
-		Update:      r.update,
-		Delete:      r.delete,
-		Import: func(_ context.Context, d *schema.ResourceData, _ *connection) error {
-			id, err := parseID(d.Id())
-			d.SetId(strconv.Itoa(id))
-			return cmp.Or(err, d.Set("timeout", defaultMinutes))
-		},
+		Plan:        lifecycle.NewPlanner(preflightImage, planImage),
+		Create:      createImage,
+		Read:        readImage,
+		Update:      updateImage,
+		Delete:      deleteImage,
+		Import:      importImage,
 	}
 }
 
-func imageOf(ctx context.Context, d *schema.ResourceData, c *connection) (*api.Image, error) {
-	id, err := parseID(d.Id())
+func importImage(_ context.Context, op *lifecycle.Operation, _ *connection) error {
+	id, err := parseID(op.ID())
+	if err != nil {
+		return err
+	}
+	op.SetID(strconv.Itoa(id))
+	return op.Set(map[string]any{"timeout": defaultMinutes})
+}
+
+// ownImageReader reads the image that an operation is about.
+func ownImageReader(op *lifecycle.Operation, c *connection) imageReader {
+	return func(ctx context.Context, id int) (*api.Image, error) {
+		return c.findImage(ctx, id, op.RecordCreationTime)
+	}
+}
+
+func imageOf(ctx context.Context, op *lifecycle.Operation, c *connection) (*api.Image, error) {
+	id, err := parseID(op.ID())
 	if err != nil {
 		return nil, err
 	}
-	return c.findImage(ctx, id)
+	return c.findImage(ctx, id, op.RecordCreationTime)
 }
 
-func (r imageType) create(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	if err := checkGroup(ctx, d, c); err != nil {
+func createImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	if err := checkGroup(ctx, op, c); err != nil {
 		return err
 	}
-	resource := lifecycle.CallOf(ctx).Planned
-	planned := attr.ObjectOf(resource)
-	wanted := customAttributes(planned, allTags(resource, c.defaultTags), imageArguments...)
+	planned := op.Planned
+	wanted := customAttributes(planned, allTags(planned, c.defaultTags), imageArguments...)
 	start := allocateImage
 	if planned.String("clone_from_image") != "" {
 		start = cloneImage
@@ -69,41 +73,40 @@ func (r imageType) create(ctx context.Context, d *schema.ResourceData, c *connec
 	if err != nil {
 		return err
 	}
-	d.SetId(strconv.Itoa(id))
-	image, err := c.awaitContents(ctx, id, c.findImage)
+	op.SetID(strconv.Itoa(id))
+	image, err := c.awaitContents(ctx, id, ownImageReader(op, c))
 	if err != nil {
 		return err
 	}
 	if format := planned.String("format"); format != "" && format != formatOf(image) {
 		// Upstream keeps the format in the template, so its configurations can disagree with the file.
 		wanted.Add("FORMAT", format)
-		lifecycle.Warn(ctx, "The image has another format", fmt.Sprintf(
+		op.Warn("The image has another format", fmt.Sprintf(
 			"Its source has the format %s, and OpenNebula does not convert it. format = %q is only noted in its template.", image.Format, format))
 	}
-	return configureImage(ctx, d, c, image, wanted, unshown(image.Template, wanted, editedNames(nil, wanted)))
+	return configureImage(ctx, op, c, image, wanted, unshown(image.Template, wanted, editedNames(nil, wanted)))
 }
 
-func (r imageType) update(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	call := lifecycle.CallOf(ctx)
+func updateImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
 	// The rules let no step through, and Apply holds the plan to that.
-	err := r.volume.Apply(ctx, imageRules(call), func(context.Context, diskapply.Change) error { return errors.ErrUnsupported })
+	noChange := func(context.Context, diskapply.Change) error { return errors.ErrUnsupported }
+	if err := op.Volume.Apply(ctx, imageRules(op.Prior), noChange); err != nil {
+		return err
+	}
+	image, err := imageOf(ctx, op, c)
 	if err != nil {
 		return err
 	}
-	image, err := imageOf(ctx, d, c)
-	if err != nil {
-		return err
-	}
-	prior := attr.ObjectOf(call.Prior)
-	wanted := customAttributes(attr.ObjectOf(call.Planned), allTags(call.Planned, c.defaultTags), imageArguments...)
-	return configureImage(ctx, d, c, image, wanted, editedNames(customAttributes(prior, appliedTags(prior), imageArguments...), wanted))
+	before := customAttributes(op.Prior, appliedTags(op.Prior), imageArguments...)
+	after := customAttributes(op.Planned, allTags(op.Planned, c.defaultTags), imageArguments...)
+	return configureImage(ctx, op, c, image, after, editedNames(before, after))
 }
 
 // configureImage brings an image to the plan, and of its template the named attributes.
-func configureImage(ctx context.Context, d *schema.ResourceData, c *connection, image *api.Image, wanted api.Template, names []string) error {
-	o := newObject(ctx, c, c.ImageHandle(image.ID))
+func configureImage(ctx context.Context, op *lifecycle.Operation, c *connection, image *api.Image, wanted api.Template, names []string) error {
+	o := newObject(op, c, c.ImageHandle(image.ID))
 	return o.locking(ctx, image.Object, func(ctx context.Context) error {
-		if persistent := d.Get("persistent").(bool); persistent != image.Persistent {
+		if persistent := op.Planned.Bool("persistent"); persistent != image.Persistent {
 			if err := o.write(ctx, "changing persistent", func() error { return c.SetImagePersistent(ctx, image.ID, persistent) }); err != nil {
 				return c.nameHolders(ctx, err, image.ID)
 			}
@@ -114,7 +117,7 @@ func configureImage(ctx context.Context, d *schema.ResourceData, c *connection, 
 			}
 		}
 		err := o.updateAttributes(ctx, wanted, names, func() (api.Template, error) {
-			now, err := c.findImage(ctx, image.ID)
+			now, err := c.findImage(ctx, image.ID, op.RecordCreationTime)
 			if err != nil {
 				return nil, err
 			}
@@ -132,8 +135,8 @@ func configureImage(ctx context.Context, d *schema.ResourceData, c *connection, 
 
 func formatOf(image *api.Image) string { return cmp.Or(image.Template.Get("FORMAT"), image.Format) }
 
-func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	image, err := imageOf(ctx, d, c)
+func readImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	image, err := imageOf(ctx, op, c)
 	if err != nil {
 		return err
 	}
@@ -142,36 +145,31 @@ func (r imageType) read(ctx context.Context, d *schema.ResourceData, c *connecti
 		return err
 	}
 	// A detach outside Terraform can lose the record of growth, though no image shrinks.
-	if call := lifecycle.CallOf(ctx); image.Persistent && len(image.VMs) == 0 && !call.Foreign() {
-		size = max(size, attr.ObjectOf(call.Prior).Int("size"))
+	if image.Persistent && len(image.VMs) == 0 && !op.WrittenByUpstream {
+		size = max(size, op.Prior.Int("size"))
 	}
-	values := flattenTags(ctx, d, c.defaultTags, image.Template)
-	for _, name := range imageArguments {
-		if written := d.Get(name).(string); written != "" || !hasKey(values["tags_all"].(map[string]string), name) {
-			values[name] = asWritten(image.Template.Get(strings.ToUpper(name)), written)
-		}
-	}
-	maps.Copy(values, flattenObject(d, image.Object))
+	values := flattenCustomAttributes(op, image.Template, c.defaultTags, nil, imageArguments)
+	maps.Copy(values, flattenObject(op.State, image.Object))
 	maps.Copy(values, map[string]any{
 		"datastore_id": image.Datastore, "size": size, "path": image.Path, "type": image.Type(),
 		"persistent": image.Persistent, "format": formatOf(image),
 	})
-	return lifecycle.Set(d, values)
+	return op.Set(values)
 }
 
-func (r imageType) delete(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	image, err := imageOf(ctx, d, c)
+func deleteImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	image, err := imageOf(ctx, op, c)
 	if err != nil {
 		return err
 	}
-	if err := r.volume.AllowDestroy(ctx); err != nil {
+	if err := op.Volume.AllowDestroy(); err != nil {
 		return err
 	}
 	if image.State.Unfinished() {
 		// oned deletes no image that is still being written, but one whose writing failed.
-		if image, err = c.awaitContents(ctx, image.ID, c.findImage); image == nil || image.State.Unfinished() {
+		if image, err = c.awaitContents(ctx, image.ID, ownImageReader(op, c)); image == nil || image.State.Unfinished() {
 			return err
 		}
 	}
-	return hintAtLock(c.deleteImage(ctx, image, c.findImage), image.Object)
+	return hintAtLock(c.deleteImage(ctx, image, ownImageReader(op, c)), image.Object)
 }

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -28,8 +26,8 @@ func imageDataSource() lifecycle.DataSource[*connection] {
 	}
 }
 
-func readImageData(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	config := attr.ObjectOf(d.GetRawConfig())
+func readImageData(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	config := op.Config
 	name, tags := config.String("name"), upperKeys(config.Map("tags"))
 	var criteria []string
 	var images []api.Image
@@ -57,6 +55,6 @@ func readImageData(ctx context.Context, d *schema.ResourceData, c *connection) e
 	if err != nil {
 		return err
 	}
-	d.SetId(strconv.Itoa(image.ID))
-	return lifecycle.Set(d, map[string]any{"name": image.Name, "tags": image.Template.Without(markerKey).Values()})
+	op.SetID(strconv.Itoa(image.ID))
+	return op.Set(map[string]any{"name": image.Name, "tags": image.Template.Without(markerKey).Values()})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -43,13 +44,21 @@ func parseID(text string) (int, error) {
 	return int(id), nil
 }
 
-// findVM reads the VM that the call is about. Every read of it comes through here.
-func (c *connection) findVM(ctx context.Context, id int) (*api.VM, error) {
+// creationCheck returns [lifecycle.ErrGone] for an object that only shares its id with the resource.
+type creationCheck func(created string) error
+
+// createdAsIn is the check for a plan. An operation has RecordCreationTime.
+func createdAsIn(state attr.Object) creationCheck {
+	return func(created string) error { return lifecycle.CheckCreationTime(state, created) }
+}
+
+// findVM reads a resource's own VM. Every read of it comes through here.
+func (c *connection) findVM(ctx context.Context, id int, check creationCheck) (*api.VM, error) {
 	vm, err := c.VM(ctx, id)
 	if err != nil {
 		return nil, goneIfNotFound(err)
 	}
-	if err := lifecycle.Born(ctx, vm.Created); err != nil {
+	if err := check(vm.Created); err != nil {
 		return nil, err
 	}
 	if vm.State() == api.Done {
@@ -58,13 +67,13 @@ func (c *connection) findVM(ctx context.Context, id int) (*api.VM, error) {
 	return vm, nil
 }
 
-// findImage reads the image that the call is about. Every read of it comes through here.
-func (c *connection) findImage(ctx context.Context, id int) (*api.Image, error) {
+// findImage reads a resource's own image. Every read of it comes through here.
+func (c *connection) findImage(ctx context.Context, id int, check creationCheck) (*api.Image, error) {
 	image, err := c.Image(ctx, id)
 	if err != nil {
 		return nil, goneIfNotFound(err)
 	}
-	if err := lifecycle.Born(ctx, image.Created); err != nil {
+	if err := check(image.Created); err != nil {
 		return nil, err
 	}
 	return image, nil

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -28,13 +27,16 @@ type machine struct {
 	mayStop bool
 }
 
-func newMachine(ctx context.Context, d *schema.ResourceData, c *connection) (*machine, error) {
-	id, err := parseID(d.Id())
-	return &machine{object: newObject(ctx, c, c.VMHandle(id)), id: id}, err
+func newMachine(op *lifecycle.Operation, c *connection) (*machine, error) {
+	id, err := parseID(op.ID())
+	if err != nil {
+		return nil, err
+	}
+	return &machine{object: newObject(op, c, c.VMHandle(id)), id: id}, nil
 }
 
 func (m *machine) read(ctx context.Context) (vm *api.VM, err error) {
-	m.last, err = m.conn.findVM(ctx, m.id)
+	m.last, err = m.conn.findVM(ctx, m.id, m.op.RecordCreationTime)
 	return m.last, err
 }
 
@@ -120,11 +122,7 @@ func failure(what string, vm *api.VM, oldError string) error {
 
 // shutdown returns an action in the form that hard_shutdown asks for.
 func (m *machine) shutdown(action string) string {
-	resource := m.planned
-	if !resource.IsSet("id") {
-		resource = m.prior
-	}
-	if resource.Bool("hard_shutdown") {
+	if m.op.State.Bool("hard_shutdown") {
 		return action + "-hard"
 	}
 	return action

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -40,43 +40,36 @@ const groupsKey = "SECURITY_GROUPS"
 // nic is one block of either kind.
 type nic struct {
 	kind  *nicKind
-	value cty.Value
+	block attr.Object
 	// asked holds the arguments that are set, and shown the computed attributes
 	// that are known, both under oned's keys.
 	asked, shown api.Vector
 }
 
 // nicsOf returns a resource's NICs and then its aliases.
-func nicsOf(resource cty.Value) (nics []nic) {
-	if resource.IsNull() {
-		return nil
-	}
+func nicsOf(resource attr.Object) (nics []nic) {
 	for _, kind := range nicKinds {
-		for _, value := range elements(resource.GetAttr(kind.block)) {
-			nics = append(nics, kind.expand(value))
+		for _, block := range resource.Blocks(kind.block) {
+			nics = append(nics, kind.expand(block))
 		}
 	}
 	return nics
 }
 
-func (k *nicKind) expand(value cty.Value) nic {
-	n, block := nic{k, value, api.Vector{}, api.Vector{}}, attr.ObjectOf(value)
+func (k *nicKind) expand(block attr.Object) nic {
+	n := nic{kind: k, block: block, asked: api.Vector{}, shown: api.Vector{}}
 	for _, name := range k.texts {
 		n.asked[nicKey(name)] = block.String(name)
 	}
 	if id := block.Int("network_id"); block.IsSet("network_id") && id >= 0 {
 		n.asked["NETWORK_ID"] = strconv.Itoa(id)
 	}
-	if k == plainNIC {
-		if block.Bool("network_mode_auto") {
-			n.asked["NETWORK_MODE"] = "auto"
-		}
+	if k == plainNIC && block.Bool("network_mode_auto") {
+		n.asked["NETWORK_MODE"] = "auto"
 	}
-	if value.IsKnown() {
-		n.asked[groupsKey] = nicText(value.GetAttr("security_groups"))
-		for name := range k.shown {
-			n.shown[nicKey(name)] = nicText(value.GetAttr(name))
-		}
+	n.asked[groupsKey] = nicText(block.Get("security_groups"))
+	for name := range k.shown {
+		n.shown[nicKey(name)] = nicText(block.Get(name))
 	}
 	maps.DeleteFunc(n.asked, func(_, text string) bool { return text == "" })
 	return n
@@ -100,6 +93,9 @@ func nicText(value cty.Value) string {
 }
 
 func (n nic) attribute() api.Attribute { return api.Attribute{Name: n.kind.name, Vector: n.asked} }
+
+// known reports whether the block has no unknown value.
+func (n nic) known() bool { return n.block.Value().IsWhollyKnown() }
 
 func (n nic) id() int { return n.shown.Int("NIC_ID") }
 
@@ -164,31 +160,15 @@ func (p *nicPool) take(kind *nicKind, matches func(api.Vector) bool) api.Vector 
 }
 
 // takeInherited takes those that template_nic or template_nic_alias lists.
-func (p *nicPool) takeInherited(prior cty.Value, kind *nicKind) (found []api.Vector) {
-	if prior.IsNull() {
-		return nil
-	}
-	for _, entry := range elements(prior.GetAttr("template_" + kind.block)) {
+func (p *nicPool) takeInherited(prior attr.Object, kind *nicKind) (found []api.Vector) {
+	for _, entry := range prior.Blocks("template_" + kind.block) {
 		listed := nic{shown: api.Vector{}}
 		for _, name := range []string{"nic_id", "computed_name", "computed_mac"} {
-			listed.shown[nicKey(name)] = nicText(entry.GetAttr(name))
+			listed.shown[nicKey(name)] = nicText(entry.Get(name))
 		}
 		if has := p.take(kind, listed.is); has != nil {
 			found = append(found, has)
 		}
 	}
 	return found
-}
-
-func checkNICs(config cty.Value) error {
-	index := map[*nicKind]int{}
-	for _, n := range nicsOf(config) {
-		path := cty.GetAttrPath(n.kind.block).IndexInt(index[n.kind])
-		if n.value.IsWhollyKnown() && n.asked["NETWORK_ID"]+n.asked["NETWORK"]+n.asked["NETWORK_MODE"] == "" {
-			other := map[*nicKind]string{plainNIC: "network_mode_auto", aliasNIC: "network"}[n.kind]
-			return path.NewErrorf("%s[%d] needs network_id or %s", n.kind.block, index[n.kind], other)
-		}
-		index[n.kind]++
-	}
-	return nil
 }

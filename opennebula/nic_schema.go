@@ -1,6 +1,9 @@
 package opennebula
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
@@ -12,6 +15,8 @@ var addresses = map[string]string{
 	"ip": "IPv4 address", "ip6": "IPv6 address", "ip6_ula": "unique local IPv6 address",
 	"ip6_global": "global IPv6 address", "ip6_link": "link-local IPv6 address",
 }
+
+func addressNames() []string { return slices.Collect(maps.Keys(addresses)) }
 
 func ofGroupIDs(s *schema.Schema) {
 	s.Elem = &schema.Schema{Type: schema.TypeInt}

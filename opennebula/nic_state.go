@@ -1,37 +1,36 @@
 package opennebula
 
 import (
-	"context"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
 // flattenNICs reads back the blocks whose NICs are attached, and the template's NICs.
-func flattenNICs(ctx context.Context, d *schema.ResourceData, vm *api.VM) map[string]any {
-	call, pool, values := lifecycle.CallOf(ctx), poolOf(vm), map[string]any{}
+func flattenNICs(op *lifecycle.Operation, vm *api.VM) map[string]any {
+	pool := poolOf(vm)
+	values := map[string]any{}
+	first := vm.Template.Vector(plainNIC.name)
 	for name := range addresses {
-		if first := vm.Template.Vector(plainNIC.name); first != nil || d.Get(name) != "" {
+		if first != nil || op.State.String(name) != "" {
 			values[name] = first[nicKey(name)]
 		}
 	}
-	blocks := nicsOf(call.Prior)
-	if call.Phase != lifecycle.Refreshing {
-		blocks = nicsOf(call.Planned)
-	}
+	blocks := nicsOf(wantedState(op))
 	for _, kind := range nicKinds {
-		inherited := pool.takeInherited(call.Prior, kind)
-		if call.Phase == lifecycle.Creating && !slices.ContainsFunc(blocks, func(n nic) bool { return n.kind == kind }) {
+		inherited := pool.takeInherited(op.Prior, kind)
+		if op.Phase == request.Creating && !slices.ContainsFunc(blocks, func(n nic) bool { return n.kind == kind }) {
 			inherited = vm.Template.Vectors(kind.name)
 		}
 		values["template_"+kind.block] = kind.flattenInherited(inherited)
 	}
 
 	lists := map[*nicKind][]any{}
-	blocks, found := locateNICs(call, blocks, pool)
+	blocks, found := locateNICs(op, blocks, pool)
 	for i, n := range blocks {
 		if found[i] != nil {
 			lists[n.kind] = append(lists[n.kind], n.flatten(found[i]))
@@ -45,17 +44,17 @@ func flattenNICs(ctx context.Context, d *schema.ResourceData, vm *api.VM) map[st
 
 // locateNICs returns the NIC of each block, or nil. After a failed update it adds
 // the old blocks whose NICs are still there.
-func locateNICs(call *lifecycle.Call, blocks []nic, pool *nicPool) ([]nic, []api.Vector) {
+func locateNICs(op *lifecycle.Operation, blocks []nic, pool *nicPool) ([]nic, []api.Vector) {
 	found := make([]api.Vector, len(blocks))
 	for i, n := range blocks {
 		found[i] = pool.take(n.kind, n.is)
 	}
-	if call.Phase == lifecycle.Refreshing {
+	if op.Phase == request.Refreshing {
 		return blocks, found
 	}
 	planned := len(blocks)
-	if call.Failed() {
-		for _, n := range nicsOf(call.Prior) {
+	if op.Failed() {
+		for _, n := range nicsOf(op.Prior) {
 			if has := pool.take(n.kind, func(has api.Vector) bool { return n.is(has) && n.fits(has) }); has != nil {
 				blocks, found = append(blocks, n), append(found, has)
 			}
@@ -64,8 +63,8 @@ func locateNICs(call *lifecycle.Call, blocks []nic, pool *nicPool) ([]nic, []api
 	// A network can override what a new NIC asks for, and the next plan then shows that.
 	for _, exact := range []bool{true, false} {
 		for i, n := range blocks[:planned] {
-			if found[i] == nil && n.id() < 0 && (exact || !call.Failed()) {
-				found[i] = pool.take(n.kind, func(has api.Vector) bool { return (!exact || n.fits(has)) && n.mayClaim(call, has) })
+			if found[i] == nil && n.id() < 0 && (exact || !op.Failed()) {
+				found[i] = pool.take(n.kind, func(has api.Vector) bool { return (!exact || n.fits(has)) && n.mayClaim(op, has) })
 			}
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -61,7 +60,7 @@ func (m *machine) noteSize(ctx context.Context, disk api.Disk, inUse bool) error
 	}
 	err := m.conn.ImageHandle(disk.Image()).Update(ctx, api.Template{{Name: sizeKey, Vector: note}}, true)
 	if api.OutOfSight(err) {
-		lifecycle.Warn(ctx, "An image may show less than its size", fmt.Sprintf(
+		m.op.Warn("An image may show less than its size", fmt.Sprintf(
 			"Image %d has grown to %d MiB, which OpenNebula does not record at a detach, and the size could not be noted in it: %v "+
 				"Never give its disk a size below that, which would cut off its data.", disk.Image(), disk.MiB(), err))
 		return nil

@@ -122,9 +122,10 @@ func objectSchema() attributes {
 }
 
 // timeLimit gives the deprecated timeout argument its precedence.
-func timeLimit(d *schema.ResourceData) time.Duration {
-	if minutes := d.Get("timeout").(int); minutes != defaultMinutes {
-		return time.Duration(min(minutes, math.MaxInt64/int(time.Minute))) * time.Minute
+func timeLimit(state attr.Object) time.Duration {
+	minutes := state.Int("timeout")
+	if minutes == defaultMinutes {
+		return 0
 	}
-	return 0
+	return time.Duration(min(minutes, math.MaxInt64/int(time.Minute))) * time.Minute
 }

@@ -41,32 +41,30 @@ type connection struct {
 }
 
 func connect(settings attr.Object) (*connection, error) {
-	var problems []error
-	required := func(name, variable string) string {
-		value := settings.String(name, variable)
-		if value == "" {
-			problems = append(problems, fmt.Errorf("set %s in the provider's opennebula block, or %s", name, variable))
-		} else if strings.ContainsAny(value, "\r\n\ufeff") {
-			problems = append(problems, fmt.Errorf("%s (or %s) holds a line end or a byte order mark; "+
-				"if it comes from a file, strip those or save the file as plain UTF-8 with Unix line ends", name, variable))
-		}
-		return value
-	}
-	insecure, err := settings.Bool("insecure", false, "OPENNEBULA_INSECURE")
-	config := api.Config{
-		Endpoint: required("endpoint", "OPENNEBULA_ENDPOINT"),
-		Username: required("username", "OPENNEBULA_USERNAME"),
-		Password: required("password", "OPENNEBULA_PASSWORD"),
-		Insecure: insecure,
-	}
-	if err := errors.Join(append(problems, err)...); err != nil {
+	endpoint, endpointErr := requiredSetting(settings, "endpoint", "OPENNEBULA_ENDPOINT")
+	username, usernameErr := requiredSetting(settings, "username", "OPENNEBULA_USERNAME")
+	password, passwordErr := requiredSetting(settings, "password", "OPENNEBULA_PASSWORD")
+	insecure, insecureErr := settings.BoolOrEnv("insecure", false, "OPENNEBULA_INSECURE")
+	if err := errors.Join(endpointErr, usernameErr, passwordErr, insecureErr); err != nil {
 		return nil, err
 	}
-	client, err := api.New(config)
+	client, err := api.New(api.Config{Endpoint: endpoint, Username: username, Password: password, Insecure: insecure})
 	if err != nil {
 		return nil, err
 	}
 	return &connection{Client: client, defaultTags: defaultTags(settings)}, nil
+}
+
+func requiredSetting(settings attr.Object, name, variable string) (string, error) {
+	value := settings.StringOrEnv(name, variable)
+	if value == "" {
+		return "", fmt.Errorf("set %s in the provider's opennebula block, or %s", name, variable)
+	}
+	if strings.ContainsAny(value, "\r\n\ufeff") {
+		return "", fmt.Errorf("%s (or %s) holds a line end or a byte order mark; "+
+			"if it comes from a file, strip those or save the file as plain UTF-8 with Unix line ends", name, variable)
+	}
+	return value, nil
 }
 
 func defaultTags(settings attr.Object) map[string]string {
@@ -77,6 +75,6 @@ func defaultTags(settings attr.Object) map[string]string {
 	return tags
 }
 
-func origin(_ context.Context, _ *schema.ResourceData, c *connection) (lifecycle.Origin, error) {
+func origin(_ context.Context, _ *lifecycle.Operation, c *connection) (lifecycle.Origin, error) {
 	return lifecycle.Origin{Endpoint: c.Endpoint(), Scope: "user " + c.Username()}, nil
 }

@@ -5,12 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -26,66 +23,88 @@ const (
 	lookupWindow = 200
 )
 
-func (r vmType) create(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	if err := checkGroup(ctx, d, c); err != nil {
+func createVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	if err := checkGroup(ctx, op, c); err != nil {
 		return err
 	}
-	var template api.Template
-	from, hold := d.Get("template_id").(int), d.Get("pending").(bool)
-	if from >= 0 {
-		var err error
-		if template, err = c.VMTemplate(ctx, from); err != nil {
+	spec := vmSpec{planned: op.Planned, defaultTags: c.defaultTags}
+	if from := spec.templateID(); from >= 0 {
+		template, err := c.VMTemplate(ctx, from)
+		if err != nil {
 			return fmt.Errorf("template_id: %w", err)
 		}
+		spec.template = template
 	}
-	wanted := r.disks.Wanted(ctx)
-	first := wanted[:min(len(wanted), maxNewDisks)]
-	keepsRestricted := false
-	makeVM := func(persistent map[int]*api.Image) (int, error) {
-		t := expandVM(ctx, d, c, template, first, persistent)
-		if keepsRestricted {
-			keepRestricted(template, t)
-		}
-		return c.makeVM(ctx, from, t, hold)
+	disks := op.Blocks.NewDisks()
+	spec.disks = disks[:min(len(disks), maxNewDisks)]
+
+	id, err := c.makeAcceptedVM(ctx, spec)
+	if err != nil {
+		return err
 	}
-	id, err := makeVM(nil)
+	op.SetID(strconv.Itoa(id))
+	if err := recordInherited(op, spec.template); err != nil {
+		return err
+	}
+	return finishVM(ctx, op, c, disks)
+}
+
+// recordInherited puts what the template gave in the new state, and in the one that the read goes by.
+func recordInherited(op *lifecycle.Operation, template api.Template) error {
+	tags, names := inheritedTags(template), inheritedSections(template)
+	op.State = op.State.With("template_tags", mapValue(tags))
+	op.State = op.State.With("template_section_names", mapValue(names))
+	return op.Set(map[string]any{"template_tags": tags, "template_section_names": names})
+}
+
+// makeAcceptedVM asks for a VM, and asks again where a refusal shows what oned needs instead.
+func (c *connection) makeAcceptedVM(ctx context.Context, spec vmSpec) (int, error) {
+	from := spec.templateID()
+	id, err := c.makeVM(ctx, spec)
 	// An administrator's blocks replace the template's NICs outright, and a regular user's may not.
-	if strings.HasPrefix(api.Restricted(err), "NIC") && from >= 0 && !errors.Is(err, httpclient.ErrOutcomeUnknown) {
-		keepsRestricted = true
-		id, err = makeVM(nil)
+	if from >= 0 && certainlyRefused(err) && strings.HasPrefix(api.Restricted(err), "NIC") {
+		spec.keepsRestricted = true
+		id, err = c.makeVM(ctx, spec)
 	}
 	// An image's document lists every VM that uses it, so it is read only if oned
 	// refuses the VM: a persistent image cannot be given a size yet.
-	// The lookup after a lost reply can be refused too, and then the VM may exist.
-	if _, refused := errors.AsType[*api.Error](err); refused && !errors.Is(err, httpclient.ErrOutcomeUnknown) {
-		persistent, lookupErr := c.persistentImages(ctx, first, hold)
-		if err = errors.Join(err, lookupErr); len(persistent) > 0 {
-			id, err = makeVM(persistent)
+	if certainlyRefused(err) {
+		persistent, lookupErr := c.persistentImages(ctx, spec.disks, spec.onHold())
+		err = errors.Join(err, lookupErr)
+		if len(persistent) > 0 {
+			spec.persistent = persistent
+			id, err = c.makeVM(ctx, spec)
 		}
 	}
+
 	if name := api.Restricted(err); name != "" && from >= 0 {
-		return fmt.Errorf("%w Only an administrator may set a restricted key of %s, or leave out one that template %d has. "+
+		return 0, fmt.Errorf("%w Only an administrator may set a restricted key of %s, "+
+			"or leave out one that template %d has. "+
 			"Write a block for each of the template's, with its network or image, or write none", err, name, from)
 	}
 	if err != nil {
-		return c.nameHolders(ctx, err, api.ImageInUse(err))
+		return 0, c.nameHolders(ctx, err, api.ImageInUse(err))
 	}
-	d.SetId(strconv.Itoa(id))
-	if err := lifecycle.Set(d, flattenInherited(template)); err != nil {
-		return err
-	}
-	return finishVM(ctx, d, c, wanted)
+	return id, nil
 }
 
-// makeVM asks for one VM, from a template unless from is negative.
-func (c *connection) makeVM(ctx context.Context, from int, t api.Template, hold bool) (id int, err error) {
+// certainlyRefused reports whether oned has made no VM. The lookup after a lost
+// reply can be refused too, and then the VM may exist.
+func certainlyRefused(err error) bool {
+	_, refused := errors.AsType[*api.Error](err)
+	return refused && !errors.Is(err, httpclient.ErrOutcomeUnknown)
+}
+
+// makeVM asks for one VM.
+func (c *connection) makeVM(ctx context.Context, spec vmSpec) (id int, err error) {
+	t := spec.expand()
 	token := rand.Text()
 	t.Add(markerKey, token)
 	err = httpclient.Write(ctx, func(ctx context.Context) (err error) {
-		if from >= 0 {
-			id, err = c.Instantiate(ctx, from, t, hold)
+		if spec.templateID() >= 0 {
+			id, err = c.Instantiate(ctx, spec.templateID(), t, spec.onHold())
 		} else {
-			id, err = c.AllocateVM(ctx, t, hold)
+			id, err = c.AllocateVM(ctx, t, spec.onHold())
 		}
 		return err
 	}, func(ctx context.Context) (found bool, err error) {
@@ -117,8 +136,8 @@ func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.NewDis
 }
 
 // finishVM waits for a new VM, and gives it what oned does not take at creation.
-func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks []tfdisk.NewDisk) error {
-	m, err := newMachine(ctx, d, c)
+func finishVM(ctx context.Context, op *lifecycle.Operation, c *connection, disks []tfdisk.NewDisk) error {
+	m, err := newMachine(op, c)
 	if err != nil {
 		return err
 	}
@@ -126,7 +145,9 @@ func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks 
 	if err != nil {
 		return err
 	}
-	if state := vm.State(); state != api.Running && (state != api.Hold || !d.Get("pending").(bool)) {
+	state := vm.State()
+	leftOnHold := state == api.Hold && op.Planned.Bool("pending")
+	if state != api.Running && !leftOnHold {
 		return failure("the new VM is "+state.String(), vm, "")
 	}
 	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
@@ -137,45 +158,6 @@ func finishVM(ctx context.Context, d *schema.ResourceData, c *connection, disks 
 		}
 		return m.updateAccess(ctx, vm.Object)
 	})
-}
-
-// expandVM returns the attributes of a new VM, which replace those of its template.
-func expandVM(ctx context.Context, d *schema.ResourceData, c *connection, template api.Template, wanted []tfdisk.NewDisk, images map[int]*api.Image) api.Template {
-	resource := lifecycle.CallOf(ctx).Planned
-	planned := attr.ObjectOf(resource)
-	defaults := maps.Clone(c.defaultTags)
-	maps.DeleteFunc(defaults, func(key, _ string) bool { return hasKey(template.Values(), key) })
-
-	t := capacity(d, func(string) bool { return true })
-	t.Add("NAME", planned.String("name"))
-	t = append(t, customAttributes(planned, allTags(resource, defaults), userArguments...)...)
-	for _, s := range sections {
-		t.AddVector(s.name, s.expand(planned))
-	}
-	if group := planned.Block("vmgroup"); group.IsSet("role") {
-		t.AddVector("VMGROUP", api.Vector{"VMGROUP_ID": strconv.Itoa(group.Int("vmgroup_id")), "ROLE": group.String("role")})
-	}
-	if own := planned.Map("context"); len(own) > 0 {
-		t.AddVector("CONTEXT", overlaid(template.Vector("CONTEXT"), upperKeys(own)))
-	}
-	for _, n := range nicsOf(resource) {
-		t = append(t, n.attribute())
-	}
-
-	disks := make([]api.Vector, len(wanted))
-	for i, disk := range wanted {
-		disks[i] = expandDisk(disk, images[i])
-		t.AddVector("DISK", disks[i])
-	}
-	keepLimits(template.Vectors("DISK"), disks)
-	return t
-}
-
-func overlaid(base, top api.Vector) api.Vector {
-	both := api.Vector{}
-	maps.Copy(both, base)
-	maps.Copy(both, top)
-	return both
 }
 
 // vmWithToken looks for the VM that a call without a reply may have made.

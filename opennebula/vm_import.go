@@ -3,16 +3,13 @@ package opennebula
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -21,12 +18,12 @@ import (
 // how much of it the configuration manages.
 const importedParts = "nics, tags and sections"
 
-func isImported(call *lifecycle.Call) bool { return call.FromImport(importedParts) }
+func isImported(req *request.Request) bool { return req.FromImport(importedParts) }
 
 // importVM sets the defaults, and the arguments that would make a like VM. It
 // leaves out what the template gave, what only one VM can have, and passwords.
-func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connection) error {
-	id, err := parseID(d.Id())
+func importVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	id, err := parseID(op.ID())
 	if err != nil {
 		return err
 	}
@@ -36,15 +33,22 @@ func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connect
 	}
 	var template api.Template
 	if from := vm.Template.Int("TEMPLATE_ID"); from >= 0 {
-		if template, err = c.VMTemplate(ctx, from); api.OutOfSight(err) {
+		template, err = c.VMTemplate(ctx, from)
+		if api.OutOfSight(err) {
 			template = slices.Concat(vm.Template, vm.UserTemplate)
 		} else if err != nil {
 			return err
 		}
 	}
-	d.SetId(strconv.Itoa(id))
-	values := map[string]any{"pending": false, "hard_shutdown": false, "on_disk_change": "swap", "timeout": defaultMinutes}
-	maps.Copy(values, flattenInherited(template))
+	op.SetID(strconv.Itoa(id))
+	values := map[string]any{
+		"pending":                false,
+		"hard_shutdown":          false,
+		"on_disk_change":         "swap",
+		"timeout":                defaultMinutes,
+		"template_tags":          inheritedTags(template),
+		"template_section_names": inheritedSections(template),
+	}
 	maps.Copy(values, importCustomAttributes(vm, template, c.defaultTags))
 	if variables := importContext(vm.Template.Vector("CONTEXT"), template.Vector("CONTEXT")); len(variables) > 0 {
 		values["context"] = variables
@@ -55,7 +59,7 @@ func (r vmType) importVM(ctx context.Context, d *schema.ResourceData, c *connect
 	for _, kind := range nicKinds {
 		values[kind.block] = kind.imported(vm)
 	}
-	return lifecycle.Set(d, values)
+	return op.Set(values)
 }
 
 // imported returns the block for a vector, or none if the template gives all of it.
@@ -146,76 +150,4 @@ func importCustomAttributes(vm *api.VM, template api.Template, defaults map[stri
 		values["tags"] = tags
 	}
 	return values
-}
-
-// managedPart returns the prior state without the tags, sections and context
-// keys that only an import put there, so that an update does not remove them.
-func managedPart(call *lifecycle.Call, wanted cty.Value) cty.Value {
-	prior := call.Prior
-	if !isImported(call) {
-		return prior
-	}
-	had, wants := attr.ObjectOf(prior), attr.ObjectOf(wanted)
-	kept := map[string]cty.Value{}
-	for name, argument := range map[string]string{"tags": "tags", "tags_all": "tags", "context": "context"} {
-		values := map[string]cty.Value{}
-		for key, value := range had.Map(name) {
-			if hasKey(wants.Map(argument), key) || !hasKey(had.Map(argument), key) {
-				values[key] = cty.StringVal(value)
-			}
-		}
-		kept[name] = cty.MapValEmpty(cty.String)
-		if len(values) > 0 {
-			kept[name] = cty.MapVal(values)
-		}
-	}
-	for _, s := range sections {
-		if len(writtenSection(wants, s.name)) == 0 {
-			kept[s.block] = cty.NullVal(prior.Type().AttributeType(s.block))
-		}
-	}
-	named := slices.DeleteFunc(elements(prior.GetAttr("template_section")), func(section cty.Value) bool {
-		return len(writtenSection(wants, strings.ToUpper(attr.ObjectOf(section).String("name")))) == 0
-	})
-	kept["template_section"] = cty.NullVal(prior.Type().AttributeType("template_section"))
-	if len(named) > 0 {
-		kept["template_section"] = cty.SetVal(named)
-	}
-	return lifecycle.With(prior, kept)
-}
-
-// warnOfUnmanaged says that what the plan takes out of an imported state stays on the VM.
-func warnOfUnmanaged(ctx context.Context) {
-	call := lifecycle.CallOf(ctx)
-	if !isImported(call) {
-		return
-	}
-	had, kept := attr.ObjectOf(call.Prior), attr.ObjectOf(managedPart(call, call.Config))
-	var left []string
-	for _, name := range []string{"tags", "context"} {
-		for _, key := range slices.Sorted(maps.Keys(had.Map(name))) {
-			if !hasKey(kept.Map(name), key) {
-				left = append(left, name+"."+key)
-			}
-		}
-	}
-	for _, name := range []string{"os", "graphics", "cpumodel", "raw", "template_section"} {
-		if len(had.Blocks(name)) > len(kept.Blocks(name)) {
-			left = append(left, name)
-		}
-	}
-	nics := nicsOf(call.Prior)
-	for _, wanted := range nicsOf(call.Config) {
-		at := slices.IndexFunc(nics, func(n nic) bool { return n.kind == wanted.kind && wanted.fits(overlaid(n.shown, n.asked)) })
-		if at >= 0 {
-			nics = slices.Delete(nics, at, at+1)
-		}
-	}
-	for _, n := range nics {
-		left = append(left, fmt.Sprintf("%s %d", n.kind.block, n.id()))
-	}
-	if len(left) > 0 {
-		lifecycle.Warn(ctx, "A part of the imported VM is not managed", "The configuration leaves out "+strings.Join(left, ", ")+
-			". They leave the state, and stay on the VM as they are.")
-	}
 }

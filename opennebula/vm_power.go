@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -18,18 +18,20 @@ import (
 // resizableStates are those in which the guest does not run and oned changes its capacity.
 var resizableStates = []api.State{api.Hold, api.Poweroff, api.Undeployed}
 
-// capacity returns those of CPU, VCPU and MEMORY that are selected and set.
-func capacity(d *schema.ResourceData, selected func(argument string) bool) (t api.Template) {
-	for _, name := range capacityArguments {
-		value, isFloat := d.Get(name).(float64)
-		if !isFloat {
-			value = float64(d.Get(name).(int))
-		}
-		if value > 0 && selected(name) {
+// capacity returns, of the named arguments, those that are set, as CPU, VCPU and MEMORY.
+func capacity(resource attr.Object, arguments []string) api.Template {
+	var t api.Template
+	for _, name := range arguments {
+		if value := resource.Float(name); value > 0 {
 			t.Add(strings.ToUpper(name), strconv.FormatFloat(value, 'f', -1, 64))
 		}
 	}
 	return t
+}
+
+// changedCapacity names the capacity arguments that the plan changes, or may turn out to.
+func changedCapacity(req *request.Request) []string {
+	return slices.DeleteFunc(slices.Clone(capacityArguments), func(name string) bool { return !req.Changed(name) })
 }
 
 // resize changes the capacity with the guest stopped, since a running one takes
@@ -38,7 +40,7 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	op := operation{
+	call := operation{
 		what: "change its CPU or memory", states: resizableStates,
 		done: func(vm *api.VM) bool {
 			return !slices.ContainsFunc(wanted, func(a api.Attribute) bool {
@@ -53,9 +55,9 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 	switch {
 	case err != nil:
 		return err
-	case vm.State() != api.Running || op.done(vm):
-		return m.perform(ctx, op)
-	case slices.Contains(resizableStates, priorState(lifecycle.CallOf(ctx))):
+	case vm.State() != api.Running || call.done(vm):
+		return m.perform(ctx, call)
+	case slices.Contains(resizableStates, stateOf(m.prior)):
 		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; plan again")
 	}
 	return wait.Restoring(ctx, func(ctx context.Context) error {
@@ -65,7 +67,7 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
 			return fmt.Errorf("stopping the VM: %w", err)
 		}
-		return m.perform(ctx, op)
+		return m.perform(ctx, call)
 	}, m.restart)
 }
 
@@ -100,22 +102,25 @@ func (m *machine) restart(ctx context.Context) error {
 
 func owesRestart(vm *api.VM) bool { return vm.UserTemplate.Get(stoppedKey) == "YES" }
 
+// mayNeedRestart reports whether a VM is powered off, or may be on its way there.
+func mayNeedRestart(prior attr.Object) bool {
+	state := stateOf(prior)
+	return state == api.Poweroff || !state.Lasting()
+}
+
 // planRestart plans an update for a VM that an earlier apply left stopped.
-func planRestart(ctx context.Context, d *schema.ResourceDiff, connect func() (*connection, error)) error {
-	if state := priorState(lifecycle.CallOf(ctx)); state.Lasting() && state != api.Poweroff {
-		return nil
+func planRestart(p *lifecycle.Plan, vm *api.VM) {
+	if vm == nil || !mayNeedRestart(p.Prior) || !owesRestart(vm) {
+		return
 	}
-	vm, err := plannedVM(ctx, d, connect)
-	if err != nil || !owesRestart(vm) {
-		return err
-	}
-	lifecycle.Warn(ctx, "The VM will be started", "An earlier apply stopped it to change its CPU or memory, and did not start it again.")
-	return errors.Join(d.SetNewComputed("state"), d.SetNewComputed("lcmstate"))
+	p.Warn("The VM will be started",
+		"An earlier apply stopped it to change its CPU or memory, and did not start it again.")
+	p.SetUnknown("state", "lcmstate")
 }
 
 // release deploys a VM on hold once pending is turned off.
 func (m *machine) release(ctx context.Context) error {
-	if m.planned.Bool("pending") || !m.prior.Bool("pending") {
+	if m.op.Planned.Bool("pending") || !m.prior.Bool("pending") {
 		return nil
 	}
 	vm, err := m.settle(ctx)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -78,7 +77,7 @@ func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []ve
 		var staying []string
 		if at := slices.IndexFunc(sections, func(s section) bool { return s.name == name }); at >= 0 {
 			s := sections[at]
-			before, after = overlaid(before, s.expand(m.prior)), overlaid(after, s.expand(m.planned))
+			before, after = overlaid(before, s.expand(m.prior)), overlaid(after, s.expand(m.op.Planned))
 			staying = append([]string{"uuid"}, s.fixed...)
 		}
 		edit := editOf(name, before, after)
@@ -90,13 +89,13 @@ func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []ve
 		}
 		edits = append(edits, edit)
 	}
-	edits = append(edits, editOf("CONTEXT", upperKeys(m.prior.Map("context")), upperKeys(m.planned.Map("context"))))
+	edits = append(edits, editOf("CONTEXT", upperKeys(m.prior.Map("context")), upperKeys(m.op.Planned.Map("context"))))
 	return slices.DeleteFunc(edits, func(e vectorEdit) bool { return len(e.changes) == 0 })
 }
 
 func (m *machine) updateSections(ctx context.Context, custom api.Template, edited []string) error {
 	edits := m.sectionEdits(custom, edited)
-	if len(edits) > 0 && isImported(lifecycle.CallOf(ctx)) {
+	if len(edits) > 0 && isImported(m.op.Request) {
 		// An import does not record all that the VM has.
 		vm, err := m.settle(ctx)
 		if err != nil {
@@ -132,7 +131,7 @@ func (m *machine) updateSections(ctx context.Context, custom api.Template, edite
 	}
 	var keys []string
 	for _, edit := range edits {
-		keys = append(keys, edit.unshown(asConfigured(m.last, m.planned))...)
+		keys = append(keys, edit.unshown(asConfigured(m.last, m.op.Planned))...)
 	}
 	if len(keys) > 0 {
 		return fmt.Errorf("oned accepted the update and left %s unchanged; it takes some keys only when it makes a VM", strings.Join(keys, ", "))

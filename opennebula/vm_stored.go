@@ -1,13 +1,13 @@
 package opennebula
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -113,10 +113,10 @@ func checkBackups(config attr.Object) error {
 	return nil
 }
 
-func warnOfLongPassword(ctx context.Context, config attr.Object) {
-	written := writtenSection(config, "GRAPHICS")
+func warnOfLongPassword(p *lifecycle.Plan) {
+	written := writtenSection(p.Config, "GRAPHICS")
 	if kept := storedForm("GRAPHICS", written)["PASSWD"]; kept != written["PASSWD"] {
-		lifecycle.Warn(ctx, "OpenNebula will shorten the console's password", fmt.Sprintf(
+		p.Warn("OpenNebula will shorten the console's password", fmt.Sprintf(
 			"It keeps the first %d characters of a %s password, and those alone open the console.", len(kept), written["TYPE"]))
 	}
 }

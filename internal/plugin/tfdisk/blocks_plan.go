@@ -59,6 +59,16 @@ func (p *BlocksPlan) Edits(rules diskdiff.Rules) []diskdiff.Edit {
 	return editsOf(p.planInput(rules), creating)
 }
 
+// Draft returns what [BlocksPlan.Decide] would make of the blocks of a VM that exists, and
+// plans nothing. It is for the preflight step of a cloud whose rules need no facts.
+func (p *BlocksPlan) Draft(rules diskdiff.Rules) diskdiff.Plan {
+	if p.plan.Creating() || p.plan.Destroying() || !p.record.disksRead() {
+		return diskdiff.Plan{}
+	}
+	draft, _ := diskdiff.Diff(p.planInput(rules)) // Decide reports a refusal
+	return draft
+}
+
 func (p *BlocksPlan) planInput(rules diskdiff.Rules) diskdiff.Input {
 	in := p.input(p.record.Disks, rules)
 	in.Paired = p.record.retried().pairs(in.Disks)
