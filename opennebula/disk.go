@@ -19,7 +19,12 @@ const markerKey = "MULTIDISK_KEY"
 
 // diskSettings maps the arguments that oned keeps as they are to its keys.
 var diskSettings = map[string]string{
-	"dev_prefix": "DEV_PREFIX", "driver": "DRIVER", "cache": "CACHE", "discard": "DISCARD", "io": "IO", "volatile_format": "FORMAT",
+	"dev_prefix":      "DEV_PREFIX",
+	"driver":          "DRIVER",
+	"cache":           "CACHE",
+	"discard":         "DISCARD",
+	"io":              "IO",
+	"volatile_format": "FORMAT",
 }
 
 func diskBlocks() *tfdisk.Blocks {
@@ -28,10 +33,17 @@ func diskBlocks() *tfdisk.Blocks {
 		shows["computed_"+name] = name
 	}
 	return &tfdisk.Blocks{
-		Attribute: "disk", ID: "disk_id", Size: "size", Unit: diskdiff.MiB, Device: "target",
-		SourceArguments: []string{"image_id", "volatile_type"}, Computed: shows,
-		Describe: func(a tfdisk.Arguments) diskdiff.Block { return diskdiff.Block{Source: blockSource(a)} },
-		Validate: validateDisk, Adopt: adoptDisks, Import: importDisk,
+		Attribute:       "disk",
+		ID:              "disk_id",
+		Size:            "size",
+		Unit:            diskdiff.MiB,
+		Device:          "target",
+		SourceArguments: []string{"image_id", "volatile_type"},
+		Computed:        shows,
+		Describe:        func(a tfdisk.Arguments) diskdiff.Block { return diskdiff.Block{Source: blockSource(a)} },
+		Validate:        validateDisk,
+		Adopt:           adoptDisks,
+		Import:          importDisk,
 	}
 }
 
@@ -92,13 +104,19 @@ func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
 
 func isCDROM(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TYPE"], "CDROM") }
 
-// foundDisk describes a disk, apart from its place among the VM's others.
-func foundDisk(disk api.Disk) tfdisk.Disk {
+// describeDisk describes a disk, apart from its place among the VM's others.
+func describeDisk(disk api.Disk) tfdisk.Disk {
 	persistent := disk.Yes("PERSISTENT")
 	f := tfdisk.Disk{
-		ID: strconv.Itoa(disk.ID()), Marker: disk.Vector[markerKey], Device: disk.Vector["TARGET"],
-		Source: source(disk.Image(), disk.Vector["TYPE"]), Size: diskdiff.Size(disk.MiB()) * diskdiff.MiB,
-		Settings: map[string]string{}, DiesWithVM: !persistent && !isCDROM(disk), Reattaches: persistent, Rescue: diskdiff.BySaving,
+		ID:         strconv.Itoa(disk.ID()),
+		Marker:     disk.Vector[markerKey],
+		Device:     disk.Vector["TARGET"],
+		Source:     source(disk.Image(), disk.Vector["TYPE"]),
+		Size:       diskdiff.Size(disk.MiB()) * diskdiff.MiB,
+		Settings:   map[string]string{},
+		DiesWithVM: !persistent && !isCDROM(disk),
+		Reattaches: persistent,
+		Rescue:     diskdiff.BySaving,
 	}
 	f.Identity = fmt.Sprintf("%s at %s %s", f.Source, f.Device, f.Marker)
 	if disk.Image() < 0 {
@@ -110,16 +128,16 @@ func foundDisk(disk api.Disk) tfdisk.Disk {
 	return f
 }
 
-// foundDisks describes all of a VM's disks. One that is being attached or
+// describeDisks describes all of a VM's disks. One that is being attached or
 // detached counts, since it is attached unless that work succeeds or fails.
-func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Disk, error) {
+func (c *connection) describeDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Disk, error) {
 	boot, err := c.bootDisk(ctx, vm)
 	if err != nil {
 		return nil, err
 	}
 	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
-		f := foundDisk(disk)
+		f := describeDisk(disk)
 		mib, err := c.diskMiB(ctx, vm.ID, disk)
 		if err != nil {
 			return nil, err
@@ -132,62 +150,26 @@ func (c *connection) foundDisks(ctx context.Context, vm *api.VM, fromTemplate []
 	return found, nil
 }
 
-// bootDisk returns the id of the first disk in the boot order, or else of the
-// first that has an OS image, or else of the first, or -1 if the VM's very first
-// disk has no image or is gone. A disk with the letter a comes before the others.
-func (c *connection) bootDisk(ctx context.Context, vm *api.VM) (int, error) {
-	disks := slices.DeleteFunc(vm.Disks(), isCDROM)
-	for device := range strings.SplitSeq(strings.ToLower(vm.Template.Vector("OS")["BOOT"]), ",") {
-		for _, disk := range disks {
-			if strings.TrimSpace(device) == "disk"+strconv.Itoa(disk.ID()) {
-				return disk.ID(), nil
-			}
-		}
-	}
-	disks = slices.DeleteFunc(disks, func(disk api.Disk) bool { return disk.Image() < 0 })
-	slices.SortFunc(disks, func(a, b api.Disk) int { return a.ID() - b.ID() })
-	if len(disks) == 0 {
-		return -1, nil
-	}
-	hasVeryFirst := disks[0].ID() == 0
-	first := func(disk api.Disk) bool { return strings.HasSuffix(disk.Vector["TARGET"], "da") }
-	later := slices.DeleteFunc(slices.Clone(disks), first)
-	disks = append(slices.DeleteFunc(disks, func(disk api.Disk) bool { return !first(disk) }), later...)
-	// A disk does not show its image's type. But oned gives the first OS image the
-	// letter a, so no lookup is needed where only the first disk has that.
-	if disks[0].ID() != 0 || !first(disks[0]) || slices.ContainsFunc(disks[1:], first) {
-		for _, disk := range disks {
-			if isOS, err := c.mayBeOS(ctx, disk.Image()); isOS || err != nil {
-				return disk.ID(), err
-			}
-		}
-	}
-	if hasVeryFirst {
-		return disks[0].ID(), nil
-	}
-	return -1, nil
-}
-
 // adoptDisks finds the disks of the blocks in a state that upstream wrote. After
 // a failed apply such a state holds planned values: a block without a disk shows
 // disk_id 0, and a block can show its neighbour's id. So an id counts only if the
 // disk still has the device shown beside it, and the block's source.
 func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 	ids := make([]string, len(blocks))
-	for _, matches := range []func(tfdisk.Arguments, tfdisk.Disk) bool{
-		func(a tfdisk.Arguments, disk tfdisk.Disk) bool {
-			return a["disk_id"] == disk.ID && a["computed_target"] == disk.Device
-		},
-		func(a tfdisk.Arguments, disk tfdisk.Disk) bool { return a["target"] == disk.Device },
-	} {
-		for i, a := range blocks {
+	adopt := func(matches func(tfdisk.Arguments, tfdisk.Disk) bool) {
+		for i, block := range blocks {
 			for _, disk := range disks {
-				if ids[i] == "" && disk.Device != "" && matches(a, disk) && blockSource(a) == disk.Source && !slices.Contains(ids, disk.ID) {
+				free := ids[i] == "" && !slices.Contains(ids, disk.ID)
+				if free && disk.Device != "" && blockSource(block) == disk.Source && matches(block, disk) {
 					ids[i] = disk.ID
 				}
 			}
 		}
 	}
+	adopt(func(block tfdisk.Arguments, disk tfdisk.Disk) bool {
+		return block["disk_id"] == disk.ID && block["computed_target"] == disk.Device
+	})
+	adopt(func(block tfdisk.Arguments, disk tfdisk.Disk) bool { return block["target"] == disk.Device })
 	return ids, nil
 }
 

@@ -18,12 +18,12 @@ import (
 )
 
 // Disks implements [tfdisk.VM].
-func (m *machine) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
-	vm, err := m.settle(ctx)
+func (m *vmClient) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
+	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return m.conn.foundDisks(ctx, vm, listedDisks(m.prior, vm))
+	return m.conn.describeDisks(ctx, vm, listedDisks(m.prior, vm))
 }
 
 // attached returns the disk that was seen as known, and never another with its id.
@@ -33,7 +33,7 @@ func attached(vm *api.VM, known tfdisk.Disk) (api.Disk, bool) {
 
 func diskWhere(vm *api.VM, matches func(tfdisk.Disk) bool) (api.Disk, bool) {
 	for _, disk := range vm.Disks() {
-		if matches(foundDisk(disk)) {
+		if matches(describeDisk(disk)) {
 			return disk, true
 		}
 	}
@@ -43,9 +43,9 @@ func diskWhere(vm *api.VM, matches func(tfdisk.Disk) bool) (api.Disk, bool) {
 var errDetached = errors.New("the disk is no longer attached")
 
 // Change implements [tfdisk.VM]. The rules let no setting change in place.
-func (m *machine) Change(ctx context.Context, known tfdisk.Disk, change diskapply.Change) error {
+func (m *vmClient) Change(ctx context.Context, known tfdisk.Disk, change diskapply.Change) error {
 	mib := int(change.Size / diskdiff.MiB)
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return err
 	}
@@ -55,8 +55,9 @@ func (m *machine) Change(ctx context.Context, known tfdisk.Disk, change diskappl
 			return err
 		}
 	}
-	err = m.perform(ctx, operation{
-		what: "grow the disk", states: growStates,
+	err = m.perform(ctx, asyncCall{
+		what:   "grow the disk",
+		states: growStates,
 		done: func(vm *api.VM) bool {
 			disk, ok := attached(vm, known)
 			return ok && disk.MiB() >= mib
@@ -73,52 +74,59 @@ func (m *machine) Change(ctx context.Context, known tfdisk.Disk, change diskappl
 		return err
 	}
 	grown, _ := attached(m.last, known) // done has just found it
-	return m.noteSize(ctx, grown, true)
+	return m.recordSize(ctx, grown, true)
 }
 
 // Add implements [tfdisk.VM].
-func (m *machine) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, error) {
+func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, error) {
 	var made api.Disk
-	op := operation{what: "attach the disk", states: plugStates, done: func(vm *api.VM) (ok bool) {
+	isAttached := func(vm *api.VM) (ok bool) {
 		made, ok = diskWhere(vm, func(f tfdisk.Disk) bool { return f.Marker == wanted.Marker })
 		return ok
-	}}
-	vm, err := m.settle(ctx)
+	}
+	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return "", err
 	}
 	var image *api.Image
-	if id := wanted.Arguments.Int("image_id"); id >= 0 && !op.done(vm) {
-		if image, err = m.awaitImage(ctx, id); err != nil {
+	if id := wanted.Arguments.Int("image_id"); id >= 0 && !isAttached(vm) {
+		image, err = m.waitForAttachableImage(ctx, id)
+		if err != nil {
 			return "", err
 		}
 	}
-	op.send = func(ctx context.Context, _ *api.VM) error {
-		return m.conn.AttachDisk(ctx, m.id, expandDisk(wanted, image))
+	err = m.perform(ctx, asyncCall{
+		what:   "attach the disk",
+		states: plugStates,
+		done:   isAttached,
+		send: func(ctx context.Context, _ *api.VM) error {
+			return m.conn.AttachDisk(ctx, m.id, expandDisk(wanted, image))
+		},
+	})
+	if err != nil {
+		return "", m.conn.addImageUsers(ctx, err, api.ImageInUse(err))
 	}
-	if err := m.perform(ctx, op); err != nil {
-		return "", m.conn.nameHolders(ctx, err, api.ImageInUse(err))
-	}
-	found := foundDisk(made)
+	found := describeDisk(made)
 	return found.ID, m.Change(ctx, found, diskapply.Change{Size: wanted.Size})
 }
 
-// awaitImage returns an image once it is written and, if it is persistent and
+// waitForAttachableImage returns an image once it is written and, if it is persistent and
 // has just been detached from this VM, given back.
-func (m *machine) awaitImage(ctx context.Context, id int) (image *api.Image, err error) {
-	_, held := diskWhere(m.last, func(f tfdisk.Disk) bool { return f.Source == source(id, "") })
+func (m *vmClient) waitForAttachableImage(ctx context.Context, id int) (image *api.Image, err error) {
+	_, stillAttached := diskWhere(m.last, func(f tfdisk.Disk) bool { return f.Source == source(id, "") })
 	err = wait.Until(ctx, fmt.Sprintf("image %d to be ready", id), func(ctx context.Context) (bool, string, error) {
-		if image, err = m.conn.Image(ctx, id); err != nil {
+		image, err = m.conn.Image(ctx, id)
+		if err != nil {
 			return false, "", err
 		}
-		returning := image.Persistent && !held && slices.Contains(image.VMs, m.id)
+		returning := image.Persistent && !stillAttached && slices.Contains(image.VMs, m.id)
 		return !image.State.Unfinished() && !returning, image.State.String(), nil
 	})
 	return image, err
 }
 
 // Remove implements [tfdisk.VM].
-func (m *machine) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
+func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if !step.Save {
 		return known.Source.String(), m.detach(ctx, known)
 	}
@@ -135,18 +143,19 @@ func (m *machine) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.S
 	return kept, nil
 }
 
-func (m *machine) detach(ctx context.Context, known tfdisk.Disk) error {
+func (m *vmClient) detach(ctx context.Context, known tfdisk.Disk) error {
 	// The call names only an id, so it rests on no read older than it must.
 	m.last = nil
-	return m.perform(ctx, operation{
-		what: "detach the disk", states: plugStates,
+	return m.perform(ctx, asyncCall{
+		what:   "detach the disk",
+		states: plugStates,
 		done: func(vm *api.VM) bool {
 			_, ok := attached(vm, known)
 			return !ok
 		},
 		send: func(ctx context.Context, vm *api.VM) error {
 			disk, _ := attached(vm, known) // done has just found it
-			if err := m.noteSize(ctx, disk, false); err != nil {
+			if err := m.recordSize(ctx, disk, false); err != nil {
 				return err
 			}
 			return m.conn.DetachDisk(ctx, m.id, disk.ID())
@@ -155,20 +164,23 @@ func (m *machine) detach(ctx context.Context, known tfdisk.Disk) error {
 }
 
 // save copies a disk to a new image, and returns that once it is ready. The VM
-// rests again before then, so only the image tells the outcome.
-func (m *machine) save(ctx context.Context, known tfdisk.Disk) (*api.Image, error) {
-	name := fmt.Sprintf("vm-%d-disk-%s-%s-%s", m.id, known.ID, time.Now().UTC().Format("20060102-150405"), strings.ToLower(rand.Text()[:6]))
+// is stable again before then, so only the image tells the outcome.
+func (m *vmClient) save(ctx context.Context, known tfdisk.Disk) (*api.Image, error) {
+	now := time.Now().UTC().Format("20060102-150405")
+	name := fmt.Sprintf("vm-%d-disk-%s-%s-%s", m.id, known.ID, now, strings.ToLower(rand.Text()[:6]))
 	id, oldError := -1, ""
-	err := m.perform(ctx, operation{
-		what: "save the disk", states: plugStates,
-		done: func(*api.VM) bool { return id >= 0 },
+	err := m.perform(ctx, asyncCall{
+		what:   "save the disk",
+		states: plugStates,
+		done:   func(*api.VM) bool { return id >= 0 },
 		send: func(ctx context.Context, vm *api.VM) (err error) {
 			disk, ok := attached(vm, known)
 			if !ok {
 				return errDetached
 			}
 			oldError = vm.LastError()
-			id, err = m.conn.makeImage(ctx, name, func(*api.Image) bool { return true }, func(ctx context.Context) (int, error) {
+			isNew := func(*api.Image) bool { return true } // no other image has this name
+			id, err = m.conn.makeImage(ctx, name, isNew, func(ctx context.Context) (int, error) {
 				return m.conn.SaveDisk(ctx, m.id, disk.ID(), name)
 			})
 			if errors.Is(err, httpclient.ErrOutcomeUnknown) {
@@ -179,10 +191,11 @@ func (m *machine) save(ctx context.Context, known tfdisk.Disk) (*api.Image, erro
 	})
 	if err != nil && id < 0 {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; the unfinished copy is image %d", err, id)
 	}
-	image, err := m.conn.awaitContents(ctx, id, m.conn.Image)
+	image, err := m.conn.waitForImage(ctx, id, m.conn.Image)
 	if err == nil {
 		return image, nil
 	}

@@ -39,7 +39,7 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 		return c.needs("attach a disk", plugStates)
 	case diskdiff.Grow:
 		if !edit.Disk.DiesWithVM && !edit.Disk.Reattaches {
-			return diskdiff.Cost{Method: diskdiff.Impossible, Why: "a CD-ROM has the size of its image, so leave size out"}
+			return impossible("a CD-ROM has the size of its image, so leave size out")
 		}
 		return c.needs("grow a disk", growStates)
 	case diskdiff.Modify:
@@ -57,8 +57,8 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 
 // needs refuses an edit in a state that will not pass by itself.
 func (c diskCosts) needs(what string, states []api.State) diskdiff.Cost {
-	if c.state.Lasting() && !slices.Contains(states, c.state) {
-		return diskdiff.Cost{Method: diskdiff.Impossible, Why: wrongState(what, c.state, states) + ", so bring it there first"}
+	if c.state.Stable() && !slices.Contains(states, c.state) {
+		return impossible(wrongState(what, c.state, states) + ", so bring it there first")
 	}
 	return diskdiff.Cost{}
 }
@@ -70,7 +70,9 @@ func settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	case "driver":
 		return moot("OpenNebula takes the driver from the disk's format")
 	case "volatile_format":
-		if asked := disk.Block.Settings[change.Setting]; disk.Source == swapSource || asked != "" && asked != change.From {
+		applied := disk.Block.Settings[change.Setting]
+		overridden := applied != "" && applied != change.From
+		if disk.Source == swapSource || overridden {
 			return moot("OpenNebula or the datastore decides this disk's format")
 		}
 	case "dev_prefix":
@@ -79,4 +81,8 @@ func settingCost(edit diskdiff.Edit) diskdiff.Cost {
 		}
 	}
 	return diskdiff.Cost{Method: diskdiff.Swap, Why: "OpenNebula can change that only by detaching the disk"}
+}
+
+func impossible(why string) diskdiff.Cost {
+	return diskdiff.Cost{Method: diskdiff.Impossible, Why: why}
 }

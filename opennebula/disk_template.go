@@ -24,7 +24,9 @@ func listedDisks(prior attr.Object, vm *api.VM) []api.Disk {
 	entries := prior.Blocks("template_disk")
 	return slices.DeleteFunc(vm.Disks(), func(disk api.Disk) bool {
 		return !slices.ContainsFunc(entries, func(e attr.Object) bool {
-			return e.Int("disk_id") == disk.ID() && e.Int("image_id") == disk.Image() && e.String("computed_target") == disk.Vector["TARGET"]
+			return e.Int("disk_id") == disk.ID() &&
+				e.Int("image_id") == disk.Image() &&
+				e.String("computed_target") == disk.Vector["TARGET"]
 		})
 	})
 }
@@ -43,7 +45,12 @@ func warnOfDisplacedOS(p *lifecycle.Plan, disk api.Vector) {
 func flattenTemplateDisks(disks []api.Disk) []any {
 	list := make([]any, len(disks))
 	for i, disk := range disks {
-		entry := map[string]any{"disk_id": disk.ID(), "image_id": disk.Image(), "computed_size": disk.MiB(), "computed_target": disk.Vector["TARGET"]}
+		entry := map[string]any{
+			"disk_id":         disk.ID(),
+			"image_id":        disk.Image(),
+			"computed_size":   disk.MiB(),
+			"computed_target": disk.Vector["TARGET"],
+		}
 		for name, key := range diskSettings {
 			entry["computed_"+name] = disk.Vector[key]
 		}

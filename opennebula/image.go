@@ -20,18 +20,19 @@ import (
 func imageResource() lifecycle.Resource[*connection] {
 	timeout := schema.DefaultTimeout(defaultTimeout)
 	return lifecycle.Resource[*connection]{
-		Description: "An image in a datastore: the source of disks or, if it is persistent, a disk that outlives its VM.",
-		Schema:      imageSchema(),
-		Timeouts:    &schema.ResourceTimeout{Create: timeout, Delete: timeout},
-		TimeLimit:   timeLimit,
-		Volume:      &tfdisk.Volume{Size: "size", Unit: diskdiff.MiB},
-		Origin:      origin,
-		Plan:        lifecycle.NewPlanner(preflightImage, planImage),
-		Create:      createImage,
-		Read:        readImage,
-		Update:      updateImage,
-		Delete:      deleteImage,
-		Import:      importImage,
+		Description: "An image in a datastore: the source of disks or, if it is persistent, " +
+			"a disk that outlives its VM.",
+		Schema:    imageSchema(),
+		Timeouts:  &schema.ResourceTimeout{Create: timeout, Delete: timeout},
+		TimeLimit: timeLimit,
+		Volume:    &tfdisk.Volume{Size: "size", Unit: diskdiff.MiB},
+		Origin:    origin,
+		Plan:      lifecycle.NewPlanner(preflightImage, planImage),
+		Create:    createImage,
+		Read:      readImage,
+		Update:    updateImage,
+		Delete:    deleteImage,
+		Import:    importImage,
 	}
 }
 
@@ -74,7 +75,7 @@ func createImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 		return err
 	}
 	op.SetID(strconv.Itoa(id))
-	image, err := c.awaitContents(ctx, id, ownImageReader(op, c))
+	image, err := c.waitForImage(ctx, id, ownImageReader(op, c))
 	if err != nil {
 		return err
 	}
@@ -82,9 +83,10 @@ func createImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 		// Upstream keeps the format in the template, so its configurations can disagree with the file.
 		wanted.Add("FORMAT", format)
 		op.Warn("The image has another format", fmt.Sprintf(
-			"Its source has the format %s, and OpenNebula does not convert it. format = %q is only noted in its template.", image.Format, format))
+			"Its source has the format %s, and OpenNebula does not convert it. "+
+				"format = %q is only noted in its template.", image.Format, format))
 	}
-	return configureImage(ctx, op, c, image, wanted, unshown(image.Template, wanted, editedNames(nil, wanted)))
+	return configureImage(ctx, op, c, image, wanted, notStored(image.Template, wanted, editedNames(nil, wanted)))
 }
 
 func updateImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
@@ -103,16 +105,20 @@ func updateImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 }
 
 // configureImage brings an image to the plan, and of its template the named attributes.
-func configureImage(ctx context.Context, op *lifecycle.Operation, c *connection, image *api.Image, wanted api.Template, names []string) error {
-	o := newObject(op, c, c.ImageHandle(image.ID))
-	return o.locking(ctx, image.Object, func(ctx context.Context) error {
+func configureImage(
+	ctx context.Context, op *lifecycle.Operation, c *connection, image *api.Image, wanted api.Template, names []string,
+) error {
+	o := newObjectClient(op, c, c.ImageHandle(image.ID))
+	return o.withLockLifted(ctx, image.Object, func(ctx context.Context) error {
 		if persistent := op.Planned.Bool("persistent"); persistent != image.Persistent {
-			if err := o.write(ctx, "changing persistent", func() error { return c.SetImagePersistent(ctx, image.ID, persistent) }); err != nil {
-				return c.nameHolders(ctx, err, image.ID)
+			set := func() error { return c.SetImagePersistent(ctx, image.ID, persistent) }
+			if err := o.write(ctx, "changing persistent", set); err != nil {
+				return c.addImageUsers(ctx, err, image.ID)
 			}
 		}
 		if kind, changed := o.edited("type", image.Type()); changed {
-			if err := o.write(ctx, "changing the type", func() error { return c.SetImageType(ctx, image.ID, kind) }); err != nil {
+			set := func() error { return c.SetImageType(ctx, image.ID, kind) }
+			if err := o.write(ctx, "changing the type", set); err != nil {
 				return err
 			}
 		}
@@ -151,8 +157,12 @@ func readImage(ctx context.Context, op *lifecycle.Operation, c *connection) erro
 	values := flattenCustomAttributes(op, image.Template, c.defaultTags, nil, imageArguments)
 	maps.Copy(values, flattenObject(op.State, image.Object))
 	maps.Copy(values, map[string]any{
-		"datastore_id": image.Datastore, "size": size, "path": image.Path, "type": image.Type(),
-		"persistent": image.Persistent, "format": formatOf(image),
+		"datastore_id": image.Datastore,
+		"size":         size,
+		"path":         image.Path,
+		"type":         image.Type(),
+		"persistent":   image.Persistent,
+		"format":       formatOf(image),
 	})
 	return op.Set(values)
 }
@@ -167,7 +177,8 @@ func deleteImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 	}
 	if image.State.Unfinished() {
 		// oned deletes no image that is still being written, but one whose writing failed.
-		if image, err = c.awaitContents(ctx, image.ID, ownImageReader(op, c)); image == nil || image.State.Unfinished() {
+		image, err = c.waitForImage(ctx, image.ID, ownImageReader(op, c))
+		if image == nil || image.State.Unfinished() {
 			return err
 		}
 	}

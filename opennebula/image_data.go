@@ -20,7 +20,8 @@ func imageDataSource() lifecycle.DataSource[*connection] {
 		Schema: attributes{
 			"id":   attr.Int("The image's id.", attr.OptionalComputed, atLeast(-1)),
 			"name": attr.String("The image's name.", attr.OptionalComputed),
-			"tags": textMap("Attributes that the image must have. It returns all of its plain attributes, with keys in upper case.", api.CheckValue, attr.OptionalComputed),
+			"tags": textMap("Attributes that the image must have. It returns all of its plain attributes, "+
+				"with keys in upper case.", api.CheckValue, attr.OptionalComputed),
 		},
 		Read: readImageData,
 	}
@@ -39,7 +40,8 @@ func readImageData(ctx context.Context, op *lifecycle.Operation, c *connection) 
 		images, criteria = []api.Image{*image}, []string{fmt.Sprintf("the id %d", id)}
 	} else {
 		var err error
-		if images, err = c.Images(ctx, api.Anyone); err != nil {
+		images, err = c.Images(ctx, api.Anyone)
+		if err != nil {
 			return err
 		}
 	}

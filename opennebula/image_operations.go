@@ -22,7 +22,9 @@ type imageReader func(ctx context.Context, id int) (*api.Image, error)
 
 // makeImage makes a call that creates an image, and returns its id or -1. If the
 // reply is lost, the caller's image of that name is the result provided that it is new.
-func (c *connection) makeImage(ctx context.Context, name string, isNew func(*api.Image) bool, send func(context.Context) (int, error)) (int, error) {
+func (c *connection) makeImage(
+	ctx context.Context, name string, isNew func(*api.Image) bool, send func(context.Context) (int, error),
+) (int, error) {
 	var id int
 	err := httpclient.Write(ctx, func(ctx context.Context) (err error) {
 		id, err = c.onceNameIsFree(ctx, send)
@@ -55,7 +57,8 @@ func (c *connection) onceNameIsFree(ctx context.Context, send func(context.Conte
 		return id, refusal
 	}
 	start := time.Now()
-	err := wait.Until(ctx, fmt.Sprintf("image %d, which has the name, to be deleted", holder), func(ctx context.Context) (bool, string, error) {
+	what := fmt.Sprintf("image %d, which has the name, to be deleted", holder)
+	err := wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
 		image, err := c.Image(ctx, holder)
 		switch {
 		case api.NotFound(err):
@@ -97,18 +100,20 @@ func cloneImage(ctx context.Context, c *connection, planned attr.Object, _ api.T
 	from, name := planned.String("clone_from_image"), planned.String("name")
 	source, err := parseID(from)
 	if err != nil {
-		image, err := onlyImage(existing, fmt.Sprintf("the name %q", from), func(image *api.Image) bool { return image.Name == from })
+		hasName := func(image *api.Image) bool { return image.Name == from }
+		image, err := onlyImage(existing, fmt.Sprintf("the name %q", from), hasName)
 		if err != nil {
 			return -1, fmt.Errorf("clone_from_image: %w", err)
 		}
 		source = image.ID
 	}
-	if _, err := c.awaitContents(ctx, source, c.Image); err != nil {
+	if _, err := c.waitForImage(ctx, source, c.Image); err != nil {
 		return -1, fmt.Errorf("clone_from_image: %w", err)
 	}
 	return c.makeImage(ctx, name, func(image *api.Image) bool {
+		existed := slices.ContainsFunc(existing, func(old api.Image) bool { return old.ID == image.ID })
 		// The list holds the source at least, unless it was cut short.
-		return len(existing) > 0 && !slices.ContainsFunc(existing, func(old api.Image) bool { return old.ID == image.ID })
+		return len(existing) > 0 && !existed
 	}, func(ctx context.Context) (int, error) {
 		return c.CloneImage(ctx, source, name, planned.Int("datastore_id"))
 	})
@@ -119,7 +124,8 @@ func onlyImage(images []api.Image, criteria string, matches func(*api.Image) boo
 	var ids []string
 	for i := range images {
 		if matches(&images[i]) {
-			found, ids = &images[i], append(ids, strconv.Itoa(images[i].ID))
+			found = &images[i]
+			ids = append(ids, strconv.Itoa(images[i].ID))
 		}
 	}
 	switch len(ids) {
@@ -128,15 +134,17 @@ func onlyImage(images []api.Image, criteria string, matches func(*api.Image) boo
 	case 1:
 		return found, nil
 	default:
-		return nil, fmt.Errorf("%d images have %s (ids %s); name one by its id", len(ids), criteria, strings.Join(ids[:min(len(ids), 10)], ", "))
+		return nil, fmt.Errorf("%d images have %s (ids %s); name one by its id",
+			len(ids), criteria, strings.Join(ids[:min(len(ids), 10)], ", "))
 	}
 }
 
-// awaitContents waits until an image is written. It returns the image as last
+// waitForImage waits until an image is written. It returns the image as last
 // seen even with an error.
-func (c *connection) awaitContents(ctx context.Context, id int, read imageReader) (image *api.Image, err error) {
+func (c *connection) waitForImage(ctx context.Context, id int, read imageReader) (image *api.Image, err error) {
 	err = wait.Until(ctx, fmt.Sprintf("image %d to be ready", id), func(ctx context.Context) (bool, string, error) {
-		if image, err = read(ctx, id); err != nil {
+		image, err = read(ctx, id)
+		if err != nil {
 			return false, "", err
 		}
 		if image.State == api.ImageError || image.State == api.ImageDeleting {
@@ -148,13 +156,15 @@ func (c *connection) awaitContents(ctx context.Context, id int, read imageReader
 }
 
 func imageFailure(image *api.Image) error {
-	return fmt.Errorf("image %d is in state %s: %s", image.ID, image.State, cmp.Or(image.Template.Get("ERROR"), "it gives no reason"))
+	return fmt.Errorf("image %d is in state %s: %s",
+		image.ID, image.State, cmp.Or(image.Template.Get("ERROR"), "it gives no reason"))
 }
 
 func (c *connection) deleteImage(ctx context.Context, image *api.Image, read imageReader) error {
 	gone := func(err error) bool { return api.NotFound(err) || errors.Is(err, lifecycle.ErrGone) }
 	if image.State != api.ImageDeleting {
-		err := httpclient.Write(ctx, func(ctx context.Context) error { return c.DeleteImage(ctx, image.ID) }, func(ctx context.Context) (bool, error) {
+		send := func(ctx context.Context) error { return c.DeleteImage(ctx, image.ID) }
+		err := httpclient.Write(ctx, send, func(ctx context.Context) (bool, error) {
 			now, err := read(ctx, image.ID)
 			if gone(err) {
 				return true, nil
@@ -162,10 +172,11 @@ func (c *connection) deleteImage(ctx context.Context, image *api.Image, read ima
 			return err == nil && now.State == api.ImageDeleting, err
 		})
 		if err != nil && !gone(err) {
-			return c.nameHolders(ctx, err, image.ID)
+			return c.addImageUsers(ctx, err, image.ID)
 		}
 	}
-	return wait.Until(ctx, fmt.Sprintf("image %d to be deleted", image.ID), func(ctx context.Context) (bool, string, error) {
+	what := fmt.Sprintf("image %d to be deleted", image.ID)
+	return wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
 		now, err := read(ctx, image.ID)
 		switch {
 		case gone(err):

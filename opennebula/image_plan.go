@@ -23,10 +23,12 @@ func imageRules(prior attr.Object) diskdiff.Rules {
 		case prior.String("path") != "" && edit.Block.Size == edit.Disk.Block.Size:
 			return diskdiff.Cost{Method: diskdiff.Moot}
 		case persistent:
-			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ". A persistent one grows with its disk: raise size in the VM's disk block, " +
-				"apply, and then write the size here. If it has grown already, leave size out here"}
+			return impossible(cannot + ". A persistent one grows with its disk: " +
+				"raise size in the VM's disk block, apply, and then write the size here. " +
+				"If it has grown already, leave size out here")
 		case prior.String("path") != "":
-			return diskdiff.Cost{Method: diskdiff.Impossible, Why: cannot + ", and this one has the size of its file. Leave size out, and set it in the VM's disk block"}
+			return impossible(cannot + ", and this one has the size of its file. " +
+				"Leave size out, and set it in the VM's disk block")
 		default:
 			return diskdiff.Cost{Method: diskdiff.Replace, Why: cannot}
 		}

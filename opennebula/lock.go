@@ -51,12 +51,12 @@ func checkDestroyLock(state attr.Object) error {
 }
 
 // ownsLock is false for a lock that no configuration has mentioned, which is someone else's.
-func (o *object) ownsLock() bool {
+func (o *objectClient) ownsLock() bool {
 	return o.prior.String("lock") != "" || o.op.Planned.String("lock") != ""
 }
 
-// writable comes before every write, so that an update without one leaves the lock alone.
-func (o *object) writable(ctx context.Context) error {
+// liftLock comes before every write, so that an update without one leaves the lock alone.
+func (o *objectClient) liftLock(ctx context.Context) error {
 	if o.lifted || o.found == 0 || !o.ownsLock() {
 		return nil
 	}
@@ -64,8 +64,8 @@ func (o *object) writable(ctx context.Context) error {
 	return o.handle.SetLock(ctx, 0)
 }
 
-// locking runs work, and leaves the planned lock if it succeeds and the old one if not.
-func (o *object) locking(ctx context.Context, now api.Object, work func(context.Context) error) error {
+// withLockLifted runs work, and leaves the planned lock if it succeeds and the old one if not.
+func (o *objectClient) withLockLifted(ctx context.Context, now api.Object, work func(context.Context) error) error {
 	o.found = lockLevel(lockName(now.Lock))
 	level := o.found
 	return wait.Restoring(ctx, func(ctx context.Context) error {
@@ -87,7 +87,8 @@ func (o *object) locking(ctx context.Context, now api.Object, work func(context.
 
 func hintAtLock(err error, now api.Object) error {
 	if err != nil && now.Lock != 0 {
-		return fmt.Errorf("%w\n\nIt is locked, and a lock is not lifted for a destroy. Apply lock = %q first", err, unlock)
+		return fmt.Errorf("%w\n\nIt is locked, and a lock is not lifted for a destroy. Apply lock = %q first",
+			err, unlock)
 	}
 	return err
 }

@@ -29,7 +29,7 @@ func (c *connection) groupID(ctx context.Context, name string) (int, error) {
 func (c *connection) mayBeOS(ctx context.Context, id int) (bool, error) {
 	return c.osImages.Get(ctx, id, func() (bool, error) {
 		image, err := c.Image(ctx, id)
-		if api.OutOfSight(err) {
+		if api.Inaccessible(err) {
 			return true, nil
 		}
 		return err == nil && image.Type() == "OS", err

@@ -16,20 +16,33 @@ import (
 type nicKind struct {
 	block, name string
 	// texts lists the arguments that are strings.
-	texts []string
-	shown attributes
+	texts    []string
+	computed attributes
 }
 
 var (
 	leaseTexts = strings.Fields("name ip ip6 ip6_ula ip6_global ip6_link mac gateway dns")
-	plainNIC   = &nicKind{"nic", "NIC", slices.Concat(leaseTexts, strings.Fields("model method virtio_queues physical_device sched_requirements sched_rank")), nicAttributes()}
-	aliasNIC   = &nicKind{"nic_alias", "NIC_ALIAS", slices.Concat(leaseTexts, []string{"parent", "network"}), aliasAttributes()}
-	nicKinds   = []*nicKind{plainNIC, aliasNIC}
+	plainNIC   = &nicKind{
+		block: "nic",
+		name:  "NIC",
+		texts: slices.Concat(leaseTexts, []string{
+			"model", "method", "virtio_queues", "physical_device", "sched_requirements", "sched_rank",
+		}),
+		computed: nicAttributes(),
+	}
+	aliasNIC = &nicKind{
+		block:    "nic_alias",
+		name:     "NIC_ALIAS",
+		texts:    slices.Concat(leaseTexts, []string{"parent", "network"}),
+		computed: aliasAttributes(),
+	}
+	nicKinds = []*nicKind{plainNIC, aliasNIC}
 )
 
 // nicKey returns oned's key for an argument or a computed attribute.
 func nicKey(attribute string) string {
-	if attribute = strings.TrimPrefix(attribute, "computed_"); attribute == "physical_device" {
+	attribute = strings.TrimPrefix(attribute, "computed_")
+	if attribute == "physical_device" {
 		return "PHYDEV"
 	}
 	return strings.ToUpper(attribute)
@@ -41,9 +54,9 @@ const groupsKey = "SECURITY_GROUPS"
 type nic struct {
 	kind  *nicKind
 	block attr.Object
-	// asked holds the arguments that are set, and shown the computed attributes
-	// that are known, both under oned's keys.
-	asked, shown api.Vector
+	// arguments holds those that are set, and computed the attributes that are known,
+	// both under oned's keys.
+	arguments, computed api.Vector
 }
 
 // nicsOf returns a resource's NICs and then its aliases.
@@ -57,21 +70,21 @@ func nicsOf(resource attr.Object) (nics []nic) {
 }
 
 func (k *nicKind) expand(block attr.Object) nic {
-	n := nic{kind: k, block: block, asked: api.Vector{}, shown: api.Vector{}}
+	n := nic{kind: k, block: block, arguments: api.Vector{}, computed: api.Vector{}}
 	for _, name := range k.texts {
-		n.asked[nicKey(name)] = block.String(name)
+		n.arguments[nicKey(name)] = block.String(name)
 	}
 	if id := block.Int("network_id"); block.IsSet("network_id") && id >= 0 {
-		n.asked["NETWORK_ID"] = strconv.Itoa(id)
+		n.arguments["NETWORK_ID"] = strconv.Itoa(id)
 	}
 	if k == plainNIC && block.Bool("network_mode_auto") {
-		n.asked["NETWORK_MODE"] = "auto"
+		n.arguments["NETWORK_MODE"] = "auto"
 	}
-	n.asked[groupsKey] = nicText(block.Get("security_groups"))
-	for name := range k.shown {
-		n.shown[nicKey(name)] = nicText(block.Get(name))
+	n.arguments[groupsKey] = nicText(block.Get("security_groups"))
+	for name := range k.computed {
+		n.computed[nicKey(name)] = nicText(block.Get(name))
 	}
-	maps.DeleteFunc(n.asked, func(_, text string) bool { return text == "" })
+	maps.DeleteFunc(n.arguments, func(_, text string) bool { return text == "" })
 	return n
 }
 
@@ -92,24 +105,26 @@ func nicText(value cty.Value) string {
 	return strings.Join(texts, ",")
 }
 
-func (n nic) attribute() api.Attribute { return api.Attribute{Name: n.kind.name, Vector: n.asked} }
+func (n nic) attribute() api.Attribute { return api.Attribute{Name: n.kind.name, Vector: n.arguments} }
 
 // known reports whether the block has no unknown value.
 func (n nic) known() bool { return n.block.Value().IsWhollyKnown() }
 
-func (n nic) id() int { return n.shown.Int("NIC_ID") }
+func (n nic) id() int { return n.computed.Int("NIC_ID") }
 
 // is reports whether has is the NIC that the block showed. oned reuses ids, and a
 // state that upstream left after a failure shows id 0 for a NIC that never was.
 // One from before v1.5.0 has no name, and a NIC that waits for a network no MAC.
 func (n nic) is(has api.Vector) bool {
-	name, mac := n.shown["NAME"], n.shown["MAC"]
-	return n.id() == has.Int("NIC_ID") && (name == has["NAME"] || name == "" && mac != "") && (mac == "" || mac == has["MAC"])
+	name, mac := n.computed["NAME"], n.computed["MAC"]
+	sameName := name == has["NAME"] || name == "" && mac != ""
+	sameMAC := mac == "" || mac == has["MAC"]
+	return n.id() == has.Int("NIC_ID") && sameName && sameMAC
 }
 
 // fits reports whether a NIC has all that the block asks for.
 func (n nic) fits(has api.Vector) bool {
-	for key, value := range n.asked {
+	for key, value := range n.arguments {
 		if !nicHas(has, key, value) {
 			return false
 		}
@@ -122,7 +137,8 @@ func nicHas(has api.Vector, key, value string) bool {
 	case groupsKey:
 		// The network adds groups of its own.
 		groups := groupIDs(has[key])
-		return !slices.ContainsFunc(groupIDs(value), func(id int) bool { return id != 0 && !slices.Contains(groups, id) })
+		missing := func(id int) bool { return id != 0 && !slices.Contains(groups, id) }
+		return !slices.ContainsFunc(groupIDs(value), missing)
 	case "MAC", "NETWORK_MODE":
 		return strings.EqualFold(has[key], value)
 	default:
@@ -162,9 +178,9 @@ func (p *nicPool) take(kind *nicKind, matches func(api.Vector) bool) api.Vector 
 // takeInherited takes those that template_nic or template_nic_alias lists.
 func (p *nicPool) takeInherited(prior attr.Object, kind *nicKind) (found []api.Vector) {
 	for _, entry := range prior.Blocks("template_" + kind.block) {
-		listed := nic{shown: api.Vector{}}
+		listed := nic{computed: api.Vector{}}
 		for _, name := range []string{"nic_id", "computed_name", "computed_mac"} {
-			listed.shown[nicKey(name)] = nicText(entry.Get(name))
+			listed.computed[nicKey(name)] = nicText(entry.Get(name))
 		}
 		if has := p.take(kind, listed.is); has != nil {
 			found = append(found, has)

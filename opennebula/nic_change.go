@@ -11,11 +11,12 @@ import (
 
 // updateNICs detaches the NICs that the plan does not keep, and attaches the new
 // ones. A new block first takes a NIC that fits it, if it may claim one.
-func (m *machine) updateNICs(ctx context.Context) error {
+func (m *vmClient) updateNICs(ctx context.Context) error {
 	op := m.op
 	wanted := nicsOf(op.Planned)
 	for _, old := range slices.Backward(nicsOf(op.Prior)) {
-		if isImported(op.Request) || slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() }) {
+		kept := slices.ContainsFunc(wanted, func(n nic) bool { return n.kind == old.kind && n.id() == old.id() })
+		if kept || isImported(op.Request) {
 			continue
 		}
 		if err := m.detachNIC(ctx, old); err != nil {
@@ -26,7 +27,7 @@ func (m *machine) updateNICs(ctx context.Context) error {
 		return nil
 	}
 
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,15 +39,17 @@ func (m *machine) updateNICs(ctx context.Context) error {
 		pool.take(n.kind, n.is)
 	}
 	for _, n := range wanted {
-		if n.id() >= 0 || pool.take(n.kind, func(has api.Vector) bool { return n.fits(has) && n.mayClaim(op, has) }) != nil {
+		claims := func(has api.Vector) bool { return n.fits(has) && n.mayClaim(op, has) }
+		if n.id() >= 0 || pool.take(n.kind, claims) != nil {
 			continue
 		}
-		marked := api.Attribute{Name: n.kind.name, Vector: overlaid(n.asked, api.Vector{markerKey: "nic"})}
+		marked := api.Attribute{Name: n.kind.name, Vector: overlaid(n.arguments, api.Vector{markerKey: "nic"})}
 		count := len(m.last.Template.Vectors(n.kind.name))
-		err := m.perform(ctx, operation{
-			what: "attach a NIC", states: plugStates,
-			done: func(vm *api.VM) bool { return len(vm.Template.Vectors(n.kind.name)) > count },
-			send: func(ctx context.Context, _ *api.VM) error { return m.conn.AttachNIC(ctx, m.id, marked) },
+		err := m.perform(ctx, asyncCall{
+			what:   "attach a NIC",
+			states: plugStates,
+			done:   func(vm *api.VM) bool { return len(vm.Template.Vectors(n.kind.name)) > count },
+			send:   func(ctx context.Context, _ *api.VM) error { return m.conn.AttachNIC(ctx, m.id, marked) },
 		})
 		if err != nil {
 			return fmt.Errorf("new %s: %w", n.kind.block, err)
@@ -64,14 +67,15 @@ func (n nic) mayClaim(op *lifecycle.Operation, has api.Vector) bool {
 		return true
 	}
 	return slices.ContainsFunc([]string{"NAME", "MAC", "IP", "IP6"}, func(key string) bool {
-		return n.asked[key] != "" && nicHas(has, key, n.asked[key])
+		return n.arguments[key] != "" && nicHas(has, key, n.arguments[key])
 	})
 }
 
-func (m *machine) detachNIC(ctx context.Context, old nic) error {
-	return m.perform(ctx, operation{
-		what: "detach a NIC", states: plugStates,
-		done: func(vm *api.VM) bool { return poolOf(vm).take(old.kind, old.is) == nil },
-		send: func(ctx context.Context, _ *api.VM) error { return m.conn.DetachNIC(ctx, m.id, old.id()) },
+func (m *vmClient) detachNIC(ctx context.Context, old nic) error {
+	return m.perform(ctx, asyncCall{
+		what:   "detach a NIC",
+		states: plugStates,
+		done:   func(vm *api.VM) bool { return poolOf(vm).take(old.kind, old.is) == nil },
+		send:   func(ctx context.Context, _ *api.VM) error { return m.conn.DetachNIC(ctx, m.id, old.id()) },
 	})
 }

@@ -19,7 +19,7 @@ func checkNICs(config attr.Object) error {
 		}
 		for i, block := range config.Blocks(kind.block) {
 			n := kind.expand(block)
-			hasNetwork := cmp.Or(n.asked["NETWORK_ID"], n.asked["NETWORK"], n.asked["NETWORK_MODE"]) != ""
+			hasNetwork := cmp.Or(n.arguments["NETWORK_ID"], n.arguments["NETWORK"], n.arguments["NETWORK_MODE"]) != ""
 			if n.known() && !hasNetwork {
 				path := cty.GetAttrPath(kind.block).IndexInt(i)
 				return path.NewErrorf("%s[%d] needs network_id or %s", kind.block, i, alternative)
@@ -38,7 +38,7 @@ func checkAutomaticNICs(p *lifecycle.Plan) error {
 	wanted := nicsOf(p.Config)
 	kept := pairNICs(nicsOf(p.Prior), wanted, p.Config.Bool("keep_nic_order"))
 	for i, n := range wanted {
-		if kept[i] == nil && n.asked["NETWORK_MODE"] != "" && n.asked["NETWORK_ID"] == "" {
+		if kept[i] == nil && n.arguments["NETWORK_MODE"] != "" && n.arguments["NETWORK_ID"] == "" {
 			return cty.GetAttrPath(plainNIC.block).NewErrorf("nic: this edit attaches a NIC with network_mode_auto, " +
 				"and OpenNebula picks a network only when it deploys a VM. " +
 				"Give the block a network_id instead, or undo the edit")
@@ -67,7 +67,7 @@ func planNICs(p *lifecycle.Plan) {
 			continue
 		}
 		changed[old.kind] = true
-		if old.kind == plainNIC && old.shown["IP"] == address {
+		if old.kind == plainNIC && old.computed["IP"] == address {
 			firstChanges = true
 		}
 	}
@@ -97,10 +97,10 @@ func (n nic) planned(kept *nic, aliasesChange bool) attr.Object {
 	if !n.block.Value().IsKnown() {
 		return n.block
 	}
-	unedited := kept != nil && maps.Equal(kept.asked, n.asked)
+	unedited := kept != nil && maps.Equal(kept.arguments, n.arguments)
 	values := n.block.Value().AsValueMap()
 	for name, value := range values {
-		_, computed := n.kind.shown[name]
+		_, computed := n.kind.computed[name]
 		stale := kept == nil || aliasesChange && name == "computed_alias_ids"
 		switch {
 		case computed && stale:
@@ -129,7 +129,7 @@ func pairNICs(prior, wanted []nic, ordered bool) []*nic {
 			}
 		}
 	}
-	pair(func(old, n nic) bool { return maps.Equal(old.asked, n.asked) })
+	pair(func(old, n nic) bool { return maps.Equal(old.arguments, n.arguments) })
 	pair(nic.serves)
 
 	for _, kind := range nicKinds {
@@ -155,18 +155,19 @@ func pairNICs(prior, wanted []nic, ordered bool) []*nic {
 
 // serves reports whether a block only adds arguments that the NIC already meets.
 func (n nic) serves(wanted nic) bool {
-	for key := range n.asked {
-		if wanted.asked[key] == "" || key == groupsKey && wanted.asked[key] != n.asked[key] {
+	for key := range n.arguments {
+		if wanted.arguments[key] == "" || key == groupsKey && wanted.arguments[key] != n.arguments[key] {
 			return false
 		}
 	}
-	return wanted.fits(overlaid(n.shown, n.asked))
+	return wanted.fits(overlaid(n.computed, n.arguments))
 }
 
 // losesParent reports whether a block is an alias of a NIC that goes, and so goes with it.
 func losesParent(alias nic, prior []nic, kept []*nic) bool {
 	for i := range prior {
-		if parent := &prior[i]; alias.kind == aliasNIC && parent.kind == plainNIC && parent.id() == alias.shown.Int("PARENT_ID") {
+		parent := &prior[i]
+		if alias.kind == aliasNIC && parent.kind == plainNIC && parent.id() == alias.computed.Int("PARENT_ID") {
 			return !slices.Contains(kept, parent)
 		}
 	}

@@ -64,16 +64,17 @@ func locateNICs(op *lifecycle.Operation, blocks []nic, pool *nicPool) ([]nic, []
 	for _, exact := range []bool{true, false} {
 		for i, n := range blocks[:planned] {
 			if found[i] == nil && n.id() < 0 && (exact || !op.Failed()) {
-				found[i] = pool.take(n.kind, func(has api.Vector) bool { return (!exact || n.fits(has)) && n.mayClaim(op, has) })
+				claims := func(has api.Vector) bool { return (!exact || n.fits(has)) && n.mayClaim(op, has) }
+				found[i] = pool.take(n.kind, claims)
 			}
 		}
 	}
 	return blocks, found
 }
 
-func (k *nicKind) flattenShown(has api.Vector) map[string]any {
+func (k *nicKind) flattenComputed(has api.Vector) map[string]any {
 	values := map[string]any{}
-	for name, attribute := range k.shown {
+	for name, attribute := range k.computed {
 		switch key := nicKey(name); attribute.Type {
 		case schema.TypeInt:
 			values[name] = has.Int(key)
@@ -89,7 +90,7 @@ func (k *nicKind) flattenShown(has api.Vector) map[string]any {
 func (k *nicKind) flattenInherited(nics []api.Vector) []any {
 	list := make([]any, len(nics))
 	for i, has := range nics {
-		values := k.flattenShown(has)
+		values := k.flattenComputed(has)
 		values["network_id"], values["network"] = has.Int("NETWORK_ID"), has["NETWORK"]
 		if k == aliasNIC {
 			values["parent"] = has["PARENT"]
@@ -102,13 +103,15 @@ func (k *nicKind) flattenInherited(nics []api.Vector) []any {
 // flatten gives the arguments that are set their real values, and leaves the others unset.
 func (n nic) flatten(has api.Vector) map[string]any {
 	now := api.Vector{}
-	for key, value := range n.asked {
-		if now[key] = value; !nicHas(has, key, value) {
+	for key, value := range n.arguments {
+		now[key] = value
+		if !nicHas(has, key, value) {
 			now[key] = has[key]
 		}
 	}
-	values := n.kind.flattenShown(has)
-	values["computed_security_groups"] = slices.DeleteFunc(groupIDs(has[groupsKey]), func(id int) bool { return id == 0 })
+	values := n.kind.flattenComputed(has)
+	isDefaultGroup := func(id int) bool { return id == 0 }
+	values["computed_security_groups"] = slices.DeleteFunc(groupIDs(has[groupsKey]), isDefaultGroup)
 	values["network_id"], values["security_groups"] = now.Int("NETWORK_ID"), groupIDs(now[groupsKey])
 	for _, name := range n.kind.texts {
 		values[name] = now[nicKey(name)]

@@ -10,8 +10,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
-// object changes what VMs and images have in common, and sees to the lock.
-type object struct {
+// objectClient changes what VMs and images have in common, and sees to the lock.
+type objectClient struct {
 	conn   *connection
 	op     *lifecycle.Operation
 	handle api.Handle
@@ -22,13 +22,13 @@ type object struct {
 	lifted bool
 }
 
-func newObject(op *lifecycle.Operation, c *connection, handle api.Handle) object {
-	return object{conn: c, op: op, handle: handle, prior: op.Prior}
+func newObjectClient(op *lifecycle.Operation, c *connection, handle api.Handle) objectClient {
+	return objectClient{conn: c, op: op, handle: handle, prior: op.Prior}
 }
 
 // write makes a call with the lock lifted.
-func (o *object) write(ctx context.Context, what string, call func() error) error {
-	err := o.writable(ctx)
+func (o *objectClient) write(ctx context.Context, what string, call func() error) error {
+	err := o.liftLock(ctx)
 	if err == nil {
 		err = call()
 	}
@@ -39,12 +39,12 @@ func (o *object) write(ctx context.Context, what string, call func() error) erro
 }
 
 // edited returns an argument, and whether the plan changes it to what the cloud lacks.
-func (o *object) edited(name, has string) (string, bool) {
+func (o *objectClient) edited(name, has string) (string, bool) {
 	wanted := o.op.Planned.String(name)
 	return wanted, wanted != "" && wanted != has && wanted != o.prior.String(name)
 }
 
-func (o *object) rename(ctx context.Context, now api.Object) error {
+func (o *objectClient) rename(ctx context.Context, now api.Object) error {
 	if name, changed := o.edited("name", now.Name); changed {
 		return o.write(ctx, "renaming", func() error { return o.handle.Rename(ctx, name) })
 	}
@@ -53,7 +53,7 @@ func (o *object) rename(ctx context.Context, now api.Object) error {
 
 // updateAccess sets the group and the permissions. It comes last in an apply,
 // since it may take away the right to do the rest.
-func (o *object) updateAccess(ctx context.Context, now api.Object) error {
+func (o *objectClient) updateAccess(ctx context.Context, now api.Object) error {
 	if name, changed := o.edited("group", now.GName); changed {
 		group, err := o.conn.groupID(ctx, name)
 		if err != nil {
@@ -64,7 +64,8 @@ func (o *object) updateAccess(ctx context.Context, now api.Object) error {
 		}
 	}
 	if mode, changed := o.edited("permissions", string(now.Permissions)); changed {
-		return o.write(ctx, "changing the permissions", func() error { return o.handle.Chmod(ctx, api.Permissions(mode)) })
+		chmod := func() error { return o.handle.Chmod(ctx, api.Permissions(mode)) }
+		return o.write(ctx, "changing the permissions", chmod)
 	}
 	return nil
 }
@@ -80,8 +81,12 @@ func checkGroup(ctx context.Context, op *lifecycle.Operation, c *connection) err
 
 func flattenObject(state attr.Object, now api.Object) map[string]any {
 	values := map[string]any{
-		"name": now.Name, "permissions": string(now.Permissions),
-		"uid": now.UID, "uname": now.UName, "gid": now.GID, "gname": now.GName,
+		"name":        now.Name,
+		"permissions": string(now.Permissions),
+		"uid":         now.UID,
+		"uname":       now.UName,
+		"gid":         now.GID,
+		"gname":       now.GName,
 	}
 	if state.String("group") != "" {
 		values["group"] = now.GName

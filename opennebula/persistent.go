@@ -40,7 +40,7 @@ func (c *connection) diskMiB(ctx context.Context, vm int, disk api.Disk) (int, e
 		return disk.MiB(), nil
 	}
 	image, err := c.Image(ctx, disk.Image())
-	if api.OutOfSight(err) {
+	if api.Inaccessible(err) {
 		return disk.MiB(), nil // nor may the caller resize it
 	}
 	if err != nil {
@@ -49,8 +49,8 @@ func (c *connection) diskMiB(ctx context.Context, vm int, disk api.Disk) (int, e
 	return persistentMiB(vm, disk, image), nil
 }
 
-// noteSize records a disk's growth in its image, where oned does not. inUse says that the disk stays attached.
-func (m *machine) noteSize(ctx context.Context, disk api.Disk, inUse bool) error {
+// recordSize records a disk's growth in its image, where oned does not. inUse says that the disk stays attached.
+func (m *vmClient) recordSize(ctx context.Context, disk api.Disk, inUse bool) error {
 	if !disk.Copied() || disk.MiB() <= disk.Int("ORIGINAL_SIZE") {
 		return nil
 	}
@@ -59,9 +59,10 @@ func (m *machine) noteSize(ctx context.Context, disk api.Disk, inUse bool) error
 		note["DISK"] = attachment(m.id, disk)
 	}
 	err := m.conn.ImageHandle(disk.Image()).Update(ctx, api.Template{{Name: sizeKey, Vector: note}}, true)
-	if api.OutOfSight(err) {
+	if api.Inaccessible(err) {
 		m.op.Warn("An image may show less than its size", fmt.Sprintf(
-			"Image %d has grown to %d MiB, which OpenNebula does not record at a detach, and the size could not be noted in it: %v "+
+			"Image %d has grown to %d MiB, which OpenNebula does not record at a detach, "+
+				"and the size could not be noted in it: %v "+
 				"Never give its disk a size below that, which would cut off its data.", disk.Image(), disk.MiB(), err))
 		return nil
 	}
@@ -77,7 +78,7 @@ func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error)
 		return imageMiB(image), nil
 	}
 	vm, err := c.VM(ctx, image.VMs[0])
-	if api.OutOfSight(err) {
+	if api.Inaccessible(err) {
 		return imageMiB(image), nil
 	}
 	if err != nil {
@@ -91,8 +92,8 @@ func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error)
 	return imageMiB(image), nil
 }
 
-// nameHolders adds to a refusal the VMs that use an image, which oned only counts. A negative id adds nothing.
-func (c *connection) nameHolders(ctx context.Context, err error, id int) error {
+// addImageUsers adds to a refusal the VMs that use an image, which oned only counts. A negative id adds nothing.
+func (c *connection) addImageUsers(ctx context.Context, err error, id int) error {
 	const most = 5
 	if _, refused := errors.AsType[*api.Error](err); !refused || id < 0 {
 		return err

@@ -16,7 +16,9 @@ func keepLimits(replaced, disks []api.Vector) {
 	free := slices.Clone(disks)
 	for _, sameImage := range []bool{true, false} {
 		replaced = slices.DeleteFunc(replaced, func(old api.Vector) bool {
-			at := slices.IndexFunc(free, func(disk api.Vector) bool { return !sameImage || disk["IMAGE_ID"] == old["IMAGE_ID"] })
+			at := slices.IndexFunc(free, func(disk api.Vector) bool {
+				return !sameImage || disk["IMAGE_ID"] == old["IMAGE_ID"]
+			})
 			if at < 0 {
 				return false
 			}
@@ -44,14 +46,17 @@ func keepRestricted(template, vm api.Template) {
 		replaced, free := template.Vectors(kind.name), vm.Vectors(kind.name)
 		for _, exact := range []bool{true, false} {
 			replaced = slices.DeleteFunc(replaced, func(old api.Vector) bool {
-				at := slices.IndexFunc(free, func(n api.Vector) bool { return !exact || n["NETWORK_ID"] == old["NETWORK_ID"] })
+				at := slices.IndexFunc(free, func(n api.Vector) bool {
+					return !exact || n["NETWORK_ID"] == old["NETWORK_ID"]
+				})
 				if at < 0 {
 					return false
 				}
 				// A template that names its network gives no id to compare.
 				sameNetwork := exact || old["NETWORK_ID"] == ""
 				for key, value := range old {
-					if free[at][key] == "" && (nicLimit.MatchString(key) || sameNetwork && nicPlacement.MatchString(key)) {
+					passes := nicLimit.MatchString(key) || sameNetwork && nicPlacement.MatchString(key)
+					if passes && free[at][key] == "" {
 						free[at][key] = value
 					}
 				}

@@ -80,7 +80,8 @@ func textMap(description string, check func(string) error, traits ...attr.Trait)
 				errs = append(errs, fmt.Errorf("%s[%q]: %w", name, key, err))
 			}
 			if other, taken := spelled[strings.ToUpper(key)]; taken {
-				errs = append(errs, fmt.Errorf("%s: %q and %q are one key to OpenNebula, which stores keys in upper case", name, other, key))
+				errs = append(errs, fmt.Errorf("%s: %q and %q are one key to OpenNebula, "+
+					"which stores keys in upper case", name, other, key))
 			}
 			spelled[strings.ToUpper(key)] = key
 		}
@@ -96,26 +97,34 @@ const (
 
 // objectSchema is what VMs and images have in common.
 func objectSchema() attributes {
-	permissions := attr.String("The rights of owner, group and others as three octal digits, of use (4), manage (2) and admin (1).", attr.OptionalComputed,
-		attr.Validated(validation.StringMatch(regexp.MustCompile(`^[0-7]{3}$`), `must be three digits from 0 to 7, such as "660"`)))
-	timeout := attr.Int("The minutes that an operation may take. Any value but 20 overrides `timeouts`.", attr.Default(defaultMinutes), atLeast(1),
+	octal := validation.StringMatch(regexp.MustCompile(`^[0-7]{3}$`), `must be three digits from 0 to 7, such as "660"`)
+	permissions := attr.String("The rights of owner, group and others as three octal digits, of use (4), "+
+		"manage (2) and admin (1).", attr.OptionalComputed,
+		attr.Validated(octal))
+	timeout := attr.Int("The minutes that an operation may take. Any value but 20 overrides `timeouts`.",
+		attr.Default(defaultMinutes), atLeast(1),
 		attr.Deprecated("Use the timeouts block instead."))
 	return attributes{
 		"description": text("Free text, stored as `DESCRIPTION`.", attr.Optional),
 		"permissions": permissions,
-		"group":       attr.String("The name of the group that owns it. Defaults to the user's primary group.", attr.Optional),
-		"lock": attr.String("The least kind of action that is barred: `USE`, `MANAGE`, `ADMIN` or `ALL`, or `UNLOCK` for none. "+
-			"The lock is lifted for an update and then restored, and never lifted for a destroy.", attr.Optional, attr.OneOf("USE", "MANAGE", "ADMIN", "ALL", unlock)),
-		"timeout":      timeout,
-		"uid":          attr.Int("The id of the user who owns it.", attr.Computed),
-		"uname":        attr.String("The name of the user who owns it.", attr.Computed),
-		"gid":          attr.Int("The id of the group that owns it.", attr.Computed),
-		"gname":        attr.String("The name of the group that owns it.", attr.Computed),
-		"tags":         textMap("Attributes of your own, whose keys are stored in upper case.", api.CheckValue, attr.Optional),
+		"group": attr.String("The name of the group that owns it. Defaults to the user's primary group.",
+			attr.Optional),
+		"lock": attr.String("The least kind of action that is barred: `USE`, `MANAGE`, `ADMIN` or `ALL`, "+
+			"or `UNLOCK` for none. The lock is lifted for an update and then restored, "+
+			"and never lifted for a destroy.",
+			attr.Optional, attr.OneOf("USE", "MANAGE", "ADMIN", "ALL", unlock)),
+		"timeout": timeout,
+		"uid":     attr.Int("The id of the user who owns it.", attr.Computed),
+		"uname":   attr.String("The name of the user who owns it.", attr.Computed),
+		"gid":     attr.Int("The id of the group that owns it.", attr.Computed),
+		"gname":   attr.String("The name of the group that owns it.", attr.Computed),
+		"tags": textMap("Attributes of your own, whose keys are stored in upper case.",
+			api.CheckValue, attr.Optional),
 		"default_tags": attr.Strings(schema.TypeMap, "The provider's default tags.", attr.Computed),
 		"tags_all":     attr.Strings(schema.TypeMap, "The default tags and `tags` together.", attr.Computed),
 		"template_section": attr.Blocks(schema.TypeSet, "A vector attribute of your own.", attributes{
-			"name":     attr.String("The attribute's name, which is stored in upper case.", attr.Required, attr.Checked(api.CheckKey)),
+			"name": attr.String("The attribute's name, which is stored in upper case.",
+				attr.Required, attr.Checked(api.CheckKey)),
 			"elements": textMap("The attribute's keys and values.", api.CheckValue, attr.Optional),
 		}, attr.Optional),
 	}

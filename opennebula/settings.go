@@ -19,14 +19,18 @@ func settingsSchema() *schema.Resource {
 	return &schema.Resource{
 		Description: "How to reach OpenNebula. Environment variables stand in for what it leaves out.",
 		Schema: attributes{
-			"endpoint": attr.String("The URL of oned's XML-RPC API, such as `https://one.example.com/RPC2`. Defaults to `OPENNEBULA_ENDPOINT`.", attr.Optional),
+			"endpoint": attr.String("The URL of oned's XML-RPC API, such as `https://one.example.com/RPC2`. "+
+				"Defaults to `OPENNEBULA_ENDPOINT`.", attr.Optional),
 			"username": attr.String("The user to act as. Defaults to `OPENNEBULA_USERNAME`.", attr.Optional),
-			"password": attr.String("The user's password or login token. Defaults to `OPENNEBULA_PASSWORD`.", attr.Optional, attr.Sensitive),
-			"insecure": attr.Bool("Whether to skip the verification of TLS certificates. Defaults to `OPENNEBULA_INSECURE`, or else `false`.", attr.Optional),
+			"password": attr.String("The user's password or login token. Defaults to `OPENNEBULA_PASSWORD`.",
+				attr.Optional, attr.Sensitive),
+			"insecure": attr.Bool("Whether to skip the verification of TLS certificates. "+
+				"Defaults to `OPENNEBULA_INSECURE`, or else `false`.", attr.Optional),
 			"flow_endpoint": attr.String("The URL of OneFlow, which no resource of this provider uses.", attr.Optional,
 				attr.Deprecated("No resource of this provider uses OneFlow, so flow_endpoint has no effect here.")),
 			"default_tags": attr.Blocks(schema.TypeSet, "Tags for every VM and image.", attributes{
-				"tags": textMap("The tags. A resource's own tags, and those of a VM's template, take precedence.", api.CheckValue, attr.Optional),
+				"tags": textMap("The tags. A resource's own tags, and those of a VM's template, take precedence.",
+					api.CheckValue, attr.Optional),
 			}, attr.Optional),
 		},
 	}

@@ -85,15 +85,16 @@ func editedNames(before, after api.Template) (names []string) {
 	return names
 }
 
-// unshown lists those of the names for which a template lacks what is wanted.
-func unshown(has, wanted api.Template, names []string) []string {
+// notStored lists those of the names for which a template lacks what is wanted.
+func notStored(has, wanted api.Template, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		has, wanted := has.Named(name), wanted.Named(name)
 		if len(has) == 0 && len(wanted) == 1 {
 			has = api.Template{{}} // oned may drop what is empty
 		}
 		return slices.EqualFunc(has, wanted, func(has, wanted api.Attribute) bool {
-			return api.SameText(has.Value, wanted.Value) && holds(has.Vector, wanted.Vector) && holds(wanted.Vector, has.Vector)
+			sameVector := holds(has.Vector, wanted.Vector) && holds(wanted.Vector, has.Vector)
+			return sameVector && api.SameText(has.Value, wanted.Value)
 		})
 	})
 }
@@ -110,13 +111,19 @@ func holds(has, wanted api.Vector) bool {
 
 // updateAttributes brings the named attributes of the template that read
 // returns to those wanted, and leaves all others alone.
-func (o *object) updateAttributes(ctx context.Context, wanted api.Template, names []string, read func() (api.Template, error)) error {
+func (o *objectClient) updateAttributes(
+	ctx context.Context, wanted api.Template, names []string, read func() (api.Template, error),
+) error {
 	if len(names) == 0 {
 		return nil
 	}
 	has, err := read()
-	if names = unshown(has, wanted, names); err != nil || len(names) == 0 {
+	if err != nil {
 		return err
+	}
+	names = notStored(has, wanted, names)
+	if len(names) == 0 {
+		return nil
 	}
 	// Only a removal needs the whole template sent back, which could undo another client's edit.
 	t := wanted.Named(names...)
@@ -124,13 +131,16 @@ func (o *object) updateAttributes(ctx context.Context, wanted api.Template, name
 	if !merge {
 		t = append(has.Without(names...), t...)
 	}
-	if err := o.write(ctx, "updating "+strings.Join(names, ", "), func() error { return o.handle.Update(ctx, t, merge) }); err != nil {
+	update := func() error { return o.handle.Update(ctx, t, merge) }
+	if err := o.write(ctx, "updating "+strings.Join(names, ", "), update); err != nil {
 		return err
 	}
-	if has, err = read(); err != nil {
+	has, err = read()
+	if err != nil {
 		return err
 	}
-	if names = unshown(has, wanted, names); len(names) > 0 {
+	names = notStored(has, wanted, names)
+	if len(names) > 0 {
 		return fmt.Errorf("oned accepted the update and did not store %s", strings.Join(names, ", "))
 	}
 	return nil

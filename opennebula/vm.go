@@ -48,7 +48,7 @@ func readVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
 		return err
 	}
 	fromTemplate := templateDisks(op, vm)
-	disks, err := c.foundDisks(ctx, vm, fromTemplate)
+	disks, err := c.describeDisks(ctx, vm, fromTemplate)
 	if err != nil {
 		return err
 	}
@@ -92,17 +92,17 @@ func wantedState(op *lifecycle.Operation) attr.Object {
 }
 
 func deleteVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
-	m, err := newMachine(op, c)
+	m, err := newVMClient(op, c)
 	if err != nil {
 		return err
 	}
-	vm, err := m.settle(ctx, api.Pending, api.Cloning)
+	vm, err := m.waitStable(ctx, api.Pending, api.Cloning)
 	if err != nil {
 		return err
 	}
 	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
-		found = append(found, foundDisk(disk))
+		found = append(found, describeDisk(disk))
 	}
 	if err := op.Blocks.AllowDestroy(found); err != nil {
 		return err

@@ -90,3 +90,14 @@ func flattenContext(op *lifecycle.Operation, has api.Vector, written map[string]
 	}
 	return variables
 }
+
+// hiddenInContext reports whether a context cannot show that a key got a value, or was removed for "".
+func hiddenInContext(has api.Vector, key, value string) bool {
+	if generated(has, key) {
+		return true
+	}
+	if value == "" {
+		return key == "TARGET" // every context has one, asked for or not
+	}
+	return rewritten(key, value)
+}

@@ -83,7 +83,7 @@ func (c *connection) makeAcceptedVM(ctx context.Context, spec vmSpec) (int, erro
 			"Write a block for each of the template's, with its network or image, or write none", err, name, from)
 	}
 	if err != nil {
-		return 0, c.nameHolders(ctx, err, api.ImageInUse(err))
+		return 0, c.addImageUsers(ctx, err, api.ImageInUse(err))
 	}
 	return id, nil
 }
@@ -116,32 +116,38 @@ func (c *connection) makeVM(ctx context.Context, spec vmSpec) (id int, err error
 
 // persistentImages returns, by the disk's index, the persistent images of disks that have a size.
 // It refuses one that would have to grow on a VM on hold.
-func (c *connection) persistentImages(ctx context.Context, disks []tfdisk.NewDisk, hold bool) (map[int]*api.Image, error) {
+func (c *connection) persistentImages(
+	ctx context.Context, disks []tfdisk.NewDisk, hold bool,
+) (map[int]*api.Image, error) {
 	images := map[int]*api.Image{}
 	for i, disk := range disks {
-		if id := disk.Arguments.Int("image_id"); id >= 0 && disk.Size > 0 {
-			image, err := c.Image(ctx, id)
-			if err != nil {
-				return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
-			}
-			if !image.Persistent {
-				continue
-			}
-			if images[i] = image; hold && disk.Size > diskdiff.Size(imageMiB(image))*diskdiff.MiB {
-				return nil, fmt.Errorf("disk[%d], size: persistent image %d cannot grow on a pending VM. Leave size out until the VM runs", i, id)
-			}
+		id := disk.Arguments.Int("image_id")
+		if id < 0 || disk.Size <= 0 {
+			continue
 		}
+		image, err := c.Image(ctx, id)
+		if err != nil {
+			return nil, fmt.Errorf("disk[%d], image_id: %w", i, err)
+		}
+		if !image.Persistent {
+			continue
+		}
+		if hold && disk.Size > diskdiff.Size(imageMiB(image))*diskdiff.MiB {
+			return nil, fmt.Errorf("disk[%d], size: persistent image %d cannot grow on a pending VM. "+
+				"Leave size out until the VM runs", i, id)
+		}
+		images[i] = image
 	}
 	return images, nil
 }
 
 // finishVM waits for a new VM, and gives it what oned does not take at creation.
 func finishVM(ctx context.Context, op *lifecycle.Operation, c *connection, disks []tfdisk.NewDisk) error {
-	m, err := newMachine(op, c)
+	m, err := newVMClient(op, c)
 	if err != nil {
 		return err
 	}
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return err
 	}
@@ -150,7 +156,7 @@ func finishVM(ctx context.Context, op *lifecycle.Operation, c *connection, disks
 	if state != api.Running && !leftOnHold {
 		return failure("the new VM is "+state.String(), vm, "")
 	}
-	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+	return m.withLockLifted(ctx, vm.Object, func(ctx context.Context) error {
 		for i, disk := range disks {
 			if _, err := m.Add(ctx, disk); err != nil {
 				return fmt.Errorf("disk[%d]: %w", i, err)
@@ -172,7 +178,8 @@ func (c *connection) vmWithToken(ctx context.Context, name, token string) (id in
 			ids = append(ids, vm.ID)
 		}
 	}
-	if slices.Sort(ids); len(ids) == 0 {
+	slices.Sort(ids)
+	if len(ids) == 0 {
 		return 0, false, nil
 	}
 	vms, err := c.VMs(ctx, ids[max(len(ids)-lookupWindow, 0):])

@@ -34,7 +34,7 @@ func importVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	var template api.Template
 	if from := vm.Template.Int("TEMPLATE_ID"); from >= 0 {
 		template, err = c.VMTemplate(ctx, from)
-		if api.OutOfSight(err) {
+		if api.Inaccessible(err) {
 			template = slices.Concat(vm.Template, vm.UserTemplate)
 		} else if err != nil {
 			return err
@@ -89,7 +89,7 @@ func (s section) imported(has, inherited api.Vector) []any {
 
 func (k *nicKind) imported(vm *api.VM) (blocks []any) {
 	for _, a := range poolOf(vm).free.Named(k.name) {
-		has, asked := a.Vector, api.Vector{}
+		has, arguments := a.Vector, api.Vector{}
 		keys := []string{"NETWORK_ID", "PARENT", "MODEL", "VIRTIO_QUEUES"}
 		if has["ALIAS_IDS"] != "" || k == plainNIC && has["NAME"] != "NIC"+has["NIC_ID"] {
 			keys = append(keys, "NAME")
@@ -99,12 +99,12 @@ func (k *nicKind) imported(vm *api.VM) (blocks []any) {
 		}
 		for _, key := range keys {
 			if has[key] != "" {
-				asked[key] = has[key]
+				arguments[key] = has[key]
 			}
 		}
 		groups := slices.DeleteFunc(strings.Split(has[groupsKey], ","), func(id string) bool { return id == "0" })
-		asked[groupsKey] = strings.Join(groups, ",")
-		blocks = append(blocks, nic{kind: k, asked: asked}.flatten(has))
+		arguments[groupsKey] = strings.Join(groups, ",")
+		blocks = append(blocks, nic{kind: k, arguments: arguments}.flatten(has))
 	}
 	return blocks
 }
@@ -128,7 +128,8 @@ func importContext(has, inherited api.Vector) map[string]string {
 // importCustomAttributes returns tags and template_section.
 func importCustomAttributes(vm *api.VM, template api.Template, defaults map[string]string) map[string]any {
 	own := vm.UserTemplate.Without(reservedInVM...).Without(backupSection, "SCHED_MESSAGE")
-	own = append(own, vm.Template.Named("FEATURES", "INPUT", "VIDEO", "NIC_DEFAULT", "TOPOLOGY", "VCPU_MAX", "MEMORY_MAX")...)
+	own = append(own, vm.Template.Named("FEATURES", "INPUT", "VIDEO", "NIC_DEFAULT", "TOPOLOGY", "VCPU_MAX",
+		"MEMORY_MAX")...)
 	backups := maps.Clone(sectionOf(vm, backupSection))
 	maps.DeleteFunc(backups, func(key, _ string) bool { return key != "KEEP_LAST" && backupChoices[key] == nil })
 	own.AddVector(backupSection, backups)
@@ -141,7 +142,8 @@ func importCustomAttributes(vm *api.VM, template api.Template, defaults map[stri
 			if template.Vector(a.Name) == nil {
 				vectors = append(vectors, map[string]any{"name": a.Name, "elements": map[string]string(a.Vector)})
 			}
-		case a.Value != template.Get(a.Name) && !hasKey(defaults, a.Name) && !slices.Contains(userArguments, strings.ToLower(a.Name)):
+		case a.Value == template.Get(a.Name), hasKey(defaults, a.Name):
+		case !slices.Contains(userArguments, strings.ToLower(a.Name)):
 			tags[a.Name] = a.Value
 		}
 	}

@@ -15,15 +15,19 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-const remakeVM = "Undo the edit, or make a new VM with `terraform taint`, which deletes this one and the data of all its disks that are not persistent"
+const remakeVM = "Undo the edit, or make a new VM with `terraform taint`, " +
+	"which deletes this one and the data of all its disks that are not persistent"
 
 var (
 	capacityArguments = []string{"cpu", "vcpu", "memory"}
 	// reservedInVM are the names that other arguments, or oned, give their meaning.
-	reservedInVM = []string{"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP", "TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey}
+	reservedInVM = []string{
+		"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP",
+		"TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey,
+	}
 	// fixedInVM are the names that oned takes from a tag or a section only when it makes the VM.
-	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST NIC_DEFAULT TOPOLOGY PCI
-		NUMA_NODE SCHED_ACTION`)
+	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST
+		NIC_DEFAULT TOPOLOGY PCI NUMA_NODE SCHED_ACTION`)
 )
 
 // stateOf returns a VM's state at the last refresh. Plan and apply both go by it.
@@ -173,7 +177,7 @@ func planComputed(p *lifecycle.Plan, disks diskdiff.Plan) {
 		p.SetUnknown(addressNames()...)
 	}
 	updates := len(disks.Steps) > 0 || !p.Planned.Value().RawEquals(p.Prior.Value())
-	if updates && !state.Lasting() && !p.WrittenByUpstream {
+	if updates && !state.Stable() && !p.WrittenByUpstream {
 		p.SetUnknown("state", "lcmstate")
 	}
 }

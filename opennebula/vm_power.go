@@ -36,12 +36,13 @@ func changedCapacity(req *request.Request) []string {
 
 // resize changes the capacity with the guest stopped, since a running one takes
 // a change only if it was made for that and has the drivers.
-func (m *machine) resize(ctx context.Context, wanted api.Template) error {
+func (m *vmClient) resize(ctx context.Context, wanted api.Template) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	call := operation{
-		what: "change its CPU or memory", states: resizableStates,
+	call := asyncCall{
+		what:   "change its CPU or memory",
+		states: resizableStates,
 		done: func(vm *api.VM) bool {
 			return !slices.ContainsFunc(wanted, func(a api.Attribute) bool {
 				has, _ := strconv.ParseFloat(vm.Template.Get(a.Name), 32) // an absent value is 0
@@ -51,17 +52,18 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 		},
 		send: func(ctx context.Context, _ *api.VM) error { return m.conn.Resize(ctx, m.id, wanted) },
 	}
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	switch {
 	case err != nil:
 		return err
 	case vm.State() != api.Running || call.done(vm):
 		return m.perform(ctx, call)
 	case slices.Contains(resizableStates, stateOf(m.prior)):
-		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; plan again")
+		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; " +
+			"plan again")
 	}
 	return wait.Restoring(ctx, func(ctx context.Context) error {
-		if err := m.noteStopped(ctx, "YES"); err != nil {
+		if err := m.markStopped(ctx, "YES"); err != nil {
 			return err
 		}
 		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
@@ -76,7 +78,7 @@ func (m *machine) resize(ctx context.Context, wanted api.Template) error {
 // tell the next apply that one was cut short in between.
 const stoppedKey = "MULTIDISK_STOPPED"
 
-func (m *machine) noteStopped(ctx context.Context, answer string) error {
+func (m *vmClient) markStopped(ctx context.Context, answer string) error {
 	m.last = nil
 	return m.write(ctx, "setting "+stoppedKey, func() error {
 		return m.handle.Update(ctx, api.Template{{Name: stoppedKey, Value: answer}}, true)
@@ -84,9 +86,9 @@ func (m *machine) noteStopped(ctx context.Context, answer string) error {
 }
 
 // restart starts a VM that this provider has stopped.
-func (m *machine) restart(ctx context.Context) error {
+func (m *vmClient) restart(ctx context.Context) error {
 	m.last = nil
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	switch {
 	case err != nil:
 	case vm.State() == api.Poweroff:
@@ -97,20 +99,20 @@ func (m *machine) restart(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting the VM again, which the next apply also tries: %w", err)
 	}
-	return m.noteStopped(ctx, "NO")
+	return m.markStopped(ctx, "NO")
 }
 
-func owesRestart(vm *api.VM) bool { return vm.UserTemplate.Get(stoppedKey) == "YES" }
+func needsRestart(vm *api.VM) bool { return vm.UserTemplate.Get(stoppedKey) == "YES" }
 
 // mayNeedRestart reports whether a VM is powered off, or may be on its way there.
 func mayNeedRestart(prior attr.Object) bool {
 	state := stateOf(prior)
-	return state == api.Poweroff || !state.Lasting()
+	return state == api.Poweroff || !state.Stable()
 }
 
 // planRestart plans an update for a VM that an earlier apply left stopped.
 func planRestart(p *lifecycle.Plan, vm *api.VM) {
-	if vm == nil || !mayNeedRestart(p.Prior) || !owesRestart(vm) {
+	if vm == nil || !mayNeedRestart(p.Prior) || !needsRestart(vm) {
 		return
 	}
 	p.Warn("The VM will be started",
@@ -119,11 +121,11 @@ func planRestart(p *lifecycle.Plan, vm *api.VM) {
 }
 
 // release deploys a VM on hold once pending is turned off.
-func (m *machine) release(ctx context.Context) error {
+func (m *vmClient) release(ctx context.Context) error {
 	if m.op.Planned.Bool("pending") || !m.prior.Bool("pending") {
 		return nil
 	}
-	vm, err := m.settle(ctx)
+	vm, err := m.waitStable(ctx)
 	if err != nil || vm.State() != api.Hold {
 		return err
 	}

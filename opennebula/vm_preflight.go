@@ -89,7 +89,8 @@ func addedImages(
 		}
 		image, err := c.Image(ctx, block.Int("image_id"))
 		if err != nil {
-			return nil, cty.GetAttrPath("disk").IndexInt(step.Block).NewErrorf("disk[%d], image_id: %w", step.Block, err)
+			path := cty.GetAttrPath("disk").IndexInt(step.Block)
+			return nil, path.NewErrorf("disk[%d], image_id: %w", step.Block, err)
 		}
 		images[step.Block] = image
 	}

@@ -23,11 +23,20 @@ type section struct {
 // The first text of each is required, and so shows that the block is there.
 var sections = []section{
 	{
-		block: "os", name: "OS", flag: "firmware_secure", yes: "true", fixed: []string{"kernel_ds", "initrd_ds", "firmware_secure"},
-		texts: strings.Fields("arch boot machine kernel kernel_ds initrd initrd_ds root kernel_cmd bootloader sd_disk_bus uuid firmware"),
+		block: "os",
+		name:  "OS",
+		flag:  "firmware_secure",
+		yes:   "true",
+		fixed: []string{"kernel_ds", "initrd_ds", "firmware_secure"},
+		texts: strings.Fields(`arch boot machine kernel kernel_ds initrd initrd_ds root kernel_cmd bootloader
+			sd_disk_bus uuid firmware`),
 	},
 	{
-		block: "graphics", name: "GRAPHICS", flag: "random_passwd", yes: "YES", fixed: []string{"port", "random_passwd"},
+		block: "graphics",
+		name:  "GRAPHICS",
+		flag:  "random_passwd",
+		yes:   "YES",
+		fixed: []string{"port", "random_passwd"},
 		texts: strings.Fields("type listen port keymap passwd"),
 	},
 	{block: "cpumodel", name: "CPU_MODEL", texts: []string{"model"}},

@@ -51,13 +51,12 @@ func (e vectorEdit) applyTo(has api.Vector) api.Vector {
 	return v
 }
 
-// unshown lists the changes that a VM lacks, as far as that can be seen.
-func (e vectorEdit) unshown(vm *api.VM) (keys []string) {
+// notStored lists the changes that a VM lacks, as far as that can be seen.
+func (e vectorEdit) notStored(vm *api.VM) (keys []string) {
 	has := vm.Template.Vector(e.name)
 	for _, key := range slices.Sorted(maps.Keys(e.changes)) {
 		value := e.changes[key]
-		// Every context has a TARGET, asked for or not.
-		hidden := e.name == "CONTEXT" && (value != "" && rewritten(key, value) || value == "" && key == "TARGET" || generated(has, key))
+		hidden := e.name == "CONTEXT" && hiddenInContext(has, key, value)
 		reset := e.name == backupSection && value == ""
 		if !hidden && !reset && !meets(has, key, value) {
 			keys = append(keys, e.name+"/"+key)
@@ -67,7 +66,7 @@ func (e vectorEdit) unshown(vm *api.VM) (keys []string) {
 }
 
 // sectionEdits lists what the plan changes in blocks, the context and template_section.
-func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []vectorEdit) {
+func (m *vmClient) sectionEdits(custom api.Template, edited []string) (edits []vectorEdit) {
 	for _, name := range configurable {
 		// A vector can move between its block and a template_section, which is one edit.
 		var before, after api.Vector
@@ -93,11 +92,11 @@ func (m *machine) sectionEdits(custom api.Template, edited []string) (edits []ve
 	return slices.DeleteFunc(edits, func(e vectorEdit) bool { return len(e.changes) == 0 })
 }
 
-func (m *machine) updateSections(ctx context.Context, custom api.Template, edited []string) error {
+func (m *vmClient) updateSections(ctx context.Context, custom api.Template, edited []string) error {
 	edits := m.sectionEdits(custom, edited)
 	if len(edits) > 0 && isImported(m.op.Request) {
 		// An import does not record all that the VM has.
-		vm, err := m.settle(ctx)
+		vm, err := m.waitStable(ctx)
 		if err != nil {
 			return err
 		}
@@ -109,7 +108,7 @@ func (m *machine) updateSections(ctx context.Context, custom api.Template, edite
 	// An expanded value cannot be compared, so only a call that was accepted counts.
 	var sentTo *api.VM
 	m.last = nil
-	err := m.perform(ctx, operation{
+	err := m.perform(ctx, asyncCall{
 		what: "update the VM's configuration",
 		// oned keeps a new context even if the driver fails to bring it to the guest.
 		done: func(vm *api.VM) bool { return sentTo != nil && vm.LastError() == sentTo.LastError() },
@@ -131,10 +130,11 @@ func (m *machine) updateSections(ctx context.Context, custom api.Template, edite
 	}
 	var keys []string
 	for _, edit := range edits {
-		keys = append(keys, edit.unshown(asConfigured(m.last, m.op.Planned))...)
+		keys = append(keys, edit.notStored(asConfigured(m.last, m.op.Planned))...)
 	}
 	if len(keys) > 0 {
-		return fmt.Errorf("oned accepted the update and left %s unchanged; it takes some keys only when it makes a VM", strings.Join(keys, ", "))
+		return fmt.Errorf("oned accepted the update and left %s unchanged; it takes some keys only when it makes a VM",
+			strings.Join(keys, ", "))
 	}
 	return nil
 }

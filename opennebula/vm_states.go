@@ -13,10 +13,11 @@ import (
 
 var sectionArguments = []string{"os", "graphics", "cpumodel", "raw", "context"}
 
-// unconfigurable names the lasting states in which oned changes none of a VM's sections.
+// unconfigurable names the stable states in which oned changes none of a VM's sections.
 var unconfigurable = []string{
 	"SUSPENDED", "STOPPED", "UNKNOWN", "BOOT_MIGRATE_FAILURE", "BOOT_STOPPED_FAILURE", "EPILOG_STOP_FAILURE",
-	"PROLOG_RESUME_FAILURE", "PROLOG_MIGRATE_FAILURE", "PROLOG_MIGRATE_SUSPEND_FAILURE", "PROLOG_MIGRATE_UNKNOWN_FAILURE",
+	"PROLOG_RESUME_FAILURE", "PROLOG_MIGRATE_FAILURE", "PROLOG_MIGRATE_SUSPEND_FAILURE",
+	"PROLOG_MIGRATE_UNKNOWN_FAILURE",
 }
 
 // editsNICs reports whether a NIC is attached or detached for certain. A block with a
@@ -30,10 +31,11 @@ func editsNICs(p *lifecycle.Plan) bool {
 	return len(kept) != len(prior) || slices.Contains(kept, nil)
 }
 
-// checkState refuses the edits that the VM's state rules out, unless that passes by itself. The disks have rules of their own.
+// checkState refuses the edits that the VM's state rules out, unless that passes by itself.
+// The disks have rules of their own.
 func checkState(p *lifecycle.Plan, edited []string) error {
 	state := stateOf(p.Prior)
-	if !state.Lasting() {
+	if !state.Stable() {
 		return nil
 	}
 	stoppable := append([]api.State{api.Running}, resizableStates...)
@@ -46,8 +48,8 @@ func checkState(p *lifecycle.Plan, edited []string) error {
 	editsSections := editsAny(p, sectionArguments...) ||
 		slices.ContainsFunc(edited, func(name string) bool { return slices.Contains(configurable, name) })
 	if editsSections && !isImported(p.Request) && slices.Contains(unconfigurable, state.String()) {
-		return fmt.Errorf("the VM is %s, and OpenNebula cannot change its context or sections such as OS in that state, "+
-			"so bring it to RUNNING or POWEROFF first", state)
+		return fmt.Errorf("the VM is %s, and OpenNebula cannot change its context or sections such as OS "+
+			"in that state, so bring it to RUNNING or POWEROFF first", state)
 	}
 	return nil
 }

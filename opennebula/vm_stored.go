@@ -17,7 +17,8 @@ const backupSection = "BACKUP_CONFIG"
 
 // updatableKeys lists, by vector, the keys that oned takes after it has made the VM.
 var updatableKeys = map[string]string{
-	"OS":          "ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE FIRMWARE_FORMAT",
+	"OS": "ARCH MACHINE KERNEL INITRD BOOTLOADER BOOT KERNEL_CMD ROOT SD_DISK_BUS UUID FIRMWARE " +
+		"FIRMWARE_FORMAT",
 	"FEATURES":    "PAE ACPI APIC LOCALTIME HYPERV GUEST_AGENT VIRTIO_SCSI_QUEUES VIRTIO_BLK_QUEUES IOTHREADS",
 	"INPUT":       "TYPE BUS",
 	"GRAPHICS":    "TYPE LISTEN PASSWD KEYMAP COMMAND",
@@ -105,7 +106,8 @@ func checkBackups(config attr.Object) error {
 				return fmt.Errorf("%s: KEEP_LAST must be a whole number", backupSection)
 			}
 		case !known:
-			return fmt.Errorf("%s: OpenNebula does not keep %s. Its keys are %s", backupSection, key, updatableKeys[backupSection])
+			return fmt.Errorf("%s: OpenNebula does not keep %s. Its keys are %s",
+				backupSection, key, updatableKeys[backupSection])
 		case !slices.Contains(choices, v[key]):
 			return fmt.Errorf("%s: %s must be %s", backupSection, key, strings.Join(choices, " or "))
 		}
@@ -117,6 +119,7 @@ func warnOfLongPassword(p *lifecycle.Plan) {
 	written := writtenSection(p.Config, "GRAPHICS")
 	if kept := storedForm("GRAPHICS", written)["PASSWD"]; kept != written["PASSWD"] {
 		p.Warn("OpenNebula will shorten the console's password", fmt.Sprintf(
-			"It keeps the first %d characters of a %s password, and those alone open the console.", len(kept), written["TYPE"]))
+			"It keeps the first %d characters of a %s password, and those alone open the console.",
+			len(kept), written["TYPE"]))
 	}
 }

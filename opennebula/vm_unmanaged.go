@@ -63,7 +63,9 @@ func warnOfUnmanaged(p *lifecycle.Plan) {
 	}
 	nics := nicsOf(p.Prior)
 	for _, wanted := range nicsOf(p.Config) {
-		at := slices.IndexFunc(nics, func(n nic) bool { return n.kind == wanted.kind && wanted.fits(overlaid(n.shown, n.asked)) })
+		at := slices.IndexFunc(nics, func(n nic) bool {
+			return n.kind == wanted.kind && wanted.fits(overlaid(n.computed, n.arguments))
+		})
 		if at >= 0 {
 			nics = slices.Delete(nics, at, at+1)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 func updateVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
-	m, err := newMachine(op, c)
+	m, err := newVMClient(op, c)
 	if err != nil {
 		return err
 	}
@@ -27,9 +27,9 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	}
 
 	change := func(ctx context.Context) error { return m.applyChanges(ctx, vm) }
-	return m.locking(ctx, vm.Object, func(ctx context.Context) error {
+	return m.withLockLifted(ctx, vm.Object, func(ctx context.Context) error {
 		var err error
-		if owesRestart(vm) {
+		if needsRestart(vm) {
 			err = wait.Restoring(ctx, change, m.restart)
 		} else {
 			err = change(ctx)
@@ -45,7 +45,7 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 }
 
 // applyChanges brings the disks, the attributes, the NICs and the capacity to the plan.
-func (m *machine) applyChanges(ctx context.Context, vm *api.VM) error {
+func (m *vmClient) applyChanges(ctx context.Context, vm *api.VM) error {
 	op := m.op
 	before := customAttributes(m.prior, appliedTags(m.prior), userArguments...)
 	after := customAttributes(op.Planned, allTags(op.Planned, m.conn.defaultTags), userArguments...)
@@ -72,8 +72,10 @@ func (m *machine) applyChanges(ctx context.Context, vm *api.VM) error {
 	return m.resize(ctx, capacity(op.State, changedCapacity(op.Request)))
 }
 
-func (m *machine) updateUserTemplate(ctx context.Context, wanted api.Template, edited []string) error {
-	names := slices.DeleteFunc(slices.Clone(edited), func(name string) bool { return slices.Contains(configurable, name) })
+func (m *vmClient) updateUserTemplate(ctx context.Context, wanted api.Template, edited []string) error {
+	names := slices.DeleteFunc(slices.Clone(edited), func(name string) bool {
+		return slices.Contains(configurable, name)
+	})
 	return m.updateAttributes(ctx, wanted, names, func() (api.Template, error) {
 		vm, err := m.read(ctx)
 		if err != nil {

@@ -69,7 +69,8 @@ func (c *Client) call(ctx context.Context, method string, args ...any) (any, err
 }
 
 func (c *Client) post(ctx context.Context, method string, args []any) (any, error) {
-	request, err := xmlrpc.NewRequest(c.config.Endpoint, method, append([]any{c.config.Username + ":" + c.config.Password}, args...))
+	session := c.config.Username + ":" + c.config.Password
+	request, err := xmlrpc.NewRequest(c.config.Endpoint, method, append([]any{session}, args...))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}

@@ -102,8 +102,8 @@ func TestAnyStorableTextArrivesAndAddsNoAttribute(t *testing.T) {
 func TestStatesHaveOnedsNames(t *testing.T) {
 	for _, s := range []onesim.State{onesim.Pending, onesim.Undeployed, onesim.Running, onesim.Unknown, onesim.BootFailure, onesim.PrologFailure, onesim.Backup} {
 		lasting := s != onesim.Pending && s != onesim.Backup
-		if got := State(s); got.String() != s.String() || got.Lasting() != lasting {
-			t.Errorf("got %s, lasting %t; want %s, lasting %t", got, got.Lasting(), s, lasting)
+		if got := State(s); got.String() != s.String() || got.Stable() != lasting {
+			t.Errorf("got %s, lasting %t; want %s, lasting %t", got, got.Stable(), s, lasting)
 		}
 	}
 }

@@ -28,8 +28,8 @@ func hasCode(err error, code int) bool {
 // not see gives another error.
 func NotFound(err error) bool { return hasCode(err, codeNoExists) }
 
-// OutOfSight reports whether the object is missing or the caller may not see it.
-func OutOfSight(err error) bool { return NotFound(err) || hasCode(err, codeAuthorization) }
+// Inaccessible reports whether the object is missing or the caller may not see it.
+func Inaccessible(err error) bool { return NotFound(err) || hasCode(err, codeAuthorization) }
 
 // These refusals share their codes with many others.
 var wrongState = regexp.MustCompile(`(wrong|updated in|available for) state [A-Z]`)
@@ -71,7 +71,8 @@ func Restricted(err error) string { return mentioned(err, restricted) }
 // withoutContext cuts a message where oned starts to repeat a whole CONTEXT.
 func withoutContext(message string) string {
 	if start, _, echoes := strings.Cut(message, "Error parsing: "); echoes {
-		return start + "Error parsing the $ variables of the context or the requirements. (oned's message is left out, because it repeats their values.)"
+		return start + "Error parsing the $ variables of the context or the requirements. " +
+			"(oned's message is left out, because it repeats their values.)"
 	}
 	return message
 }

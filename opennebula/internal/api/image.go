@@ -16,7 +16,8 @@ const (
 	ImageDeleting ImageState = 7
 )
 
-var imageStateNames = strings.Fields(`INIT READY USED DISABLED LOCKED ERROR CLONE DELETE USED_PERS LOCKED_USED LOCKED_USED_PERS`)
+var imageStateNames = strings.Fields(`INIT READY USED DISABLED LOCKED ERROR CLONE DELETE
+	USED_PERS LOCKED_USED LOCKED_USED_PERS`)
 
 // String returns oned's name for the state.
 func (s ImageState) String() string {
@@ -60,9 +61,10 @@ func (i *Image) Type() string {
 
 // Image reads an image.
 func (c *Client) Image(ctx context.Context, id int) (*Image, error) {
-	image, err := readAmongMany(ctx, c, "one.image.info", id, func(ctx context.Context, offset, size int) ([]Image, error) {
+	page := func(ctx context.Context, offset, size int) ([]Image, error) {
 		return c.imagePool(ctx, Anyone, offset, -size)
-	})
+	}
+	image, err := readAmongMany(ctx, c, "one.image.info", id, page)
 	if err != nil {
 		return nil, err
 	}

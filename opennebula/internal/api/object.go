@@ -130,8 +130,11 @@ func (o Object) identity() string { return strconv.Itoa(o.ID) }
 
 // readAmongMany reads an object of a kind that a refresh may list ahead. A pool
 // takes an offset and a negated page size in place of a range of ids.
-func readAmongMany[T identified](ctx context.Context, c *Client, method string, id int, pool func(ctx context.Context, offset, size int) ([]T, error)) (*T, error) {
-	listed, found := fleet.Find(ctx, c, strconv.Itoa(id), T.identity, func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
+func readAmongMany[T identified](
+	ctx context.Context, c *Client, method string, id int,
+	pool func(ctx context.Context, offset, size int) ([]T, error),
+) (*T, error) {
+	page := func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
 		offset, _ := strconv.Atoi(cursor) // it is empty at first
 		size := min(limit, maxPage)
 		objects, err := pool(ctx, offset, size)
@@ -139,7 +142,8 @@ func readAmongMany[T identified](ctx context.Context, c *Client, method string, 
 			return objects, "", err
 		}
 		return objects, strconv.Itoa(offset + size), err
-	})
+	}
+	listed, found := fleet.Find(ctx, c, strconv.Itoa(id), T.identity, page)
 	if found {
 		return &listed, nil
 	}

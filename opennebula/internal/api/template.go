@@ -164,13 +164,15 @@ func (t Template) text() string {
 	pair := func(key, value string) string { return key + `="` + strings.ReplaceAll(value, `"`, `\"`) + `"` }
 	lines := make([]string, len(t))
 	for i, a := range t {
-		if lines[i] = pair(a.Name, a.Value); a.Vector != nil {
-			var pairs []string
-			for _, key := range slices.Sorted(maps.Keys(a.Vector)) {
-				pairs = append(pairs, pair(key, a.Vector[key]))
-			}
-			lines[i] = a.Name + "=[" + strings.Join(pairs, ",") + "]"
+		if a.Vector == nil {
+			lines[i] = pair(a.Name, a.Value)
+			continue
 		}
+		var pairs []string
+		for _, key := range slices.Sorted(maps.Keys(a.Vector)) {
+			pairs = append(pairs, pair(key, a.Vector[key]))
+		}
+		lines[i] = a.Name + "=[" + strings.Join(pairs, ",") + "]"
 	}
 	return strings.Join(lines, "\n")
 }

@@ -76,8 +76,8 @@ func CheckContextValue(value string) error {
 	}
 	for _, name := range ContextVariables(value) {
 		if name == "" {
-			return errors.New("in a context, OpenNebula accepts $ only before a variable's name, so $$, ${, $( and a lone $ fail; " +
-				"pass such text encoded, as in START_SCRIPT_BASE64")
+			return errors.New("in a context, OpenNebula accepts $ only before a variable's name, " +
+				"so $$, ${, $( and a lone $ fail; pass such text encoded, as in START_SCRIPT_BASE64")
 		}
 	}
 	return CheckValue(value)

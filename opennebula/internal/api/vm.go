@@ -18,8 +18,8 @@ type VM struct {
 	UserTemplate Template `xml:"USER_TEMPLATE"`
 	// Backups holds BACKUP_CONFIG, which is in neither template.
 	Backups Template `xml:"BACKUPS"`
-	// Placements numbers, from 0, the records that oned adds as the VM is deployed and changed.
-	Placements []int `xml:"HISTORY_RECORDS>HISTORY>SEQ"`
+	// History numbers, from 0, the records that oned adds as the VM is deployed and changed.
+	History []int `xml:"HISTORY_RECORDS>HISTORY>SEQ"`
 }
 
 // State returns the VM's state.

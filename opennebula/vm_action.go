@@ -20,12 +20,12 @@ const actionPatience = 3 * time.Second
 
 // act takes the VM to a state. Unlike other calls, an action can leave the old
 // state on show for a while after it is accepted.
-func (m *machine) act(ctx context.Context, action string, goal api.State) error {
-	before, err := m.settle(ctx, api.Pending, api.Cloning)
+func (m *vmClient) act(ctx context.Context, action string, goal api.State) error {
+	before, err := m.waitStable(ctx, api.Pending, api.Cloning)
 	if err != nil {
 		return err
 	}
-	if err := m.writable(ctx); err != nil {
+	if err := m.liftLock(ctx); err != nil {
 		return err
 	}
 	var asked time.Time
@@ -57,13 +57,14 @@ func (m *machine) act(ctx context.Context, action string, goal api.State) error 
 		case state == goal:
 			m.mayStop = false
 			return true, "", nil
-		case !state.Lasting():
+		case !state.Stable():
 		case asked.IsZero() && vm.LastError() == before.LastError():
 			// It was someone else's work that had the action refused.
 			before, moved = vm, false
 		case moved || vm.LastError() != before.LastError():
 			m.mayStop = false
-			return false, "", failure(fmt.Sprintf("oned accepted %s, but the VM is %s", action, state), vm, before.LastError())
+			what := fmt.Sprintf("oned accepted %s, but the VM is %s", action, state)
+			return false, "", failure(what, vm, before.LastError())
 		}
 		if !moved && time.Since(asked) > max(actionPatience, asked.Sub(start)) {
 			err = ask(ctx, vm)
@@ -73,7 +74,7 @@ func (m *machine) act(ctx context.Context, action string, goal api.State) error 
 }
 
 // sendAction asks for an action on a VM that has just been read.
-func (m *machine) sendAction(ctx context.Context, vm *api.VM, action string, goal api.State) error {
+func (m *vmClient) sendAction(ctx context.Context, vm *api.VM, action string, goal api.State) error {
 	if goal == api.Done && slices.ContainsFunc(vm.Disks(), api.Disk.Copied) {
 		if err := checkTerminate(vm); err != nil {
 			return err
@@ -96,7 +97,7 @@ func (m *machine) sendAction(ctx context.Context, vm *api.VM, action string, goa
 // In a failure state a terminate is a delete, which moves no disk back from the host.
 func checkTerminate(vm *api.VM) error {
 	state := vm.State()
-	neverRan := (state == api.PrologFailure || state == api.BootFailure) && slices.Equal(vm.Placements, []int{0})
+	neverRan := (state == api.PrologFailure || state == api.BootFailure) && slices.Equal(vm.History, []int{0})
 	if !state.Failed() || neverRan {
 		return nil
 	}
@@ -110,21 +111,23 @@ func checkTerminate(vm *api.VM) error {
 		return nil
 	}
 	return fmt.Errorf("the VM is %s, and terminating it now would lose all that it has written to persistent %s, "+
-		"whose working copy is not in the datastore. Mend the cause, have an administrator run `onevm recover --retry %d`, "+
+		"whose working copy is not in the datastore. Mend the cause, "+
+		"have an administrator run `onevm recover --retry %d`, "+
 		"and try again. Terminating the VM by hand loses that data", state, strings.Join(images, ", "), vm.ID)
 }
 
 // terminate ends the VM, and keeps what it has written to persistent images.
-func (m *machine) terminate(ctx context.Context, vm *api.VM) error {
+func (m *vmClient) terminate(ctx context.Context, vm *api.VM) error {
 	refusal := checkTerminate(vm)
 	if refusal == nil || vm.State() != api.EpilogFailure {
 		return m.act(ctx, m.shutdown("terminate"), api.Done)
 	}
 	// An earlier terminate failed while it moved the disks back, and a retry goes on with that.
-	err := m.perform(ctx, operation{
-		what: "move the disks back", states: []api.State{api.EpilogFailure},
-		done: func(vm *api.VM) bool { return vm.State() == api.Done },
-		send: func(ctx context.Context, _ *api.VM) error { return m.conn.Retry(ctx, m.id) },
+	err := m.perform(ctx, asyncCall{
+		what:   "move the disks back",
+		states: []api.State{api.EpilogFailure},
+		done:   func(vm *api.VM) bool { return vm.State() == api.Done },
+		send:   func(ctx context.Context, _ *api.VM) error { return m.conn.Retry(ctx, m.id) },
 	})
 	if err != nil {
 		return fmt.Errorf("%w.\n\nThe provider's own retry failed: %w", refusal, err)
