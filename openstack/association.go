@@ -3,7 +3,6 @@ package openstack
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
@@ -21,36 +20,45 @@ func associationResource() resource {
 			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.OptionalComputed, attr.Checked(checkAddress)),
 		},
 		Origin: originIn(api.Neutron),
-		Review: reviewRegion,
-		Plan:   planFixedIP,
-		Create: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			ip, err := client.FloatingIPAt(ctx, text(d, "floating_ip"))
-			if err == nil {
-				err = client.Associate(ctx, ip.ID, text(d, "port_id"), text(d, "fixed_ip"))
-			}
-			if err == nil {
-				d.SetId(ip.ID)
-			}
-			return err
-		}),
-		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			ip, err := client.FloatingIP(ctx, d.Id())
+		Plan:   lifecycle.OfflinePlanner[*api.Session](planAssociation),
+		Create: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			ip, err := client.FloatingIPAt(ctx, op.State.String("floating_ip"))
 			if err != nil {
 				return err
 			}
-			return lifecycle.Set(d, map[string]any{"region": client.Region, "floating_ip": ip.Address, "port_id": ip.PortID, "fixed_ip": ip.FixedIP})
-		}),
-		Update: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			return client.Associate(ctx, d.Id(), text(d, "port_id"), plannedFixedIP(ctx))
-		}),
-		Delete: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			// An address that leads elsewhere by now is someone else's association.
-			ip, err := client.FloatingIP(ctx, d.Id())
-			if err != nil || ip.PortID == "" || ip.PortID != text(d, "port_id") {
+			err = client.Associate(ctx, ip.ID, op.State.String("port_id"), op.State.String("fixed_ip"))
+			if err != nil {
 				return err
 			}
-			return client.Associate(ctx, d.Id(), "", "")
+			op.SetID(ip.ID)
+			return nil
+		}),
+		Read: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			ip, err := client.FloatingIP(ctx, op.ID())
+			if err != nil {
+				return err
+			}
+			return op.Set(map[string]any{"region": client.Region, "floating_ip": ip.Address, "port_id": ip.PortID, "fixed_ip": ip.FixedIP})
+		}),
+		Update: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			return client.Associate(ctx, op.ID(), op.State.String("port_id"), op.Planned.String("fixed_ip"))
+		}),
+		Delete: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			// An address that leads elsewhere by now is someone else's association.
+			ip, err := client.FloatingIP(ctx, op.ID())
+			if err != nil || ip.PortID == "" || ip.PortID != op.State.String("port_id") {
+				return err
+			}
+			return client.Associate(ctx, op.ID(), "", "")
 		}),
 		Import: importUUID,
 	}
+}
+
+func planAssociation(p *lifecycle.Plan) error {
+	if !p.Creating() && !p.Destroying() {
+		keepRegion(p)
+		planFixedIP(p)
+	}
+	return nil
 }

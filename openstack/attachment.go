@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -31,101 +31,37 @@ func attachmentResource() resource {
 				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", attr.Default(false)),
 			}, attr.Optional, attr.Single),
 		},
-		Timeouts:    &schema.ResourceTimeout{Create: limit, Delete: limit},
-		Origin:      originIn(api.Nova),
-		Review:      reviewAttachment,
-		Plan:        planAttachment,
-		PlanDestroy: planDetach,
-		Create:      regional(createAttachment),
-		Read:        regional(readAttachment),
+		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
+		Origin:   originIn(api.Nova),
+		Plan:     planner(preflightAttachment, planAttachment),
+		Create:   regional(createAttachment),
+		Read:     regional(readAttachment),
 		// What can change only steers this provider, and is no reason to take a disk from its guest.
-		Update: func(context.Context, *schema.ResourceData, *api.Session) error { return nil },
+		Update: func(context.Context, *lifecycle.Operation, *api.Session) error { return nil },
 		Delete: regional(deleteAttachment),
-		Import: func(_ context.Context, d *schema.ResourceData, _ *api.Session) error {
-			_, err := linkOf(d)
+		Import: func(_ context.Context, op *lifecycle.Operation, _ *api.Session) error {
+			_, err := linkOf(op)
 			return err
 		},
 	}
 }
 
-func linkOf(d *schema.ResourceData) (api.Link, error) {
-	server, volume, _ := strings.Cut(d.Id(), "/")
+func linkOf(op *lifecycle.Operation) (api.Link, error) {
+	server, volume, _ := strings.Cut(op.ID(), "/")
 	if !isUUID(server) || !isUUID(volume) {
-		return api.Link{}, fmt.Errorf("the id must be <instance_id>/<volume_id>, two UUIDs in lower case, and is %q", d.Id())
+		return api.Link{}, fmt.Errorf("the id must be <instance_id>/<volume_id>, two UUIDs in lower case, and is %q", op.ID())
 	}
-	return api.Link{ServerID: server, VolumeID: volume, NovaOnly: vendorOption(d, "ignore_volume_confirmation")}, nil
+	return api.Link{ServerID: server, VolumeID: volume, NovaOnly: vendorOption(op.State, "ignore_volume_confirmation")}, nil
 }
 
-func planAttachment(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
-	if d.Id() != "" {
-		return nil
-	}
-	cloud := abilitiesAt(ctx, d, connect)
-	if configured(d, "tag") {
-		if err := cloud.require(api.TaggedAttach); err != nil {
-			return invalid("tag", err)
-		}
-	}
-	if d.Get("multiattach").(bool) {
-		if err := cloud.require(api.Multiattach); err != nil {
-			return invalid("multiattach", err)
-		}
-	}
-	if err := checkAttachable(cloud, d); err != nil {
-		return err
-	}
-	// Whatever uses the device must wait for the real one.
-	return d.SetNewComputed("device")
+func createAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	link := api.Link{ServerID: op.State.String("instance_id"), VolumeID: op.State.String("volume_id"), NovaOnly: vendorOption(op.State, "ignore_volume_confirmation")}
+	wanted := api.Attachment{Device: op.Config.String("device"), Tag: op.State.String("tag")}
+	return client.Attach(ctx, link, wanted, func() { op.SetID(link.ServerID + "/" + link.VolumeID) })
 }
 
-func checkAttachable(cloud abilities, d *schema.ResourceDiff) error {
-	server, err := cloud.server(text(d, "instance_id"))
-	if cloud.wakes(server.ID) {
-		server.State = api.Active
-	}
-	if err := errors.Join(err, server.AttachHindrance()); err != nil {
-		return invalid("instance_id", err)
-	}
-	if server.State == api.Offloaded && text(d, "tag") != "" {
-		return invalid("tag", fmt.Errorf("server %s is in state %s, in which Nova refuses a tag", server.ID, server.State))
-	}
-	if vendorOption(d, "ignore_volume_confirmation") {
-		return nil
-	}
-	volume, err := cloud.volume(text(d, "volume_id"))
-	if err := errors.Join(err, volume.Hindrance()); err != nil {
-		return invalid("volume_id", err)
-	}
-	return nil
-}
-
-func planDetach(ctx context.Context, state attr.Object, connect connector) error {
-	cloud := abilitiesIn(ctx, state, connect)
-	server, err := cloud.server(state.String("instance_id"))
-	if err := errors.Join(err, server.AttachHindrance()); err != nil {
-		return err
-	}
-	if state.Block("vendor_options").Bool("ignore_volume_confirmation") {
-		return nil
-	}
-	volume, err := cloud.volume(state.String("volume_id"))
-	if err != nil || len(volume.Attachments) == 0 {
-		return err
-	}
-	return volume.Hindrance()
-}
-
-func requestedDevice(d *schema.ResourceData) string {
-	return attr.ObjectOf(d.GetRawConfig()).String("device")
-}
-
-func createAttachment(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	link := api.Link{ServerID: text(d, "instance_id"), VolumeID: text(d, "volume_id"), NovaOnly: vendorOption(d, "ignore_volume_confirmation")}
-	return client.Attach(ctx, link, api.Attachment{Device: requestedDevice(d), Tag: text(d, "tag")}, func() { d.SetId(link.ServerID + "/" + link.VolumeID) })
-}
-
-func readAttachment(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	link, err := linkOf(d)
+func readAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	link, err := linkOf(op)
 	if err != nil {
 		return err
 	}
@@ -134,22 +70,21 @@ func readAttachment(ctx context.Context, d *schema.ResourceData, client *api.Cli
 		return err
 	}
 	values := map[string]any{"region": client.Region, "instance_id": link.ServerID, "volume_id": link.VolumeID, "device": attachment.Device}
-	call := lifecycle.CallOf(ctx)
 	// A tag that the state never had is left out, since showing it would detach the volume.
-	if attachment.Tag != "" && (text(d, "tag") != "" || call.Importing && !tfdisk.IsMarker(attachment.Tag)) {
+	if attachment.Tag != "" && (op.State.String("tag") != "" || op.Importing && !tfdisk.IsMarker(attachment.Tag)) {
 		values["tag"] = attachment.Tag
 	}
-	if call.Phase == lifecycle.Creating && !call.Failed() {
-		if asked := requestedDevice(d); asked != "" && asked != attachment.Device {
-			lifecycle.Warn(ctx, "Volume "+link.VolumeID+" is attached as "+attachment.Device,
+	if op.Phase == request.Creating && !op.Failed() {
+		if asked := op.Config.String("device"); asked != "" && asked != attachment.Device {
+			op.Warn("Volume "+link.VolumeID+" is attached as "+attachment.Device,
 				"The hypervisor ignored device = \""+asked+"\". In the guest, find the disk by the volume's id under /dev/disk/by-id.")
 		}
 	}
-	return lifecycle.Set(d, values)
+	return op.Set(values)
 }
 
-func deleteAttachment(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	link, err := linkOf(d)
+func deleteAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	link, err := linkOf(op)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -16,7 +15,7 @@ import (
 type (
 	resource   = lifecycle.Resource[*api.Session]
 	dataSource = lifecycle.DataSource[*api.Session]
-	connector  = func() (*api.Session, error)
+	connector  = lifecycle.Connect[*api.Session]
 )
 
 // Cloud returns this cloud's part of the provider.
@@ -47,9 +46,9 @@ func Cloud() lifecycle.AnyCloud {
 
 // regional gives an operation the client of its resource's region, and turns a
 // service's "not found" into the one that removes a resource.
-func regional(f func(context.Context, *schema.ResourceData, *api.Client) error) lifecycle.Func[*api.Session] {
-	return func(ctx context.Context, d *schema.ResourceData, session *api.Session) error {
-		err := f(ctx, d, session.In(text(d, "region")))
+func regional(f func(context.Context, *lifecycle.Operation, *api.Client) error) lifecycle.Func[*api.Session] {
+	return func(ctx context.Context, op *lifecycle.Operation, session *api.Session) error {
+		err := f(ctx, op, session.In(op.State.String("region")))
 		if errors.Is(err, api.ErrNotFound) {
 			return goneError{err}
 		}
@@ -61,17 +60,17 @@ type goneError struct{ error }
 
 func (goneError) Is(target error) bool { return target == lifecycle.ErrGone }
 
-func originIn(service *api.Service) func(context.Context, *schema.ResourceData, *api.Session) (lifecycle.Origin, error) {
-	return func(ctx context.Context, d *schema.ResourceData, session *api.Session) (lifecycle.Origin, error) {
+func originIn(service *api.Service) func(context.Context, *lifecycle.Operation, *api.Session) (lifecycle.Origin, error) {
+	return func(ctx context.Context, op *lifecycle.Operation, session *api.Session) (lifecycle.Origin, error) {
 		// Each region has its own endpoint.
-		url, project, err := session.In(text(d, "region")).Where(ctx, service)
+		url, project, err := session.In(op.State.String("region")).Where(ctx, service)
 		return lifecycle.Origin{Endpoint: url, Scope: "project " + project}, err
 	}
 }
 
-func importUUID(_ context.Context, d *schema.ResourceData, _ *api.Session) error {
-	if !isUUID(d.Id()) {
-		return fmt.Errorf("the import id must be a UUID in lower case, and is %q", d.Id())
+func importUUID(_ context.Context, op *lifecycle.Operation, _ *api.Session) error {
+	if !isUUID(op.ID()) {
+		return fmt.Errorf("the import id must be a UUID in lower case, and is %q", op.ID())
 	}
 	return nil
 }

@@ -29,19 +29,20 @@ func volumeDataSource() dataSource {
 			"source_volume_id": attr.String("The volume that this one is a copy of.", attr.Computed),
 			"attachment":       attachmentsSchema(),
 		},
-		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+		Read: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 			volumes, err := client.Volumes(ctx, api.VolumeFilter{
-				Name: text(d, "name"), Status: text(d, "status"), Metadata: attr.TextMap(d.Get("metadata")),
-				Bootable: strings.ToLower(text(d, "bootable")), Type: text(d, "volume_type"), Host: text(d, "host"),
+				Name: op.State.String("name"), Status: op.State.String("status"), Metadata: op.State.Map("metadata"),
+				Bootable: strings.ToLower(op.State.String("bootable")), Type: op.State.String("volume_type"), Host: op.State.String("host"),
 			})
 			if err != nil {
 				return err
-			} else if len(volumes) != 1 {
+			}
+			if len(volumes) != 1 {
 				return fmt.Errorf("%d volumes match, and exactly one must", len(volumes))
 			}
 			v := volumes[0]
-			d.SetId(v.ID)
-			return lifecycle.Set(d, map[string]any{
+			op.SetID(v.ID)
+			return op.Set(map[string]any{
 				"region": client.Region, "name": v.DisplayName(), "status": v.Status, "metadata": v.Metadata, "bootable": v.Bootable,
 				"volume_type": v.Type, "host": v.Host, "size": v.GiB, "source_volume_id": v.SourceID, "attachment": flattenAttachments(v),
 			})
@@ -62,16 +63,17 @@ func snapshotDataSource() dataSource {
 			"size":        attr.Int("The size in GiB.", attr.Computed),
 			"metadata":    attr.Strings(schema.TypeMap, "The snapshot's metadata.", attr.Computed),
 		},
-		Read: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			snapshots, err := client.Snapshots(ctx, api.SnapshotFilter{Name: text(d, "name"), Status: text(d, "status"), VolumeID: text(d, "volume_id")})
+		Read: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			snapshots, err := client.Snapshots(ctx, api.SnapshotFilter{Name: op.State.String("name"), Status: op.State.String("status"), VolumeID: op.State.String("volume_id")})
 			if err != nil {
 				return err
-			} else if len(snapshots) == 0 || len(snapshots) > 1 && !d.Get("most_recent").(bool) {
+			}
+			if len(snapshots) == 0 || len(snapshots) > 1 && !op.State.Bool("most_recent") {
 				return fmt.Errorf("%d snapshots match, and exactly one must unless most_recent chooses among several", len(snapshots))
 			}
 			s := slices.MaxFunc(snapshots, func(a, b api.Snapshot) int { return time.Time(a.Created).Compare(time.Time(b.Created)) })
-			d.SetId(s.ID)
-			return lifecycle.Set(d, map[string]any{
+			op.SetID(s.ID)
+			return op.Set(map[string]any{
 				"region": client.Region, "name": s.Name, "status": s.Status, "volume_id": s.VolumeID,
 				"description": s.Description, "size": s.GiB, "metadata": s.Metadata,
 			})

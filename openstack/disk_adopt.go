@@ -29,7 +29,7 @@ const (
 
 // provenance says whether a volume was made for one of a server's blocks. justBuilt spares
 // the comparison of Nova's clock with Cinder's, since nobody else has had the time to attach a volume.
-func provenance(server api.Server, v held, justBuilt bool) string {
+func provenance(server api.Server, v attachedVolume, justBuilt bool) string {
 	attachment, _ := v.On(server.ID)
 	created, launched := time.Time(v.Created), time.Time(server.Launched)
 	// Some of these times are rounded to seconds.

@@ -50,7 +50,7 @@ func TestRenamedVolumeOfAMigratedServerIsKnownByItsFlag(t *testing.T) {
 	server, name := api.Server{ID: "s", Created: at(0), Launched: api.Stamp(at(2))}, "renamed"
 	volume := api.Volume{Name: &name, Created: api.Stamp(at(1)), Attachments: []api.VolumeAttachment{{ServerID: "s", Attached: api.Stamp(at(9))}}}
 	for dies, want := range map[bool]string{true: probably, false: ""} {
-		if got := provenance(server, held{Volume: volume, dies: dies}, false); got != want {
+		if got := provenance(server, attachedVolume{Volume: volume, dies: dies}, false); got != want {
 			t.Errorf("with delete_on_termination = %t: got %q, want %q", dies, got, want)
 		}
 	}

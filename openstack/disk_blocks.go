@@ -13,7 +13,7 @@ import (
 func blockDevices() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
 		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, DeleteWithVM: "delete_on_termination",
-		MayDrift:          []string{"volume_type", "delete_on_termination"},
+		MayDrift:        []string{"volume_type", "delete_on_termination"},
 		SourceArguments: []string{"source_type", "uuid"},
 		Computed: map[string]string{
 			"computed_device":                diskdiff.DeviceSetting,

@@ -17,7 +17,9 @@ import (
 // serverKey is the metadata key under which an added volume names the server that it was made for.
 const serverKey = "multidisk_server"
 
-func (m machine) link(volumeID string) api.Link { return api.Link{ServerID: m.id, VolumeID: volumeID} }
+func (s serverDisks) link(volumeID string) api.Link {
+	return api.Link{ServerID: s.id, VolumeID: volumeID}
+}
 
 // newSetting returns the value that a change gives a setting, or "".
 func newSetting(change diskapply.Change, name string) string {
@@ -34,12 +36,12 @@ func retype(ctx context.Context, client *api.Client, id, ref, policy string) err
 	return client.Retype(ctx, id, ref, strings.ToLower(cmp.Or(policy, "never")))
 }
 
-// growOnline grows a volume where it is. Without leave, it refuses one that is attached.
-func growOnline(ctx context.Context, client *api.Client, id string, gib int, leave bool) error {
-	err := client.Extend(ctx, id, gib, leave)
+// growOnline grows a volume where it is. Unless mayBeAttached, it refuses one that is attached.
+func growOnline(ctx context.Context, op *lifecycle.Operation, client *api.Client, id string, gib int, mayBeAttached bool) error {
+	err := client.Extend(ctx, id, gib, mayBeAttached)
 	switch {
 	case errors.Is(err, api.ErrGuestUnconfirmed):
-		lifecycle.Warn(ctx, "Growth of volume "+id+" is not confirmed in the guest", err.Error())
+		op.Warn("Growth of volume "+id+" is not confirmed in the guest", err.Error())
 		return nil
 	case errors.Is(err, api.ErrInUse):
 		return errors.New(needsOnlineResize)
@@ -48,75 +50,79 @@ func growOnline(ctx context.Context, client *api.Client, id string, gib int, lea
 }
 
 // Add implements [tfdisk.VM].
-func (m machine) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
-	server, err := m.client.Server(ctx, m.id)
+func (s serverDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+	server, err := s.client.Server(ctx, s.id)
 	if err != nil {
 		return "", err
 	}
 	id, fresh := disk.Source.ID, false
 	var volume api.Volume
 	if disk.Source.Kind != diskdiff.Volume {
-		if id, fresh, err = m.makeVolume(ctx, server, disk); err == nil {
-			volume, err = m.client.AwaitVolume(ctx, id)
+		id, fresh, err = s.makeVolume(ctx, server, disk)
+		if err == nil {
+			volume, err = s.client.AwaitVolume(ctx, id)
 		}
 	}
 	// An earlier try may have attached it since the plan was made.
-	if _, attached := volume.On(m.id); err == nil && !attached {
-		err = m.attach(ctx, server, id, disk)
+	if _, attached := volume.On(s.id); err == nil && !attached {
+		err = s.attach(ctx, server, id, disk)
 	}
 	if err != nil && fresh {
-		m.discardUnused(ctx, id)
+		s.discardUnused(ctx, id)
 	}
 	return id, err
 }
 
 // makeVolume makes a block's volume, or finds the one that an earlier try made.
-func (m machine) makeVolume(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (id string, fresh bool, err error) {
-	if id, err = m.client.MarkedVolume(ctx, disk.Marker); err != nil {
+func (s serverDisks) makeVolume(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (id string, fresh bool, err error) {
+	id, err = s.client.MarkedVolume(ctx, disk.Marker)
+	if err != nil {
 		return "", false, err
-	} else if id != "" {
-		earlier, err := m.client.IdleVolume(ctx, id)
+	}
+	if id != "" {
+		earlier, err := s.client.IdleVolume(ctx, id)
 		if err != nil || earlier.Status != "error" {
 			return id, false, err
 		}
-		if err := m.client.DeleteVolume(ctx, id); err != nil {
+		if err := s.client.DeleteVolume(ctx, id); err != nil {
 			return "", false, err
 		}
 	}
 	wanted := api.NewVolume{
 		// This is Nova's own name for a blank volume.
-		Name: m.id + "-" + disk.Arguments["source_type"] + "-vol", GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"],
-		Marker: disk.Marker, Metadata: map[string]string{serverKey: m.id},
+		Name: s.id + "-" + disk.Arguments["source_type"] + "-vol", GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"],
+		Marker: disk.Marker, Metadata: map[string]string{serverKey: s.id},
 	}
 	if disk.Source.Kind == diskdiff.Snapshot {
 		wanted.SnapshotID = disk.Source.ID // and the snapshot decides the zone
 	} else {
 		wanted.ImageID = disk.Source.ID
-		if wanted.Zone, err = m.zoneFor(ctx, server, wanted.Type); err != nil {
+		wanted.Zone, err = s.zoneFor(ctx, server, wanted.Type)
+		if err != nil {
 			return "", false, err
 		}
 	}
-	id, err = m.client.CreateVolume(ctx, wanted)
+	id, err = s.client.CreateVolume(ctx, wanted)
 	return id, err == nil, err
 }
 
 // zoneFor returns the zone for a new volume of a type, or "" to let Cinder choose.
-func (m machine) zoneFor(ctx context.Context, server api.Server, typeRef string) (string, error) {
+func (s serverDisks) zoneFor(ctx context.Context, server api.Server, typeRef string) (string, error) {
 	zone := server.Zone
 	// Nova may show no zone for an offloaded server, which comes back where its volumes are.
 	if zone == "" && len(server.Volumes) > 0 {
-		sibling, err := m.client.Volume(ctx, server.Volumes[0].ID)
+		sibling, err := s.client.Volume(ctx, server.Volumes[0].ID)
 		if err != nil && !errors.Is(err, api.ErrNotFound) {
 			return "", err
 		}
 		zone = sibling.Zone
 	}
-	return m.client.VolumeZone(ctx, zone, typeRef)
+	return s.client.VolumeZone(ctx, zone, typeRef)
 }
 
-func (m machine) attach(ctx context.Context, server api.Server, id string, disk tfdisk.NewDisk) error {
+func (s serverDisks) attach(ctx context.Context, server api.Server, id string, disk tfdisk.NewDisk) error {
 	asked := api.Attachment{DeleteOnTermination: disk.Arguments.Bool("delete_on_termination")}
-	tagged, err := m.client.Has(ctx, api.ReadableTags)
+	tagged, err := s.client.Has(ctx, api.ReadableTags)
 	if err != nil {
 		return err
 	}
@@ -125,28 +131,29 @@ func (m machine) attach(ctx context.Context, server api.Server, id string, disk 
 	if tagged && disk.Source.Kind == diskdiff.Volume && server.State != api.Offloaded {
 		marked := asked
 		marked.Tag = disk.Marker
-		if err := m.client.Attach(ctx, m.link(id), marked, func() {}); !api.RefusesTags(err) {
+		if err := s.client.Attach(ctx, s.link(id), marked, func() {}); !api.RefusesTags(err) {
 			return err
 		}
 	}
-	return m.client.Attach(ctx, m.link(id), asked, func() {})
+	return s.client.Attach(ctx, s.link(id), asked, func() {})
 }
 
 // discardUnused deletes a volume that this apply made and could not attach, and
 // that no guest has therefore seen. If it stays, the next apply finds it by its marker.
-func (m machine) discardUnused(ctx context.Context, id string) {
-	volume, err := m.client.Volume(ctx, id)
-	if _, attachErr := m.client.Attachment(ctx, m.id, id); err != nil || !errors.Is(attachErr, api.ErrNotFound) || volume.Busy() || len(volume.Attachments) > 0 {
+func (s serverDisks) discardUnused(ctx context.Context, id string) {
+	volume, err := s.client.Volume(ctx, id)
+	_, attachErr := s.client.Attachment(ctx, s.id, id)
+	if err != nil || !errors.Is(attachErr, api.ErrNotFound) || volume.Busy() || len(volume.Attachments) > 0 {
 		return
 	}
-	if err := m.client.DeleteVolume(ctx, id); err != nil {
-		lifecycle.Warn(ctx, "The unused volume "+id+" is left behind", err.Error())
+	if err := s.client.DeleteVolume(ctx, id); err != nil {
+		s.op.Warn("The unused volume "+id+" is left behind", err.Error())
 	}
 }
 
 // Remove implements [tfdisk.VM].
-func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
-	volume, err := m.client.Volume(ctx, disk.ID)
+func (s serverDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
+	volume, err := s.client.Volume(ctx, disk.ID)
 	if err != nil && !errors.Is(err, api.ErrNotFound) {
 		return "", err
 	}
@@ -155,19 +162,19 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 			return "", fmt.Errorf("volume %s cannot be deleted while other servers have it too, so it stays attached", disk.ID)
 		}
 		volume.ID = disk.ID // even if Cinder no longer knows it
-		if err := m.client.RequireDeletable(ctx, volume); err != nil {
+		if err := s.client.RequireDeletable(ctx, volume); err != nil {
 			return "", err
 		}
 	} else if disk.Marker != "" && disk.Marker == volume.Metadata[api.MarkerKey] {
 		// The volume is the user's from now on, even if it is attached here again.
-		if err := m.client.Unmark(ctx, disk.ID); err != nil {
+		if err := s.client.Unmark(ctx, disk.ID); err != nil {
 			return "", err
 		}
 	}
-	if err := m.client.Detach(ctx, m.link(disk.ID)); err != nil || step.Action == diskdiff.Detach {
+	if err := s.client.Detach(ctx, s.link(disk.ID)); err != nil || step.Action == diskdiff.Detach {
 		return "volume " + disk.ID, err
 	}
-	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
+	if err := s.client.DeleteVolume(ctx, disk.ID); err != nil {
 		return "", fmt.Errorf("volume %s is detached but not deleted; if a second apply cannot delete it either, delete it by hand: %w", disk.ID, err)
 	}
 	return "", nil
@@ -175,19 +182,19 @@ func (m machine) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 
 // awaitRelease waits until Cinder has finished with the volumes of a deleted
 // server. The server is gone whatever happens here, so nothing is an error.
-func (m machine) awaitRelease(ctx context.Context, deleted api.Server) {
+func (s serverDisks) awaitRelease(ctx context.Context, deleted api.Server) {
 	for _, record := range deleted.Volumes {
 		if !record.DeleteOnTermination {
 			continue
 		}
-		volume, err := m.client.IdleVolume(ctx, record.ID)
-		_, stillAttached := volume.On(m.id) // as after a soft delete
+		volume, err := s.client.IdleVolume(ctx, record.ID)
+		_, stillAttached := volume.On(s.id) // as after a soft delete
 		switch {
 		case errors.Is(err, api.ErrNotFound), err == nil && stillAttached:
 		case err != nil:
-			lifecycle.Warn(ctx, "Volume "+record.ID+" may be left behind", err.Error())
+			s.op.Warn("Volume "+record.ID+" may be left behind", err.Error())
 		default:
-			lifecycle.Warn(ctx, "Volume "+record.ID+" is left behind", "It has delete_on_termination, but "+volume.Progress()+
+			s.op.Warn("Volume "+record.ID+" is left behind", "It has delete_on_termination, but "+volume.Progress()+
 				". Nova silently leaves a volume that Cinder will not delete, such as one with snapshots.")
 		}
 	}

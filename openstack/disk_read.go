@@ -12,25 +12,26 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-// machine reads and changes one server's disks.
-type machine struct {
+// serverDisks reads and changes one server's disks.
+type serverDisks struct {
 	client *api.Client
-	blocks *tfdisk.Blocks
+	op     *lifecycle.Operation
 	id     string
 }
 
-func (i instance) machine(client *api.Client, id string) machine {
-	return machine{client, i.blocks, id}
+func disksOf(op *lifecycle.Operation, client *api.Client) serverDisks {
+	return serverDisks{client: client, op: op, id: op.ID()}
 }
 
-// held is a volume that Nova has a record of.
-type held struct {
+// attachedVolume is a volume that Nova has a record of.
+type attachedVolume struct {
 	api.Volume
 	device, marker string
 	dies           bool
@@ -40,34 +41,34 @@ type held struct {
 	away bool
 }
 
-// look returns every disk of a server. doomed says that it is about to be deleted.
-func (m machine) look(ctx context.Context, server api.Server, doomed bool) ([]tfdisk.Disk, error) {
-	volumes, err := m.volumes(ctx, server, doomed || server.State == api.Failed || server.Task == "deleting")
+// list returns every disk of a server. deleting says that it is about to be deleted.
+func (s serverDisks) list(ctx context.Context, server api.Server, deleting bool) ([]tfdisk.Disk, error) {
+	volumes, err := s.volumes(ctx, server, deleting || server.State == api.Failed || server.Task == "deleting")
 	if err != nil {
 		return nil, err
 	}
-	return m.describe(ctx, server, volumes)
+	return s.describe(ctx, server, volumes)
 }
 
 // Disks implements [tfdisk.VM]. Work on other people's volumes is not waited for.
-func (m machine) Disks(ctx context.Context) (disks []tfdisk.Disk, err error) {
+func (s serverDisks) Disks(ctx context.Context) (disks []tfdisk.Disk, err error) {
 	began := time.Now()
-	err = wait.Until(ctx, "the work on server "+m.id+" to end", func(ctx context.Context) (bool, string, error) {
-		server, err := m.client.IdleServer(ctx, m.id)
+	err = wait.Until(ctx, "the work on server "+s.id+" to end", func(ctx context.Context) (bool, string, error) {
+		server, err := s.client.IdleServer(ctx, s.id)
 		if err != nil {
 			return false, "", err
 		}
-		volumes, err := m.volumes(ctx, server, false)
+		volumes, err := s.volumes(ctx, server, false)
 		if err != nil {
 			return false, "", err
 		}
 		for _, v := range volumes {
 			// A volume that is stuck fails only an edit of its own.
-			if v.ShiftingOn(server) && (v.declared || v.marker != "") && m.client.StuckDetach(ctx, v.Volume, began) == nil {
+			if v.ShiftingOn(server) && (v.declared || v.marker != "") && s.client.StuckDetach(ctx, v.Volume, began) == nil {
 				return false, v.Progress(), nil
 			}
 		}
-		disks, err = m.describe(ctx, server, volumes)
+		disks, err = s.describe(ctx, server, volumes)
 		return true, "", err
 	})
 	return disks, err
@@ -75,24 +76,24 @@ func (m machine) Disks(ctx context.Context) (disks []tfdisk.Disk, err error) {
 
 // volumes goes by Nova's records, since those decide what dies with the server.
 // If dying, a volume that Cinder no longer knows is left out.
-func (m machine) volumes(ctx context.Context, server api.Server, dying bool) ([]held, error) {
-	declared, _ := m.blocks.Declared(ctx)
-	volumes := make([]held, len(server.Volumes))
+func (s serverDisks) volumes(ctx context.Context, server api.Server, dying bool) ([]attachedVolume, error) {
+	declared, _ := s.op.Blocks.Declared()
+	volumes := make([]attachedVolume, len(server.Volumes))
 	group, together := errgroup.WithContext(ctx)
 	for i, record := range server.Volumes {
 		at := slices.IndexFunc(declared, func(a tfdisk.Arguments) bool { return a["volume_id"] == record.ID })
 		group.Go(func() error {
-			volume, err := m.client.Volume(together, record.ID)
+			volume, err := s.client.Volume(together, record.ID)
 			switch {
 			case err == nil:
 				attachment, _ := volume.On(server.ID)
-				volumes[i] = held{Volume: volume, device: attachment.Device, dies: record.DeleteOnTermination,
+				volumes[i] = attachedVolume{Volume: volume, device: attachment.Device, dies: record.DeleteOnTermination,
 					declared: at >= 0, boots: at >= 0 && declared[at]["boot_index"] == "0"}
 			case !errors.Is(err, api.ErrNotFound):
 				return err
 			case !dying:
 				// It may have been detached and deleted since Nova was asked.
-				if _, err := m.client.Attachment(together, server.ID, record.ID); !errors.Is(err, api.ErrNotFound) && at >= 0 {
+				if _, err := s.client.Attachment(together, server.ID, record.ID); !errors.Is(err, api.ErrNotFound) && at >= 0 {
 					return errors.Join(fmt.Errorf("volume %s is attached according to Nova and unknown to Cinder; check the volume endpoint", record.ID), err)
 				}
 			}
@@ -102,17 +103,17 @@ func (m machine) volumes(ctx context.Context, server api.Server, dying bool) ([]
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	volumes = slices.DeleteFunc(volumes, func(v held) bool { return v.ID == "" })
+	volumes = slices.DeleteFunc(volumes, func(v attachedVolume) bool { return v.ID == "" })
 	// A disk that has a block needs no marker, which spares most refreshes a request.
-	if !slices.ContainsFunc(volumes, func(v held) bool { return !v.declared || v.device == "" }) {
+	if !slices.ContainsFunc(volumes, func(v attachedVolume) bool { return !v.declared || v.device == "" }) {
 		return volumes, nil
 	}
-	return m.withAttachments(ctx, volumes)
+	return s.withAttachments(ctx, volumes)
 }
 
 // withAttachments adds the markers, and the devices that Cinder does not show yet.
-func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []held, err error) {
-	listed, err := m.client.Attachments(ctx, m.id)
+func (s serverDisks) withAttachments(ctx context.Context, volumes []attachedVolume) (kept []attachedVolume, err error) {
+	listed, err := s.client.Attachments(ctx, s.id)
 	if err != nil {
 		return nil, err
 	}
@@ -120,17 +121,18 @@ func (m machine) withAttachments(ctx context.Context, volumes []held) (kept []he
 		var attachment api.Attachment
 		if at := slices.IndexFunc(listed, func(a api.Attachment) bool { return a.VolumeID == v.ID }); at >= 0 {
 			attachment = listed[at]
-		} else if attachment, err = m.client.Attachment(ctx, m.id, v.ID); errors.Is(err, api.ErrNotFound) {
+		} else if attachment, err = s.client.Attachment(ctx, s.id, v.ID); errors.Is(err, api.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		// An existing volume has its marker in the attachment's tag, as has any volume that the first release attached.
 		marker := attachment.Tag
-		if !tfdisk.IsMarker(marker) && v.Metadata[serverKey] == m.id {
+		if !tfdisk.IsMarker(marker) && v.Metadata[serverKey] == s.id {
 			marker = v.Metadata[api.MarkerKey]
 		}
-		if v.device = attachment.Device; tfdisk.IsMarker(marker) {
+		v.device = attachment.Device
+		if tfdisk.IsMarker(marker) {
 			v.marker = marker
 		}
 		kept = append(kept, v)
@@ -148,12 +150,12 @@ func hasLocalRoot(disks []tfdisk.Disk) bool {
 	return slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool { return disk.ID == localRoot })
 }
 
-func (m machine) describe(ctx context.Context, server api.Server, volumes []held) ([]tfdisk.Disk, error) {
-	flavor, err := m.client.FlavorOf(ctx, server)
+func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []attachedVolume) ([]tfdisk.Disk, error) {
+	flavor, err := s.client.FlavorOf(ctx, server)
 	if err != nil {
 		return nil, err
 	}
-	away, err := m.away(ctx, server)
+	away, err := s.away(ctx, server)
 	if err != nil {
 		return nil, err
 	}
@@ -164,8 +166,7 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 			Settings: map[string]string{"destination_type": "local"}, Builtin: true, DiesWithVM: true, Rescue: diskdiff.NoRescue,
 		})
 	}
-	call := lifecycle.CallOf(ctx)
-	declared, _ := m.blocks.Declared(ctx)
+	declared, _ := s.op.Blocks.Declared()
 	root := rootVolume(server, volumes, declared)
 	if root == "" && server.Image.ID != "" {
 		local(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
@@ -179,9 +180,10 @@ func (m machine) describe(ctx context.Context, server api.Server, volumes []held
 			settings[awayKey] = "true"
 		}
 		if !v.declared {
-			settings[createdKey], settings[provenanceKey] = time.Time(v.Created).Format(time.DateTime), provenance(server, v, call.Phase == lifecycle.Creating)
+			settings[createdKey] = time.Time(v.Created).Format(time.DateTime)
+			settings[provenanceKey] = provenance(server, v, s.op.Phase == request.Creating)
 		}
-		if call.Importing && !m.client.IsDefaultType(ctx, v.Type) {
+		if s.op.Importing && !s.client.IsDefaultType(ctx, v.Type) {
 			settings[unusualTypeKey] = "true"
 		}
 		// The snapshot of a volume-backed server is an image that brings its own root volume.
@@ -198,8 +200,8 @@ var firstDevice = regexp.MustCompile(`^/dev/(v|s|xv|h)da$`)
 
 // rootVolume returns the id of the volume that a server boots from, if it has one.
 // Nova tells only an administrator. Each bus has a first device, and a CD-ROM is as a rule on the oldest bus.
-func rootVolume(server api.Server, volumes []held, declared []tfdisk.Arguments) string {
-	if at := slices.IndexFunc(volumes, func(v held) bool { return v.boots || v.device != "" && v.device == server.RootDevice }); at >= 0 {
+func rootVolume(server api.Server, volumes []attachedVolume, declared []tfdisk.Arguments) string {
+	if at := slices.IndexFunc(volumes, func(v attachedVolume) bool { return v.boots || v.device != "" && v.device == server.RootDevice }); at >= 0 {
 		return volumes[at].ID
 	}
 	declaresLocalRoot := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
@@ -228,7 +230,7 @@ func rootVolume(server api.Server, volumes []held, declared []tfdisk.Arguments) 
 
 // displacesLocalRoot judges a volume that is first on its bus. A local root disk would hold the first device of
 // virtio's bus, as a rule. On another bus the volume must also be a copy of the server's image or of a snapshot.
-func (v held) displacesLocalRoot(server api.Server, declared []tfdisk.Arguments) bool {
+func (v attachedVolume) displacesLocalRoot(server api.Server, declared []tfdisk.Arguments) bool {
 	source := sourceOf(v.Volume)
 	awaited := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
 		block := describeBlock(a)

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -16,65 +16,52 @@ const (
 	needsUnshelving = "Cinder changes no volume while the server is shelved; " + unshelveFirst
 )
 
-// changer is a resource's old and new values, at plan or at apply.
-type changer interface {
-	reader
-	Id() string
-	GetChange(string) (any, any)
-}
-
 // resumes reports whether a server is suspended, and is to be so no longer.
-func resumes(d changer) bool {
-	was, _ := d.GetChange("power_state")
-	return was == api.Suspended && slices.Contains([]string{api.Active, api.Stopped, api.Paused}, powerTarget(d))
+func resumes(req *request.Request) bool {
+	suspended := req.Prior.String("power_state") == api.Suspended
+	return suspended && slices.Contains([]string{api.Active, api.Stopped, api.Paused}, powerTarget(req))
 }
 
-// diskRules says what each edit of a block_device takes.
-func diskRules(cloud abilities, d changer) diskdiff.Rules {
-	was, _ := d.GetChange("power_state")
-	shelved := was == api.Offloaded
-	if d.Id() != "" && was != api.Active && powerTarget(d) == api.Active {
-		cloud.expectWaking(d.Id())
-	}
-	attachable := sync.OnceValue(func() error {
-		server, err := cloud.server(d.Id())
-		if resumes(d) && server.State == api.Suspended {
-			server.State = api.Active
-		}
-		return errors.Join(err, server.AttachHindrance())
-	})
-	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
-		switch {
-		case edit.Disk.Settings["destination_type"] == "local":
-			return diskdiff.Cost{Method: diskdiff.Replace, Why: "a local disk belongs to the flavor, and cannot become a volume"}
-		case edit.Action == diskdiff.Grow && shelved:
-			return impossible(needsUnshelving)
-		case edit.Action == diskdiff.Grow:
-			return cloud.growthCost(edit.Disk, d)
-		case edit.Action == diskdiff.Modify:
-			cost := cloud.settingCost(edit)
-			if shelved && edit.Change.Setting == "volume_type" && cost.Method == diskdiff.Online && edit.Change.To != diskdiff.Unknown {
-				return impossible(needsUnshelving)
-			}
-			return cost
-		case edit.Action == diskdiff.Detach && !edit.Disk.Boot:
-			if err := attachable(); err != nil {
-				return costOf(err)
-			}
-			return cloud.removalCost(edit.Disk, shelved)
-		case edit.Action == diskdiff.Add:
-			if cost := cloud.additionCost(edit.Block); cost.Method != diskdiff.Online || d.Id() == "" {
-				return cost
-			}
-			if edit.Block.Source.Kind != diskdiff.Volume {
-				return costOf(attachable())
-			}
-			volume, err := cloud.volume(edit.Block.Source.ID)
-			return costOf(errors.Join(attachable(), err, volume.Hindrance()))
-		}
-		return diskdiff.Cost{}
-	}}
+func isLocal(disk diskdiff.Disk) bool { return disk.Settings["destination_type"] == "local" }
+
+// blockRules says what each edit of a block_device takes.
+type blockRules struct {
+	*facts
+	req *request.Request
 }
+
+func diskRules(req *request.Request, f *facts) diskdiff.Rules {
+	return diskdiff.Rules{Cost: blockRules{f, req}.cost}
+}
+
+func (r blockRules) cost(edit diskdiff.Edit) diskdiff.Cost {
+	switch {
+	case isLocal(edit.Disk):
+		return replacement("a local disk belongs to the flavor, and cannot become a volume")
+	case edit.Action == diskdiff.Grow:
+		return r.growthCost(edit.Disk)
+	case edit.Action == diskdiff.Modify:
+		return r.settingCost(edit)
+	case edit.Action == diskdiff.Detach && !edit.Disk.Boot:
+		return r.removalCost(edit.Disk)
+	case edit.Action == diskdiff.Add:
+		return r.additionCost(edit.Block)
+	}
+	return diskdiff.Cost{}
+}
+
+func (r blockRules) shelved() bool { return r.req.Prior.String("power_state") == api.Offloaded }
+
+// attachHindrance says why Nova would neither attach nor detach a volume.
+func (r blockRules) attachHindrance() error {
+	server, err := r.server(r.req.Prior.String("id"))
+	if resumes(r.req) && server.State == api.Suspended {
+		server.State = api.Active
+	}
+	return errors.Join(err, server.AttachHindrance())
+}
+
+func replacement(why string) diskdiff.Cost { return diskdiff.Cost{Method: diskdiff.Replace, Why: why} }
 
 func impossible(format string, args ...any) diskdiff.Cost {
 	return diskdiff.Cost{Method: diskdiff.Impossible, Why: fmt.Sprintf(format, args...)}
@@ -83,32 +70,37 @@ func impossible(format string, args ...any) diskdiff.Cost {
 func moot(why string) diskdiff.Cost { return diskdiff.Cost{Method: diskdiff.Moot, Why: why} }
 
 // onlineWith is the cost of an edit that takes nothing but a recent enough cloud.
-func (cloud abilities) onlineWith(wayOut string, features ...api.Feature) diskdiff.Cost {
-	if err := cloud.require(features...); err != nil {
+func (f *facts) onlineWith(wayOut string, features ...api.Feature) diskdiff.Cost {
+	if err := f.require(features...); err != nil {
 		return impossible("%v; %s", err, wayOut)
 	}
 	return diskdiff.Cost{}
 }
 
-func (cloud abilities) growthCost(disk diskdiff.Disk, server changer) diskdiff.Cost {
-	volume, err := cloud.changeable(disk.ID)
+func (r blockRules) growthCost(disk diskdiff.Disk) diskdiff.Cost {
+	if r.shelved() {
+		return impossible(needsUnshelving)
+	}
+	volume, err := r.changeable(disk.ID)
 	switch {
 	case err != nil:
 		return costOf(err)
-	case !extendsOffline(cloud.ctx) && disk.Settings[awayKey] == "":
-		return cloud.onlineGrowthCost()
+	case !growsOffline(r.req, disk.Settings):
+		return r.onlineGrowthCost()
 	case len(volume.Attachments) > 1:
 		return impossible(`other servers have the volume too, and extend = "offline" would have to stop them; detach it from them first`)
 	}
-	was, _ := server.GetChange("power_state")
-	return cloud.offlineGrowthCost(offlineGrowth{
-		volumeID: disk.ID, servers: []string{server.Id()}, boot: disk.Boot,
-		stopped: was == "shutoff", resumes: resumes(server),
+	return r.offlineGrowthCost(offlineGrowth{
+		volumeID: disk.ID, servers: []string{r.req.Prior.String("id")}, boot: disk.Boot,
+		stopped: r.req.Prior.String("power_state") == "shutoff", resumes: resumes(r.req),
 	})
 }
 
-func (cloud abilities) removalCost(disk diskdiff.Disk, shelved bool) diskdiff.Cost {
-	volume, err := cloud.volume(disk.ID)
+func (r blockRules) removalCost(disk diskdiff.Disk) diskdiff.Cost {
+	if err := r.attachHindrance(); err != nil {
+		return costOf(err)
+	}
+	volume, err := r.volume(disk.ID)
 	if err != nil {
 		return costOf(err)
 	}
@@ -116,28 +108,23 @@ func (cloud abilities) removalCost(disk diskdiff.Disk, shelved bool) diskdiff.Co
 		return costOf(volume.Hindrance())
 	}
 	deletable := disk.DiesWithVM && disk.Block.Source.Kind != diskdiff.Volume
-	if deletable && volume.Group() != "" && tfdisk.Policy(cloud.ctx).OnDiscard == diskdiff.DiscardDelete {
+	if deletable && volume.Group() != "" && tfdisk.PolicyOf(r.req).OnDiscard == diskdiff.DiscardDelete {
 		return costOf(volume.DeleteHindrance())
 	}
-	if shelved && disk.DiesWithVM {
+	if r.shelved() && disk.DiesWithVM {
 		const loss = "without it Nova deletes a volume that it takes from a shelved server, so "
-		return cloud.onlineWith(loss+unshelveFirst, api.DeleteFlagUpdate)
+		return r.onlineWith(loss+unshelveFirst, api.DeleteFlagUpdate)
 	}
 	return diskdiff.Cost{}
 }
 
-func (cloud abilities) settingCost(edit diskdiff.Edit) diskdiff.Cost {
+func (r blockRules) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	change := edit.Change
 	switch change.Setting {
 	case "volume_type":
-		if edit.Block.Source.Kind != diskdiff.Volume {
-			return cloud.retypeCost(edit.Disk.ID, change, true, edit.Block.Settings["volume_retype_policy"])
-		} else if change.To == edit.Disk.Block.Settings[change.Setting] {
-			return moot("")
-		}
-		return moot("its type belongs to the volume's own resource")
+		return r.typeCost(edit)
 	case "delete_on_termination":
-		return cloud.onlineWith("without it the flag is fixed when the volume is attached", api.DeleteFlagUpdate)
+		return r.onlineWith("without it the flag is fixed when the volume is attached", api.DeleteFlagUpdate)
 	case "volume_retype_policy":
 		return moot("it counts when the type next changes")
 	case "multiattach":
@@ -152,16 +139,30 @@ func (cloud abilities) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 		}
 	case "destination_type":
 		if change.To == diskdiff.Unknown {
-			return diskdiff.Cost{Method: diskdiff.Replace, Why: "a volume cannot become a local disk"}
+			return replacement("a volume cannot become a local disk")
 		}
 	}
-	return diskdiff.Cost{Method: diskdiff.Replace, Why: "Nova takes that only when it builds a server"}
+	return replacement("Nova takes that only when it builds a server")
 }
 
-func (cloud abilities) additionCost(block diskdiff.Block) diskdiff.Cost {
+func (r blockRules) typeCost(edit diskdiff.Edit) diskdiff.Cost {
+	if edit.Block.Source.Kind == diskdiff.Volume {
+		if edit.Change.To == edit.Disk.Block.Settings["volume_type"] {
+			return moot("")
+		}
+		return moot("its type belongs to the volume's own resource")
+	}
+	cost := r.retypeCost(blockRetype(edit))
+	if r.shelved() && cost.Method == diskdiff.Online && edit.Change.To != diskdiff.Unknown {
+		return impossible(needsUnshelving)
+	}
+	return cost
+}
+
+func (r blockRules) additionCost(block diskdiff.Block) diskdiff.Cost {
 	settings := block.Settings
 	if block.Boot {
-		return diskdiff.Cost{Method: diskdiff.Replace, Why: "a server gets its boot disk when it is built"}
+		return replacement("a server gets its boot disk when it is built")
 	}
 	for _, name := range []string{"disk_bus", "device_type"} {
 		if value := settings[name]; value != "" && value != "disk" && value != diskdiff.Unknown {
@@ -169,12 +170,19 @@ func (cloud abilities) additionCost(block diskdiff.Block) diskdiff.Cost {
 		}
 	}
 	if settings["multiattach"] == "true" {
-		if cost := cloud.onlineWith("multiattach is set", api.Multiattach); cost.Method != diskdiff.Online {
+		if cost := r.onlineWith("multiattach is set", api.Multiattach); cost.Method != diskdiff.Online {
 			return cost
 		}
 	}
 	if settings["delete_on_termination"] == "true" {
-		return cloud.onlineWith("set delete_on_termination = false on the new block", api.DeleteFlagOnAttach)
+		cost := r.onlineWith("set delete_on_termination = false on the new block", api.DeleteFlagOnAttach)
+		if cost.Method != diskdiff.Online {
+			return cost
+		}
 	}
-	return diskdiff.Cost{}
+	if block.Source.Kind != diskdiff.Volume {
+		return costOf(r.attachHindrance())
+	}
+	volume, err := r.volume(block.Source.ID)
+	return costOf(errors.Join(r.attachHindrance(), err, volume.Hindrance()))
 }

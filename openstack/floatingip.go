@@ -3,7 +3,6 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"time"
 
@@ -40,77 +39,50 @@ func floatingIPResource() resource {
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
 		Origin:   originIn(api.Neutron),
-		Review:   reviewFloatingIP,
-		Plan:     planFloatingIP,
+		Plan:     planner(preflightFloatingIP, planFloatingIP),
 		Create:   regional(createFloatingIP),
 		Read:     regional(readFloatingIP),
 		Update:   regional(updateFloatingIP),
-		Delete: regional(func(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-			return client.DeleteFloatingIP(ctx, d.Id())
+		Delete: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+			return client.DeleteFloatingIP(ctx, op.ID())
 		}),
 		Import: importUUID,
 	}
 }
 
-func planFloatingIP(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
-	if err := checkFloatingIP(d); err != nil || d.Id() == "" {
-		return err
-	}
-	if d.HasChanges("subnet_id", "subnet_ids") {
-		lifecycle.Warn(ctx, "The address stays as it is", "subnet_id and subnet_ids count only when an address is allocated. Use -replace to get another.")
-	}
-	err := planFixedIP(ctx, d, connect)
-	if edited(d, "tags") {
-		err = errors.Join(err, d.SetNewComputed("all_tags"))
-	}
-	return err
-}
-
-// planFixedIP leaves the fixed address open when the port changes and Neutron is to choose it.
-// An empty port_id is no change: the SDK keeps the port that state has.
-func planFixedIP(_ context.Context, d *schema.ResourceDiff, _ connector) error {
-	if d.Id() != "" && configured(d, "port_id") && edited(d, "port_id") && !configured(d, "fixed_ip") {
-		return d.SetNewComputed("fixed_ip")
-	}
-	return nil
-}
-
-func plannedFixedIP(ctx context.Context) string {
-	return attr.ObjectOf(lifecycle.CallOf(ctx).Planned).String("fixed_ip")
-}
-
-func createFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	pool, err := client.NetworkNamed(ctx, text(d, "pool"))
+func createFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	pool, err := client.NetworkNamed(ctx, op.State.String("pool"))
 	if err != nil {
 		return err
 	}
-	subnets, extra := texts(d.Get("subnet_ids")), attr.TextMap(d.Get("value_specs"))
-	if subnet := text(d, "subnet_id"); subnet != "" {
+	subnets, extra := op.State.Strings("subnet_ids"), op.State.Map("value_specs")
+	if subnet := op.State.String("subnet_id"); subnet != "" {
 		subnets = []string{subnet}
 	}
 	id, subnet, err := client.CreateFloatingIP(ctx, api.FloatingIP{
-		NetworkID: pool.ID, Address: text(d, "address"), PortID: text(d, "port_id"), FixedIP: text(d, "fixed_ip"),
-		ProjectID: text(d, "tenant_id"), DNSName: text(d, "dns_name"), DNSDomain: text(d, "dns_domain"),
+		NetworkID: pool.ID, Address: op.State.String("address"), PortID: op.State.String("port_id"), FixedIP: op.State.String("fixed_ip"),
+		ProjectID: op.State.String("tenant_id"), DNSName: op.State.String("dns_name"), DNSDomain: op.State.String("dns_domain"),
 	}, subnets, extra)
 	if err != nil {
 		return err
 	}
-	if d.SetId(id); subnet != "" {
-		if err := d.Set("subnet_id", subnet); err != nil {
+	op.SetID(id)
+	if subnet != "" {
+		if err := op.Set(map[string]any{"subnet_id": subnet}); err != nil {
 			return err
 		}
 	}
-	if err := client.DescribeFloatingIP(ctx, id, cmp.Or(extra["description"], text(d, "description"))); err != nil {
+	if err := client.DescribeFloatingIP(ctx, id, cmp.Or(extra["description"], op.State.String("description"))); err != nil {
 		return err
 	}
-	if tags := texts(d.Get("tags")); len(tags) > 0 {
+	if tags := op.State.Strings("tags"); len(tags) > 0 {
 		return client.SetFloatingIPTags(ctx, id, tags)
 	}
 	return nil
 }
 
-func readFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	ip, err := client.FloatingIP(ctx, d.Id())
+func readFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	ip, err := client.FloatingIP(ctx, op.ID())
 	if err != nil {
 		return err
 	}
@@ -118,35 +90,35 @@ func readFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.Cli
 		"region": client.Region, "address": ip.Address, "description": ip.Description, "port_id": ip.PortID, "fixed_ip": ip.FixedIP,
 		"tenant_id": ip.ProjectID, "dns_name": ip.DNSName, "dns_domain": ip.DNSDomain,
 	}
-	tagAttributes(d, ip.Tags, values)
+	tagAttributes(op.State, ip.Tags, values)
 	// An address never changes its network, and a network's new name must not cost the address.
-	if text(d, "pool") == "" {
+	if op.State.String("pool") == "" {
 		pool, err := client.Network(ctx, ip.NetworkID)
 		if err != nil {
 			return err
 		}
 		values["pool"] = pool.Name
 	}
-	return lifecycle.Set(d, values)
+	return op.Set(values)
 }
 
-func updateFloatingIP(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	if d.HasChange("description") {
-		if err := client.DescribeFloatingIP(ctx, d.Id(), text(d, "description")); err != nil {
+func updateFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if op.Changed("description") {
+		if err := client.DescribeFloatingIP(ctx, op.ID(), op.State.String("description")); err != nil {
 			return err
 		}
 	}
-	if d.HasChanges("port_id", "fixed_ip") {
-		if err := client.Associate(ctx, d.Id(), text(d, "port_id"), plannedFixedIP(ctx)); err != nil {
+	if op.Changed("port_id", "fixed_ip") {
+		if err := client.Associate(ctx, op.ID(), op.State.String("port_id"), op.Planned.String("fixed_ip")); err != nil {
 			return err
 		}
 	}
-	if !d.HasChange("tags") {
+	if !op.Changed("tags") {
 		return nil
 	}
-	ip, err := client.FloatingIP(ctx, d.Id())
+	ip, err := client.FloatingIP(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	return client.SetFloatingIPTags(ctx, d.Id(), editedTags(d, ip.Tags))
+	return client.SetFloatingIPTags(ctx, op.ID(), editedTags(op.Request, ip.Tags))
 }

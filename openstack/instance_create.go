@@ -8,31 +8,37 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
-func (i instance) create(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	wanted := api.NewServer{
-		Name: text(d, "name"), Zone: text(d, "availability_zone") + text(d, "availability_zone_hints"), Hypervisor: text(d, "hypervisor_hostname"),
-		KeyName: text(d, "key_pair"), AdminPassword: text(d, "admin_pass"), UserData: text(d, "user_data"), ConfigDrive: d.Get("config_drive").(bool),
-		Metadata: attr.TextMap(d.Get("metadata")), Tags: texts(d.Get("tags")), SecurityGroups: texts(d.Get("security_groups")),
-		NetworkMode: strings.ToLower(text(d, "network_mode")), Files: map[string]string{}, Hints: serverHints(d),
+		Name: op.State.String("name"), Zone: op.State.String("availability_zone") + op.State.String("availability_zone_hints"), Hypervisor: op.State.String("hypervisor_hostname"),
+		KeyName: op.State.String("key_pair"), AdminPassword: op.State.String("admin_pass"), UserData: op.Config.String("user_data"), ConfigDrive: op.State.Bool("config_drive"),
+		Metadata: op.State.Map("metadata"), Tags: op.State.Strings("tags"), SecurityGroups: op.State.Strings("security_groups"),
+		NetworkMode: strings.ToLower(op.State.String("network_mode")), Files: map[string]string{}, Hints: serverHints(op.State),
 	}
-	for _, file := range nested(d, "personality") {
-		wanted.Files[file["file"].(string)] = file["content"].(string)
+	for _, file := range op.State.Blocks("personality") {
+		wanted.Files[file.String("file")] = file.String("content")
 	}
 	var err error
-	if wanted.FlavorID, err = resolve(ctx, d, "flavor", flavorID(client)); err != nil {
+	wanted.FlavorID, err = resolve(op.State, "flavor", func(name string) (string, error) {
+		flavor, err := client.FlavorNamed(ctx, name)
+		return flavor.ID, err
+	})
+	if err != nil {
 		return err
 	}
-	if wanted.Mappings, wanted.ImageID, err = i.mappings(ctx, d, client); err != nil {
+	wanted.Mappings, wanted.ImageID, err = bootMappings(ctx, op, client)
+	if err != nil {
 		return err
 	}
-	if wanted.Networks, err = resolveNetworks(ctx, d, client); err != nil {
+	wanted.Networks, err = resolveNetworks(ctx, op, client)
+	if err != nil {
 		return err
 	}
 
@@ -40,7 +46,7 @@ func (i instance) create(ctx context.Context, d *schema.ResourceData, client *ap
 	if err != nil {
 		return err
 	}
-	d.SetId(id)
+	op.SetID(id)
 	server, err := client.AwaitServer(ctx, id)
 	if err != nil {
 		return err
@@ -51,35 +57,31 @@ func (i instance) create(ctx context.Context, d *schema.ResourceData, client *ap
 			return err
 		}
 	}
-	if target := powerTarget(d); target != server.State {
+	if target := powerTarget(op.Request); target != server.State {
 		return client.SetPower(ctx, id, target)
 	}
 	return nil
 }
 
-func flavorID(client *api.Client) func(context.Context, string) (string, error) {
-	return func(ctx context.Context, name string) (string, error) {
-		flavor, err := client.FlavorNamed(ctx, name)
-		return flavor.ID, err
-	}
-}
-
 // resolve returns the id of the image or flavor, from the arguments or else the variables.
-func resolve(ctx context.Context, d reader, kind string, named func(context.Context, string) (string, error)) (string, error) {
-	variable := "OS_" + strings.ToUpper(kind)
-	for _, ref := range [][2]string{{text(d, kind+"_id"), text(d, kind+"_name")}, {os.Getenv(variable + "_ID"), os.Getenv(variable + "_NAME")}} {
-		if ref[0] != "" {
-			return ref[0], nil
-		} else if ref[1] != "" {
-			return named(ctx, ref[1])
-		}
+func resolve(server attr.Object, kind string, named func(name string) (string, error)) (string, error) {
+	id, name := server.String(kind+"_id"), server.String(kind+"_name")
+	if id == "" && name == "" {
+		variable := "OS_" + strings.ToUpper(kind)
+		id, name = os.Getenv(variable+"_ID"), os.Getenv(variable+"_NAME")
+	}
+	switch {
+	case id != "":
+		return id, nil
+	case name != "":
+		return named(name)
 	}
 	return "", errors.New("set " + kind + "_id or " + kind + "_name")
 }
 
-// mappings returns the disks to ask for, and the image unless a volume boots.
-func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *api.Client) (mappings []api.Mapping, image string, err error) {
-	for _, disk := range i.blocks.Wanted(ctx) {
+// bootMappings returns the disks to ask for, and the image unless a volume boots.
+func bootMappings(ctx context.Context, op *lifecycle.Operation, client *api.Client) (mappings []api.Mapping, image string, err error) {
+	for _, disk := range op.Blocks.NewDisks() {
 		a := disk.Arguments
 		mapping := api.Mapping{
 			SourceType: a["source_type"], UUID: a["uuid"], DestinationType: a["destination_type"], GiBOrSwapMiB: a.Int("volume_size"),
@@ -95,10 +97,13 @@ func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *
 	switch {
 	case boot >= 0 && mappings[boot].DestinationType == "volume":
 		return mappings, "", nil
-	case boot >= 0 && text(d, "image_id")+text(d, "image_name") == "":
+	case boot >= 0 && op.State.String("image_id")+op.State.String("image_name") == "":
 		image = mappings[boot].UUID
 	default:
-		if image, err = resolve(ctx, d, "image", client.ImageNamed); err != nil {
+		image, err = resolve(op.State, "image", func(name string) (string, error) {
+			return client.ImageNamed(ctx, name)
+		})
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -106,7 +111,9 @@ func (i instance) mappings(ctx context.Context, d *schema.ResourceData, client *
 		// Once there are mappings, Nova wants the root among them.
 		mappings = append(mappings, api.Mapping{SourceType: "image", UUID: image, DestinationType: "local", DeleteOnTermination: true})
 	}
-	return mappings, image, lifecycle.Set(d, map[string]any{"image_id": image})
+	// The read that follows then keeps the configured image_name.
+	op.State = op.State.With("image_id", cty.StringVal(image))
+	return mappings, image, op.Set(map[string]any{"image_id": image})
 }
 
 // bringsRootVolume reports whether an image is known to be the snapshot of a volume-backed server, which has no data of its own.
@@ -116,8 +123,8 @@ func bringsRootVolume(ctx context.Context, client *api.Client, id string) bool {
 }
 
 // serverHints rewrites the two hints that Nova spells in its own way.
-func serverHints(d reader) map[string]any {
-	hints := schedulerHints(d)
+func serverHints(server attr.Object) map[string]any {
+	hints := schedulerHints(server)
 	if query, is := hints["query"].([]string); is {
 		encoded, _ := json.Marshal(query) // strings always encode
 		hints["query"] = string(encoded)

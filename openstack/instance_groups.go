@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
 // readGroups spells each group as the state does, by its name or by its id.
-func readGroups(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, values map[string]any) error {
-	wanted := texts(d.Get("security_groups"))
+func readGroups(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any) error {
+	wanted := op.State.Strings("security_groups")
 	if len(server.NICs) == 0 && len(server.Groups) == 0 {
 		values["security_groups"] = wanted // groups belong to ports
 		return nil
@@ -20,7 +19,7 @@ func readGroups(ctx context.Context, d *schema.ResourceData, client *api.Client,
 	for _, group := range server.Groups {
 		names = append(names, group.Name)
 	}
-	blocks := interfacesOf(d)
+	blocks := interfacesOf(op.State)
 	// Nova adds up the groups of all ports, including those that another tool has attached.
 	mixed := len(blocks) > 0 && len(server.NICs) > len(blocks) && len(minus(names, wanted)) > 0
 	if !mixed && !slices.ContainsFunc(minus(wanted, names), isUUID) {
@@ -56,11 +55,11 @@ func groupsOnOwnPorts(ctx context.Context, client *api.Client, server api.Server
 }
 
 // updateGroups leaves a group alone that goes by its name and comes by its id, or the other way round.
-func updateGroups(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	before, after := d.GetChange("security_groups")
-	removed, added := minus(texts(before), texts(after)), minus(texts(after), texts(before))
+func updateGroups(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	before, after := op.Prior.Strings("security_groups"), op.State.Strings("security_groups")
+	removed, added := minus(before, after), minus(after, before)
 	if len(removed) > 0 && len(added) > 0 {
-		groups, err := client.ServerGroups(ctx, d.Id())
+		groups, err := client.ServerGroups(ctx, op.ID())
 		if err != nil {
 			return err
 		}
@@ -72,12 +71,12 @@ func updateGroups(ctx context.Context, d *schema.ResourceData, client *api.Clien
 		}
 	}
 	for _, group := range removed {
-		if err := client.SetServerGroup(ctx, d.Id(), group, false); err != nil {
+		if err := client.SetServerGroup(ctx, op.ID(), group, false); err != nil {
 			return err
 		}
 	}
 	for _, group := range added {
-		if err := client.SetServerGroup(ctx, d.Id(), group, true); err != nil {
+		if err := client.SetServerGroup(ctx, op.ID(), group, true); err != nil {
 			return err
 		}
 	}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -20,12 +18,19 @@ type networkBlock struct {
 	access          bool
 }
 
-func interfacesOf(d reader) (all []networkBlock) {
-	for _, block := range nested(d, "network") {
-		get := func(name string) string { value, _ := block[name].(string); return value }
+func interfacesOf(server attr.Object) []networkBlock {
+	var all []networkBlock
+	for _, block := range server.Blocks("network") {
 		all = append(all, networkBlock{
-			api.NIC{Network: get("name"), MAC: get("mac"), IPv4: get("fixed_ip_v4"), IPv6: get("fixed_ip_v6")},
-			get("uuid"), get("port"), block["access_network"] == true,
+			NIC: api.NIC{
+				Network: block.String("name"),
+				MAC:     block.String("mac"),
+				IPv4:    block.String("fixed_ip_v4"),
+				IPv6:    block.String("fixed_ip_v6"),
+			},
+			networkID: block.String("uuid"),
+			port:      block.String("port"),
+			access:    block.Bool("access_network"),
 		})
 	}
 	return all
@@ -40,20 +45,15 @@ func flattenInterfaces(all []networkBlock) (flat []any) {
 	return flat
 }
 
-func checkNetworks(d *schema.ResourceDiff) error {
-	networks := d.GetRawConfig().GetAttr("network")
-	if !networks.IsKnown() || networks.IsNull() {
-		return nil
-	}
-	for i, block := range networks.AsValueSlice() {
-		set := func(name string) bool {
-			return !block.GetAttr(name).IsNull() && !block.GetAttr(name).RawEquals(cty.StringVal(""))
-		}
-		known := attr.ObjectOf(block)
-		if !set("uuid") && !set("name") && !set("port") {
+func checkNetworks(config attr.Object) error {
+	for i, block := range config.Blocks("network") {
+		switch {
+		case block.Given("port"):
+		case !block.Given("uuid") && !block.Given("name"):
 			return fmt.Errorf("the block at index %d needs one of uuid, name and port", i)
-		} else if !set("port") && known.String("fixed_ip_v4") != "" && known.String("fixed_ip_v6") != "" {
-			return fmt.Errorf("the block at index %d asks for two addresses, and Nova takes one; make a port with both and name that", i)
+		case block.String("fixed_ip_v4") != "" && block.String("fixed_ip_v6") != "":
+			return fmt.Errorf("the block at index %d asks for two addresses, and Nova takes one; "+
+				"make a port with both and name that", i)
 		}
 	}
 	return nil
@@ -61,8 +61,8 @@ func checkNetworks(d *schema.ResourceDiff) error {
 
 // resolveNetworks returns the interfaces to ask for, and records each one's
 // network by id and by name, since Nova takes the one and shows the other.
-func resolveNetworks(ctx context.Context, d *schema.ResourceData, client *api.Client) (plugs []api.Plug, err error) {
-	all := interfacesOf(d)
+func resolveNetworks(ctx context.Context, op *lifecycle.Operation, client *api.Client) (plugs []api.Plug, err error) {
+	all := interfacesOf(op.State)
 	for i := range all {
 		n := &all[i]
 		if n.port != "" {
@@ -96,23 +96,26 @@ func resolveNetworks(ctx context.Context, d *schema.ResourceData, client *api.Cl
 		}
 		plugs = append(plugs, plug)
 	}
-	return plugs, lifecycle.Set(d, map[string]any{"network": flattenInterfaces(all)})
+	// The read that follows finds each interface by what is known of it now.
+	op.State = op.State.WithElements("network", networkValues(all))
+	return plugs, op.Set(map[string]any{"network": flattenInterfaces(all)})
 }
 
-func readNetworks(ctx context.Context, d *schema.ResourceData, client *api.Client, server api.Server, values map[string]any) (err error) {
-	all := interfacesOf(d)
+func readNetworks(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any) (err error) {
+	all := interfacesOf(op.State)
 	if len(all) == 0 && len(server.NICs) > 0 {
-		if all, err = discoverInterfaces(ctx, client, server); err != nil {
+		all, err = discoverInterfaces(ctx, client, server)
+		if err != nil {
 			return err
 		}
-		if err := forgetNovasPorts(ctx, client, server, all); err != nil {
+		if err := forgetNovasPorts(ctx, op, client, server, all); err != nil {
 			return err
 		}
 	}
 	// A block is never dropped, since that would replace the server.
 	for _, lost := range matchInterfaces(all, server.NICs) {
 		if lost.MAC != "" && lost.IPv4+lost.IPv6 != "" && server.State != api.Failed {
-			lifecycle.Warn(ctx, "A network interface is missing",
+			op.Warn("A network interface is missing",
 				fmt.Sprintf("Nova no longer shows %s on network %q. Attach it again, or replace the server.", lost.MAC, lost.Network))
 		}
 	}
@@ -125,7 +128,9 @@ func readNetworks(ctx context.Context, d *schema.ResourceData, client *api.Clien
 			v6 = n.IPv6
 		}
 	}
-	values["network"], values["access_ip_v4"], values["access_ip_v6"] = flattenInterfaces(all), cmp.Or(v4, server.AccessIPv4), cmp.Or(v6, server.AccessIPv6)
+	values["network"] = flattenInterfaces(all)
+	values["access_ip_v4"] = cmp.Or(v4, server.AccessIPv4)
+	values["access_ip_v6"] = cmp.Or(v6, server.AccessIPv6)
 	return nil
 }
 
@@ -183,9 +188,9 @@ func discoverInterfaces(ctx context.Context, client *api.Client, server api.Serv
 
 // forgetNovasPorts leaves out the ports that Nova made for the server. They die with it,
 // so a configuration that is generated from an import must not name them.
-func forgetNovasPorts(ctx context.Context, client *api.Client, server api.Server, all []networkBlock) (err error) {
+func forgetNovasPorts(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, all []networkBlock) (err error) {
 	var ports []api.Port
-	if lifecycle.CallOf(ctx).Importing {
+	if op.Importing {
 		ports, err = client.PortsOf(ctx, server.ID)
 	}
 	for i := range all {

@@ -1,13 +1,10 @@
 package openstack
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -41,23 +38,22 @@ func wakesFirst(from, target string) bool {
 
 // checkState refuses the server's own edits that Nova would refuse in the state that it is in.
 // A task, such as a migration, is no obstacle: the apply waits for its end.
-func checkState(d *schema.ResourceDiff, cloud abilities) error {
-	edits := slices.DeleteFunc(slices.Clone(serverEdits), func(edit serverEdit) bool { return !d.HasChange(edit.argument) })
-	powers := d.HasChange("power_state") && d.NewValueKnown("power_state")
+func checkState(p *lifecycle.Plan, f *facts) error {
+	edits := slices.DeleteFunc(slices.Clone(serverEdits), func(edit serverEdit) bool { return !p.Changed(edit.argument) })
+	powers := p.Changed("power_state") && p.Planned.Known("power_state")
 	if len(edits) == 0 && !powers {
 		return nil
 	}
-	server, err := cloud.server(d.Id())
+	server, err := f.server(p.Prior.String("id"))
 	if server.ID == "" {
 		return err
 	}
-	edits = slices.DeleteFunc(edits, func(edit serverEdit) bool { return !needsCall(cloud.ctx, d, edit.argument, server) })
+	edits = slices.DeleteFunc(edits, func(edit serverEdit) bool { return !needsCall(p, edit.argument, server) })
 
-	state, target := server.State, powerTarget(d)
-	if state == api.Resized && d.HasChanges("flavor_id", "flavor_name") {
+	state, target := server.State, powerTarget(p.Request)
+	if state == api.Resized && p.Changed("flavor_id", "flavor_name") {
 		// The update begins by confirming the resize, which brings back the earlier state.
-		was, _ := d.GetChange("power_state")
-		state = novaState(was.(string))
+		state = novaState(p.Prior.String("power_state"))
 	}
 	condition := describeState(state)
 	if powers && target != state {
@@ -75,7 +71,7 @@ func checkState(d *schema.ResourceDiff, cloud abilities) error {
 		if server.LockedOut() && !edit.despiteLock {
 			return invalid(edit.argument, errLocked)
 		}
-		if !slices.Contains(edit.states, state) && d.NewValueKnown("power_state") {
+		if !slices.Contains(edit.states, state) && p.Planned.Known("power_state") {
 			possible := strings.ReplaceAll(strings.Join(edit.states, " or "), api.Stopped, "shutoff")
 			return invalid(edit.argument, fmt.Errorf("Nova changes it only while it is %s, and the server is %s", possible, condition))
 		}
@@ -84,19 +80,19 @@ func checkState(d *schema.ResourceDiff, cloud abilities) error {
 }
 
 // needsCall reports whether the edit of an argument asks anything of Nova. One that is not known yet is judged at apply.
-func needsCall(ctx context.Context, d *schema.ResourceDiff, argument string, server api.Server) bool {
-	if !d.GetRawConfig().GetAttr(argument).IsWhollyKnown() {
+func needsCall(p *lifecycle.Plan, argument string, server api.Server) bool {
+	if !p.Config.Known(argument) {
 		return false
 	}
 	switch argument {
 	case "metadata":
-		set, removed := metadataEdit(ctx, d, server)
+		set, removed := metadataEdit(p.Request, server)
 		return len(set)+len(removed) > 0
 	case "tags":
-		_, changed := tagEdit(ctx, d, server)
+		_, changed := tagEdit(p.Request, server)
 		return changed
 	}
-	return text(d, argument) != ""
+	return p.Planned.String(argument) != ""
 }
 
 // describeState names a state, with the way out where power_state offers none.
@@ -114,14 +110,11 @@ func describeState(state string) string {
 	return state
 }
 
-// planDestroy refuses what Nova would. It deletes a server in any state, but not one that is locked.
-func planDestroy(ctx context.Context, prior attr.Object, connect connector) error {
-	return checkUnlocked(abilitiesIn(ctx, prior, connect), prior.String("id"))
-}
-
-func checkUnlocked(cloud abilities, id string) error {
+// checkUnlocked refuses what Nova would. It deletes a server in any state, but not one that is locked.
+func checkUnlocked(p *lifecycle.Plan, f *facts) error {
 	// If the server cannot be read now, the delete finds out for itself.
-	if server, _ := cloud.server(id); server.LockedOut() {
+	server, _ := f.server(p.Prior.String("id"))
+	if server.LockedOut() {
 		return errLocked
 	}
 	return nil

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
@@ -22,58 +20,73 @@ func novaState(power string) string {
 	return api.Stopped
 }
 
-func powerTarget(d reader) string { return novaState(text(d, "power_state")) }
+func powerTarget(req *request.Request) string { return novaState(req.Planned.String("power_state")) }
 
-func (i instance) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	// A stopped server is resized before it starts, since the plan showed no restart.
-	was, _ := d.GetChange("power_state")
-	resizes, resize := d.HasChanges("flavor_id", "flavor_name"), func() error { return updateFlavor(ctx, d, client) }
-	stillStopped := func() error { return requireStopped(ctx, client, d.Id()) }
-	if resizes && was == "shutoff" {
-		if err := stillStopped(); err != nil {
+func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	was := novaState(op.Prior.String("power_state"))
+	resizes := op.Changed("flavor_id", "flavor_name")
+	if resizes && was == api.Stopped {
+		if err := requireStopped(ctx, client, op.ID()); err != nil {
 			return err
 		}
 	}
-	if err := i.applyDisks(ctx, d, client); err != nil {
+	if err := applyDisks(ctx, op, client); err != nil {
 		return err
 	}
 
-	id, target := d.Id(), powerTarget(d)
-	setPower := func() error { return client.SetPower(ctx, id, target) }
-	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
-	wakes := wakesFirst(novaState(was.(string)), target)
-	resizesFirst := resizes && was == "shutoff"
-	if resizes && !resizesFirst {
-		server, err := client.IdleServer(ctx, id)
+	// A stopped server is resized before it starts, since the plan showed no restart.
+	resizesFirst := resizes && was == api.Stopped
+	if resizesFirst {
+		if err := requireStopped(ctx, client, op.ID()); err != nil {
+			return err
+		}
+	} else if resizes {
+		server, err := client.IdleServer(ctx, op.ID())
 		if err != nil {
 			return err
 		}
 		// Nova takes few edits before an earlier resize has been confirmed.
 		resizesFirst = server.State == api.Resized
 	}
-	for _, step := range []struct {
+	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
+	wakes := wakesFirst(was, powerTarget(op.Request))
+
+	steps := []struct {
 		needed bool
-		take   func() error
+		take   func(context.Context, *lifecycle.Operation, *api.Client) error
 	}{
-		{resizes && was == "shutoff", stillStopped},
-		{resizesFirst, resize},
-		{d.HasChange("power_state") && wakes, setPower},
-		{d.HasChange("name"), func() error { return client.RenameServer(ctx, id, text(d, "name")) }},
-		{d.HasChange("metadata"), func() error { return updateMetadata(ctx, d, client) }},
-		{d.HasChange("tags"), func() error { return updateServerTags(ctx, d, client) }},
-		{d.HasChange("security_groups"), func() error { return updateGroups(ctx, d, client) }},
-		{d.HasChange("admin_pass") && text(d, "admin_pass") != "", func() error { return client.SetAdminPassword(ctx, id, text(d, "admin_pass")) }},
-		{resizes && !resizesFirst, resize},
-		{d.HasChange("power_state") && !wakes, setPower},
-	} {
-		if step.needed {
-			if err := step.take(); err != nil {
-				return err
-			}
+		{resizesFirst, updateFlavor},
+		{op.Changed("power_state") && wakes, updatePower},
+		{op.Changed("name"), updateName},
+		{op.Changed("metadata"), updateMetadata},
+		{op.Changed("tags"), updateServerTags},
+		{op.Changed("security_groups"), updateGroups},
+		{op.Changed("admin_pass") && op.State.String("admin_pass") != "", updateAdminPassword},
+		{resizes && !resizesFirst, updateFlavor},
+		{op.Changed("power_state") && !wakes, updatePower},
+	}
+	for _, step := range steps {
+		if !step.needed {
+			continue
+		}
+		if err := step.take(ctx, op, client); err != nil {
+			return err
 		}
 	}
-	claimConfigured(ctx, d)
+	markConfigured(op)
 	return nil
+}
+
+func updatePower(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	return client.SetPower(ctx, op.ID(), powerTarget(op.Request))
+}
+
+func updateName(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	return client.RenameServer(ctx, op.ID(), op.State.String("name"))
+}
+
+func updateAdminPassword(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	return client.SetAdminPassword(ctx, op.ID(), op.State.String("admin_pass"))
 }
 
 func requireStopped(ctx context.Context, client *api.Client, id string) error {
@@ -85,61 +98,63 @@ func requireStopped(ctx context.Context, client *api.Client, id string) error {
 }
 
 // metadataEdit returns the keys to set and to remove. One that an import found may be another tool's, and stays.
-func metadataEdit(ctx context.Context, d changer, server api.Server) (set map[string]string, removed []string) {
-	_, after := d.GetChange("metadata")
-	set = attr.TextMap(after)
+func metadataEdit(req *request.Request, server api.Server) (set map[string]string, removed []string) {
+	set = req.Planned.Map("metadata")
 	maps.DeleteFunc(set, func(key, value string) bool {
 		has, exists := server.Metadata[key]
 		return exists && has == value
 	})
-	if lifecycle.CallOf(ctx).FromImport("metadata") {
+	if req.FromImport("metadata") {
 		return set, nil
 	}
-	return set, droppedKeys(d)
+	return set, droppedKeys(req)
 }
 
-func droppedKeys(d changer) []string {
-	before, after := d.GetChange("metadata")
-	return minus(slices.Sorted(maps.Keys(attr.TextMap(before))), slices.Collect(maps.Keys(attr.TextMap(after))))
+func droppedKeys(req *request.Request) []string {
+	before := slices.Sorted(maps.Keys(req.Prior.Map("metadata")))
+	after := slices.Sorted(maps.Keys(req.Planned.Map("metadata")))
+	return minus(before, after)
 }
 
-func updateMetadata(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	server, err := client.Server(ctx, d.Id())
+func updateMetadata(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	server, err := client.Server(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	set, removed := metadataEdit(ctx, d, server)
-	return client.EditServerMetadata(ctx, d.Id(), set, removed)
+	set, removed := metadataEdit(op.Request, server)
+	return client.EditServerMetadata(ctx, op.ID(), set, removed)
 }
 
 // tagEdit returns all the tags that the server is to have. One that an import found may be another tool's, and stays.
-func tagEdit(ctx context.Context, d changer, server api.Server) (tags []string, changed bool) {
-	tags = editedTags(d, server.Tags)
-	if lifecycle.CallOf(ctx).FromImport("tags") {
+func tagEdit(req *request.Request, server api.Server) (tags []string, changed bool) {
+	tags = editedTags(req, server.Tags)
+	if req.FromImport("tags") {
 		tags = append(tags, minus(server.Tags, tags)...)
 	}
 	return tags, len(minus(tags, server.Tags))+len(minus(server.Tags, tags)) > 0
 }
 
-func updateServerTags(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	server, err := client.Server(ctx, d.Id())
+func updateServerTags(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	server, err := client.Server(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	tags, changed := tagEdit(ctx, d, server)
+	tags, changed := tagEdit(op.Request, server)
 	if !changed {
 		return nil
 	}
-	return client.SetServerTags(ctx, d.Id(), tags)
+	return client.SetServerTags(ctx, op.ID(), tags)
 }
 
-func updateFlavor(ctx context.Context, d *schema.ResourceData, client *api.Client) (err error) {
+func updateFlavor(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	// The plan holds no id if the name has changed.
-	id := attr.ObjectOf(lifecycle.CallOf(ctx).Planned).String("flavor_id")
+	id := op.Planned.String("flavor_id")
 	if id == "" {
-		if id, err = flavorID(client)(ctx, text(d, "flavor_name")); err != nil {
+		flavor, err := client.FlavorNamed(ctx, op.State.String("flavor_name"))
+		if err != nil {
 			return err
 		}
+		id = flavor.ID
 	}
-	return client.Resize(ctx, d.Id(), id, !vendorOption(d, "ignore_resize_confirmation"))
+	return client.Resize(ctx, op.ID(), id, !vendorOption(op.State, "ignore_resize_confirmation"))
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -77,22 +75,6 @@ func checkAddress(address string) error {
 func checkPool(name string) error {
 	if name == "" {
 		return errors.New("it must name an external network")
-	}
-	return nil
-}
-
-func checkFloatingIP(d *schema.ResourceDiff) error {
-	for _, tag := range texts(d.Get("tags")) {
-		if err := checkLength(tag, maxText); err != nil {
-			return invalid("tags", fmt.Errorf("a tag is too long: %w", err))
-		}
-	}
-	if d.Id() != "" {
-		return nil
-	}
-	hasPort := configured(d, "port_id") || configured(d, "value_specs")
-	if text(d, "fixed_ip") != "" && !hasPort {
-		return invalid("fixed_ip", errors.New("it is one of a port's addresses, so set port_id too"))
 	}
 	return nil
 }

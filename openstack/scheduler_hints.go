@@ -1,23 +1,25 @@
 package openstack
 
+import (
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+)
+
 // schedulerHints merges the scheduler_hints blocks, whose arguments have the services' own names.
-func schedulerHints(d reader) map[string]any {
+func schedulerHints(resource attr.Object) map[string]any {
 	hints := map[string]any{}
-	for _, block := range nested(d, "scheduler_hints") {
-		for name, value := range block {
-			switch value := value.(type) {
-			case string:
-				if value != "" {
-					hints[name] = value
-				}
-			case []any:
-				if earlier, _ := hints[name].([]string); len(value) > 0 {
-					hints[name] = append(earlier, texts(value)...)
-				}
-			case map[string]any:
-				for key, extra := range value {
+	for _, block := range resource.Blocks("scheduler_hints") {
+		for name, value := range block.Value().AsValueMap() {
+			switch {
+			case attr.IsZero(value):
+			case value.Type().IsListType():
+				earlier, _ := hints[name].([]string)
+				hints[name] = append(earlier, block.Strings(name)...)
+			case value.Type().IsMapType():
+				for key, extra := range block.Map(name) {
 					hints[key] = extra
 				}
+			default:
+				hints[name] = block.String(name)
 			}
 		}
 	}

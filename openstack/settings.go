@@ -12,7 +12,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
@@ -27,7 +27,7 @@ func (s *settings) line(name string, variables ...string) string {
 	if len(variables) == 0 {
 		variables = []string{"OS_" + strings.ToUpper(name)}
 	}
-	value := s.String(name, variables...)
+	value := s.StringOrEnv(name, variables...)
 	if strings.HasSuffix(value, "\r") {
 		s.errs = append(s.errs, fmt.Errorf("%s (%s) ends in a carriage return; save the file that sets it with Unix line endings", name, variables[0]))
 	}
@@ -35,13 +35,13 @@ func (s *settings) line(name string, variables ...string) string {
 }
 
 func (s *settings) flag(name string, fallback bool, variables ...string) bool {
-	value, err := s.Bool(name, fallback, variables...)
+	value, err := s.BoolOrEnv(name, fallback, variables...)
 	s.errs = append(s.errs, err)
 	return value
 }
 
 func configure(block attr.Object) (api.Config, error) {
-	s := &settings{Settings: block}
+	s := &settings{Object: block}
 	var config api.Config
 	file := clouds.Cloud{AuthInfo: &clouds.AuthInfo{}}
 	region := s.line("region", "OS_REGION_NAME")

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -119,7 +119,7 @@ func TestSettingsReachTheCloud(t *testing.T) {
 				block[argument] = cty.NullVal(kind)
 			}
 			var url, project string
-			config, err := configure(attr.ObjectOf(lifecycle.With(cty.ObjectVal(block), c.block)))
+			config, err := configure(attr.ObjectOf(cty.ObjectVal(block)).WithAll(c.block))
 			if err == nil {
 				url, project, err = api.NewSession(config).In("").Where(t.Context(), api.Nova)
 			}

@@ -37,7 +37,7 @@ func (s *settings) tls(file clouds.Cloud) *tls.Config {
 
 // pem reads a setting that is a PEM file's path or its contents. It is nil if unset.
 func (s *settings) pem(name, variable, fallback string) []byte {
-	value := cmp.Or(s.String(name, variable), fallback)
+	value := cmp.Or(s.StringOrEnv(name, variable), fallback)
 	if value == "" {
 		return nil
 	}

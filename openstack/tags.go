@@ -1,19 +1,21 @@
 package openstack
 
 import (
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 )
 
 // editedTags applies the edit of `tags` to an object's tags, which may hold other people's too.
-func editedTags(d changer, has []string) []string {
-	before, after := d.GetChange("tags")
-	return append(minus(minus(has, texts(before)), texts(after)), texts(after)...)
+func editedTags(req *request.Request, has []string) []string {
+	before, after := req.Prior.Strings("tags"), req.Planned.Strings("tags")
+	others := minus(minus(has, before), after)
+	return append(others, after...)
 }
 
 // tagAttributes shows all tags in all_tags, and drops from tags those that the object has lost.
-func tagAttributes(d *schema.ResourceData, has []string, values map[string]any) {
+func tagAttributes(state attr.Object, has []string, values map[string]any) {
 	values["all_tags"] = has
-	wanted := texts(d.Get("tags"))
+	wanted := state.Strings("tags")
 	if lost := minus(wanted, has); len(lost) > 0 {
 		values["tags"] = minus(wanted, lost)
 	}

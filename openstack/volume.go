@@ -10,7 +10,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -23,55 +22,49 @@ const needsOnlineResize = "the volume is attached; set enable_online_resize = tr
 // bookkeeping lists the metadata that Cinder and this provider write for themselves.
 var bookkeeping = []string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}
 
-// volume is the resource type openstack_blockstorage_volume_v3.
-type volume struct{ keeper *tfdisk.Volume }
-
 func volumeResource() resource {
-	v := volume{&tfdisk.Volume{Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type"}}}
 	limit := schema.DefaultTimeout(10 * time.Minute)
 	return resource{
 		Description: "A Cinder volume, which grows and changes its type in place.",
 		Schema:      volumeSchema(),
 		Timeouts:    &schema.ResourceTimeout{Create: limit, Update: schema.DefaultTimeout(30 * time.Minute), Delete: limit},
-		Keeper:      v.keeper,
+		Volume:      &tfdisk.Volume{Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type"}},
 		Origin:      originIn(api.Cinder),
-		Review:      reviewVolume,
-		Plan:        v.plan,
-		PlanDestroy: planVolumeDestroy,
+		Plan:        planner(preflightVolume, planVolume),
 		Create:      regional(createVolume),
 		Read:        regional(readVolume),
-		Update:      regional(v.update),
-		Delete:      regional(v.delete),
+		Update:      regional(updateVolume),
+		Delete:      regional(deleteVolume),
 		Import:      importUUID,
 	}
 }
 
-func createVolume(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
+func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	id, err := client.CreateVolume(ctx, api.NewVolume{
-		Name: text(d, "name"), Description: text(d, "description"), GiB: d.Get("size").(int), Type: text(d, "volume_type"),
-		Zone: text(d, "availability_zone"), ImageID: text(d, "image_id"), SnapshotID: text(d, "snapshot_id"), SourceID: text(d, "source_vol_id"),
-		BackupID: text(d, "backup_id"), GroupID: text(d, "consistency_group_id"), Metadata: attr.TextMap(d.Get("metadata")), Hints: schedulerHints(d),
+		Name: op.State.String("name"), Description: op.State.String("description"), GiB: op.State.Int("size"), Type: op.State.String("volume_type"),
+		Zone: op.State.String("availability_zone"), ImageID: op.State.String("image_id"), SnapshotID: op.State.String("snapshot_id"), SourceID: op.State.String("source_vol_id"),
+		BackupID: op.State.String("backup_id"), GroupID: op.State.String("consistency_group_id"), Metadata: op.State.Map("metadata"), Hints: schedulerHints(op.State),
 	})
 	if err != nil {
 		return err
 	}
-	d.SetId(id)
+	op.SetID(id)
 	if _, err := client.AwaitVolume(ctx, id); err != nil {
 		return err
 	}
 	// Upstream would show the marker as a change to the metadata. That is no reason to taint the volume.
 	if err := client.Unmark(ctx, id); err != nil {
-		lifecycle.Warn(ctx, "The metadata key "+api.MarkerKey+" is left on volume "+id, err.Error())
+		op.Warn("The metadata key "+api.MarkerKey+" is left on volume "+id, err.Error())
 	}
 	return nil
 }
 
-func readVolume(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	v, err := client.Volume(ctx, d.Id())
+func readVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	v, err := client.Volume(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	metadata, wanted := maps.Clone(v.Metadata), attr.TextMap(d.Get("metadata"))
+	metadata, wanted := maps.Clone(v.Metadata), op.State.Map("metadata")
 	maps.DeleteFunc(metadata, func(key, _ string) bool {
 		_, ours := wanted[key]
 		return !ours && slices.Contains(bookkeeping, key)
@@ -79,100 +72,105 @@ func readVolume(ctx context.Context, d *schema.ResourceData, client *api.Client)
 	values := map[string]any{
 		"region": client.Region, "size": v.GiB, "name": v.DisplayName(), "description": v.Description, "availability_zone": v.Zone,
 		"metadata": metadata, "volume_type": v.Type, "attachment": flattenAttachments(v),
-		"volume_retype_policy": cmp.Or(text(d, "volume_retype_policy"), "never"),
+		"volume_retype_policy": cmp.Or(op.State.String("volume_retype_policy"), "never"),
 		// Cinder may forget a source that is deleted, and a blank would replace the volume.
-		"snapshot_id": cmp.Or(text(d, "snapshot_id"), v.SnapshotID), "source_vol_id": cmp.Or(text(d, "source_vol_id"), v.SourceID),
-		"backup_id": text(d, "backup_id"),
+		"snapshot_id": cmp.Or(op.State.String("snapshot_id"), v.SnapshotID), "source_vol_id": cmp.Or(op.State.String("source_vol_id"), v.SourceID),
+		"backup_id": op.State.String("backup_id"),
 	}
-	if text(d, "image_id") != "" {
+	if op.State.String("image_id") != "" {
 		// Some backends make a volume from an image by cloning a cached one.
 		values["source_vol_id"], values["snapshot_id"] = "", ""
 	}
-	if ref := text(d, "volume_type"); isUUID(ref) {
-		if same, err := client.IsType(ctx, ref, v.Type); err != nil {
+	if ref := op.State.String("volume_type"); isUUID(ref) {
+		same, err := client.IsType(ctx, ref, v.Type)
+		if err != nil {
 			return err
-		} else if same {
+		}
+		if same {
 			values["volume_type"] = ref
 		}
 	}
-	if lifecycle.CallOf(ctx).Importing {
-		if values["backup_id"] = v.Metadata["src_backup_id"]; values["backup_id"] == "" && sourceOf(v).Kind == diskdiff.Image {
+	if op.Importing {
+		values["backup_id"] = v.Metadata["src_backup_id"]
+		if values["backup_id"] == "" && sourceOf(v).Kind == diskdiff.Image {
 			values["image_id"] = v.ImageMetadata.ImageID
 		}
 	}
-	return lifecycle.Set(d, values)
+	return op.Set(values)
 }
 
-func (v volume) update(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	policy := text(d, "volume_retype_policy")
-	rules := volumeRules(abilitiesOf(ctx, client), d, policy)
-	err := v.keeper.Apply(ctx, rules, func(ctx context.Context, change diskapply.Change) error {
+func updateVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	policy := op.State.String("volume_retype_policy")
+	pf := updatePreflight(op, client)
+	rules := volumeRules(op.Request, pf.facts)
+	pf.askAboutVolume(ctx, op.Volume.Edits(rules))
+	err := op.Volume.Apply(ctx, rules, func(ctx context.Context, change diskapply.Change) error {
 		if ref := newSetting(change, "volume_type"); ref != "" {
-			if err := retype(ctx, client, d.Id(), ref, policy); err != nil {
+			if err := retype(ctx, client, op.ID(), ref, policy); err != nil {
 				return err
 			}
 		}
 		if change.Size == 0 {
 			return nil
 		}
-		return growVolume(ctx, d, client, int(change.Size/diskdiff.GiB))
+		return growVolume(ctx, op, client, int(change.Size/diskdiff.GiB))
 	})
-	if err != nil || !d.HasChanges("name", "description", "metadata") {
+	if err != nil || !op.Changed("name", "description", "metadata") {
 		return err
 	}
 	var metadata map[string]string
-	if d.HasChange("metadata") {
+	if op.Changed("metadata") {
 		// The call replaces the whole map, and "readonly" in it is not ours to drop.
-		now, err := client.Volume(ctx, d.Id())
+		now, err := client.Volume(ctx, op.ID())
 		if err != nil {
 			return err
 		}
-		before, after := d.GetChange("metadata")
+		before, after := op.Prior.Map("metadata"), op.State.Map("metadata")
 		metadata = maps.Collect(maps.All(now.Metadata))
 		maps.DeleteFunc(metadata, func(key, _ string) bool {
-			_, ours := attr.TextMap(before)[key]
+			_, ours := before[key]
 			return ours || !slices.Contains(bookkeeping, key)
 		})
-		maps.Copy(metadata, attr.TextMap(after))
+		maps.Copy(metadata, after)
 	}
-	return client.DescribeVolume(ctx, d.Id(), text(d, "name"), text(d, "description"), metadata)
+	return client.DescribeVolume(ctx, op.ID(), op.State.String("name"), op.State.String("description"), metadata)
 }
 
-func growVolume(ctx context.Context, d *schema.ResourceData, client *api.Client, gib int) error {
-	if !extendsOffline(ctx) {
-		return growOnline(ctx, client, d.Id(), gib, d.Get("enable_online_resize").(bool))
+func growVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client, gib int) error {
+	if !extendsOffline(op.Request) {
+		return growOnline(ctx, op, client, op.ID(), gib, op.State.Bool("enable_online_resize"))
 	}
-	before, err := client.IdleVolume(ctx, d.Id())
+	before, err := client.IdleVolume(ctx, op.ID())
 	if err != nil {
 		return err
 	}
-	if unplanned := minus(before.Servers(), holders(d)); len(unplanned) > 0 {
+	if unplanned := minus(before.Servers(), attachedServers(op.Prior)); len(unplanned) > 0 {
 		return fmt.Errorf("the volume has been attached to server %s since the plan was made, "+
 			"and would need a stop that the plan did not show; plan again", unplanned[0])
 	}
-	boot, err := bootsServer(ctx, client, d.Id())
+	boot, err := bootsServer(ctx, client, op.ID())
 	if err != nil {
 		return err
 	}
 	return client.WithDowntime(ctx, func(ctx context.Context, downtime *api.Downtime) error {
 		if boot {
-			return downtime.ExtendAttached(ctx, d.Id(), gib)
+			return downtime.ExtendAttached(ctx, op.ID(), gib)
 		}
-		err := downtime.ExtendDetached(ctx, d.Id(), gib, "")
+		err := downtime.ExtendDetached(ctx, op.ID(), gib, "")
 		for _, attachment := range before.Attachments {
-			warnOfNewDevice(ctx, client, api.Link{ServerID: attachment.ServerID, VolumeID: d.Id()}, attachment.Device)
+			warnOfNewDevice(ctx, op, client, api.Link{ServerID: attachment.ServerID, VolumeID: op.ID()}, attachment.Device)
 		}
 		return err
 	})
 }
 
-// delete first detaches the volume: Terraform destroys it before it updates a server whose block named it.
+// deleteVolume first detaches the volume: Terraform destroys it before it updates a server whose block named it.
 // State cannot narrow that to the planned servers, since Terraform 1.11 hands a removed resource's delete the state from before the refresh.
-func (v volume) delete(ctx context.Context, d *schema.ResourceData, client *api.Client) error {
-	if err := v.keeper.AllowDestroy(ctx); err != nil {
+func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if err := op.Volume.AllowDestroy(); err != nil {
 		return err
 	}
-	now, err := client.IdleVolume(ctx, d.Id())
+	now, err := client.IdleVolume(ctx, op.ID())
 	if err != nil {
 		return err
 	}
@@ -187,4 +185,23 @@ func (v volume) delete(ctx context.Context, d *schema.ResourceData, client *api.
 		}
 	}
 	return client.DeleteVolume(ctx, now.ID)
+}
+
+// bootsServer reports whether a volume is the boot volume of a server.
+func bootsServer(ctx context.Context, client *api.Client, id string) (bool, error) {
+	volume, err := client.Volume(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	for _, serverID := range volume.Servers() {
+		server, err := client.Server(ctx, serverID)
+		if err != nil {
+			return false, err
+		}
+		attachment, _ := volume.On(serverID)
+		if rootVolume(server, []attachedVolume{{Volume: volume, device: attachment.Device}}, nil) == id {
+			return true, nil
+		}
+	}
+	return false, nil
 }

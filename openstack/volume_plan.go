@@ -1,115 +1,140 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
-
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
-	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-func volumeRules(cloud abilities, d changer, policy string) diskdiff.Rules {
-	return diskdiff.Rules{Cost: func(edit diskdiff.Edit) diskdiff.Cost {
-		switch edit.Action {
-		case diskdiff.Modify:
-			return cloud.retypeCost(edit.Disk.ID, edit.Change, len(holders(d)) > 0, policy)
-		case diskdiff.Grow:
-			return cloud.volumeGrowthCost(d)
-		}
-		return diskdiff.Cost{}
-	}}
-}
+// volumeOrigins are the arguments that count only when a volume is made, and that Cinder shows afterwards.
+var volumeOrigins = []string{"image_id", "snapshot_id", "source_vol_id", "backup_id", "consistency_group_id"}
 
-// holders returns the ids of the servers that state has the volume attached to.
-func holders(d reader) (ids []string) {
-	for _, attachment := range nested(d, "attachment") {
-		id, _ := attachment["instance_id"].(string)
-		ids = append(ids, id)
+func preflightVolume(ctx context.Context, p *lifecycle.Plan, pf preflight) error {
+	id := p.Prior.String("id")
+	switch {
+	case p.Destroying():
+		pf.askVolume(ctx, id)
+		return nil
+	case p.Creating():
+		if p.Config.Given("backup_id") {
+			pf.askFeatures(ctx, api.VolumeFromBackup)
+		}
+		return nil
 	}
-	return ids
-}
 
-func (cloud abilities) volumeGrowthCost(d changer) diskdiff.Cost {
-	servers := holders(d)
-	if _, err := cloud.changeable(d.Id()); err != nil || len(servers) == 0 {
-		return costOf(err)
-	}
-	if extendsOffline(cloud.ctx) {
-		boot, _, err := ask(cloud, func(c *api.Client) (bool, error) { return bootsServer(cloud.ctx, c, d.Id()) })
-		if err != nil {
-			return costOf(err)
-		}
-		return cloud.offlineGrowthCost(offlineGrowth{volumeID: d.Id(), servers: minus(servers, []string{""}), boot: boot})
-	}
-	// While the setting is unknown, it is the plan at apply that judges.
-	if plan, is := d.(*schema.ResourceDiff); d.Get("enable_online_resize") == false && (!is || plan.NewValueKnown("enable_online_resize")) {
-		return impossible(needsOnlineResize)
-	}
-	return cloud.onlineGrowthCost()
-}
-
-// bootsServer reports whether a volume is the boot volume of a server.
-func bootsServer(ctx context.Context, client *api.Client, id string) (bool, error) {
-	volume, err := client.Volume(ctx, id)
-	if err != nil {
-		return false, err
-	}
-	for _, serverID := range volume.Servers() {
-		server, err := client.Server(ctx, serverID)
-		if err != nil {
-			return false, err
-		}
-		attachment, _ := volume.On(serverID)
-		if rootVolume(server, []held{{Volume: volume, device: attachment.Device}}, nil) == id {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-func (v volume) plan(ctx context.Context, d *schema.ResourceDiff, connect connector) error {
-	cloud, creating := abilitiesAt(ctx, d, connect), lifecycle.CallOf(ctx).Prior.IsNull()
-	if creating || d.Id() != "" {
-		policy := text(d, "volume_retype_policy")
-		if !d.NewValueKnown("volume_retype_policy") {
-			policy = diskdiff.Unknown
-		}
-		v.keeper.Plan(ctx, volumeRules(cloud, d, policy))
-	}
-	if d.HasChange("metadata") {
-		if err := checkVolumeMetadata(attr.TextMap(d.Get("metadata"))); err != nil {
-			return invalid("metadata", err)
-		}
-	}
-	if d.HasChanges("name", "description", "metadata") {
-		now, err := cloud.volume(d.Id())
+	for _, name := range volumeOrigins {
+		err := pf.askIfTrue(name, func(c *api.Client, wanted string) (bool, error) {
+			return hasOrigin(ctx, c, id, name, wanted)
+		})
 		if err != nil {
 			return err
 		}
-		if now.InMaintenance() {
-			return now.Hindrance()
-		}
 	}
-	if creating && configured(d, "source_replica") {
-		return invalid("source_replica", errors.New("no release of Cinder since Queens makes a volume from a replica, and it would make a blank one"))
-	}
-	if creating && configured(d, "backup_id") {
-		if err := cloud.require(api.VolumeFromBackup); err != nil {
-			return invalid("backup_id", err)
-		}
+	pf.askAboutVolume(ctx, p.Volume.Edits(volumeRules(p.Request, pf.facts)))
+	draft := draftOf(p)
+	keepVolume(draft, pf.facts)
+	if draft.Changed("name", "description", "metadata") {
+		pf.askVolume(ctx, id)
 	}
 	return nil
 }
 
-// planVolumeDestroy leaves out the servers and the snapshots, which the same apply may destroy first.
-func planVolumeDestroy(ctx context.Context, state attr.Object, connect connector) error {
-	now, err := abilitiesIn(ctx, state, connect).volume(state.String("id"))
-	if err != nil {
-		return err
+func planVolume(p *lifecycle.Plan, f *facts) error {
+	volume, readErr := f.volume(p.Prior.String("id"))
+	if p.Destroying() {
+		// This leaves out the servers and the snapshots, which the same apply may destroy first.
+		return cmp.Or(readErr, volume.DeleteHindrance())
 	}
-	return now.DeleteHindrance()
+	if !p.Creating() {
+		keepVolume(p, f)
+	}
+	warnOfRetypes(p, f, p.Volume.Decide(volumeRules(p.Request, f)))
+
+	if p.Changed("metadata") {
+		if err := checkVolumeMetadata(p.Planned.Map("metadata")); err != nil {
+			return invalid("metadata", err)
+		}
+	}
+	if p.Changed("name", "description", "metadata") {
+		if readErr != nil {
+			return readErr
+		}
+		if volume.InMaintenance() {
+			return volume.Hindrance()
+		}
+	}
+	if p.Creating() && p.Config.Given("source_replica") {
+		return invalid("source_replica", errors.New(
+			"no release of Cinder since Queens makes a volume from a replica, and it would make a blank one"))
+	}
+	if err := f.require(api.VolumeFromBackup); err != nil {
+		return invalid("backup_id", err)
+	}
+	return nil
+}
+
+// keepVolume takes out of an edit whatever only describes the volume as it is.
+func keepVolume(p *lifecycle.Plan, f *facts) {
+	keepRegion(p)
+	for _, name := range volumeOrigins {
+		keepIfTrue(p, f, name)
+	}
+	keepIfTrue(p, f, "source_replica")
+	for _, name := range []string{"name", "description"} {
+		// Cinder strips the white space around them, such as the newline that ends a heredoc.
+		if edited(p.Request, name) && p.Prior.String(name) == strings.TrimSpace(p.Config.String(name)) {
+			p.Keep(name)
+		}
+	}
+	// Cinder does not show hints, so only an edit of those on record is known to ask for something else.
+	const hints = "scheduler_hints"
+	if edited(p.Request, hints) && (attr.IsZero(p.Prior.Get(hints)) || attr.IsZero(p.Config.Get(hints))) {
+		p.Keep(hints)
+	}
+}
+
+// hasOrigin reports whether a volume was made as one of [volumeOrigins] says.
+func hasOrigin(ctx context.Context, client *api.Client, id, argument, wanted string) (bool, error) {
+	volume, err := client.Volume(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	if argument == "image_id" {
+		return madeFromImage(ctx, client, volume, wanted)
+	}
+	has := map[string]string{
+		"snapshot_id":          volume.SnapshotID,
+		"source_vol_id":        volume.SourceID,
+		"backup_id":            volume.Metadata["src_backup_id"],
+		"consistency_group_id": volume.Group(),
+	}
+	return wanted == has[argument], nil
+}
+
+// madeFromImage takes the image's id, the name that it had then, or the name that it has now.
+func madeFromImage(ctx context.Context, client *api.Client, volume api.Volume, ref string) (bool, error) {
+	image := volume.ImageMetadata
+	// A copy inherits the metadata of an image, and has other data.
+	if image.ImageID == "" || volume.SnapshotID != "" {
+		return false, nil
+	}
+	if volume.SourceID != "" {
+		// The source is hidden if it is the backend's cached copy of the image.
+		if _, err := client.Volume(ctx, volume.SourceID); !errors.Is(err, api.ErrNotFound) {
+			return false, err
+		}
+	}
+	if strings.EqualFold(ref, image.ImageID) || ref == image.ImageName {
+		return true, nil
+	}
+	if isUUID(ref) {
+		return false, nil
+	}
+	id, err := client.ImageNamed(ctx, ref)
+	return id == image.ImageID, err
 }

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -11,59 +12,67 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
-// reviewNetworks spares a server whose network blocks describe interfaces that it has.
-func reviewNetworks(review *lifecycle.Review, cloud abilities) error {
-	config := lifecycle.CallOf(cloud.ctx).Config.GetAttr("network")
-	if !config.IsWhollyKnown() || lifecycle.Blank(config) {
+// askAboutNetworks looks for the interfaces that a server's edited network blocks describe.
+func (pf preflight) askAboutNetworks(ctx context.Context) error {
+	wanted, had := interfacesOf(pf.req.Config), interfacesOf(pf.req.Prior)
+	if !pf.req.Config.Known("network") || len(wanted) == 0 || slices.EqualFunc(wanted, had, networkBlock.repeats) {
 		return nil
 	}
-	wanted, had := networkBlocks(config), networkBlocks(review.Prior.GetAttr("network"))
-	if slices.EqualFunc(wanted, had, networkBlock.repeats) {
-		if slices.EqualFunc(wanted, had, func(a, b networkBlock) bool { return a.access == b.access }) {
-			review.Keep("network")
-		}
-		return nil
-	}
-	id := attr.ObjectOf(review.Prior).String("id")
-	found, _, err := ask(cloud, func(client *api.Client) ([]networkBlock, error) {
-		server, err := client.Server(cloud.ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		attached, err := discoverInterfaces(cloud.ctx, client, server)
-		if err != nil {
-			return nil, err
-		}
-		found := findInterfaces(wanted, had, attached)
-		if found == nil || !slices.ContainsFunc(had, func(n networkBlock) bool { return !hasMAC(found, n.MAC) }) {
-			return found, nil
-		}
-		// A block has gone. This provider attaches no port to a server that exists, so any such port is another tool's.
-		later, err := client.PortsAttachedLater(cloud.ctx, id)
-		if len(attached)-len(found) > later {
-			return nil, err
-		}
-		return found, err
+	found := ask(pf, func(client *api.Client) ([]networkBlock, error) {
+		return describedInterfaces(ctx, client, pf.req.Prior.String("id"), wanted, had)
 	})
-	if err != nil {
-		return fmt.Errorf("reading the server's interfaces: %w", err)
+	if found.err != nil {
+		return fmt.Errorf("reading the server's interfaces: %w", found.err)
 	}
-	if found == nil {
-		return nil
-	}
+	pf.interfaces = found.value
+	return nil
+}
 
+// describedInterfaces returns an attached interface for each wanted block, or nil if they need a new server.
+func describedInterfaces(
+	ctx context.Context, client *api.Client, serverID string, wanted, had []networkBlock,
+) ([]networkBlock, error) {
+	server, err := client.Server(ctx, serverID)
+	if err != nil {
+		return nil, err
+	}
+	attached, err := discoverInterfaces(ctx, client, server)
+	if err != nil {
+		return nil, err
+	}
+	found := findInterfaces(wanted, had, attached)
+	if found == nil || !slices.ContainsFunc(had, func(n networkBlock) bool { return !hasMAC(found, n.MAC) }) {
+		return found, nil
+	}
+	// A block has gone. This provider attaches no port to a server that exists, so any such port is another tool's.
+	later, err := client.PortsAttachedLater(ctx, serverID)
+	if len(attached)-len(found) > later {
+		return nil, err
+	}
+	return found, err
+}
+
+// keepNetworks spares a server whose network blocks describe interfaces that it has.
+func keepNetworks(p *lifecycle.Plan, found []networkBlock) {
+	wanted, had := interfacesOf(p.Config), interfacesOf(p.Prior)
+	if !p.Config.Known("network") || len(wanted) == 0 {
+		return
+	}
+	unchanged := func(now, before networkBlock) bool { return now.repeats(before) && now.access == before.access }
 	shown := func(now, before networkBlock) bool {
 		return now.MAC == before.MAC && now.Network == before.Network && now.access == before.access &&
 			now.IPv4 == before.IPv4 && now.IPv6 == before.IPv6
 	}
-	if len(found) <= len(had) && slices.EqualFunc(found, had[:len(found)], shown) {
-		review.Keep("network")
-		return nil
+	switch {
+	case slices.EqualFunc(wanted, had, unchanged):
+		p.Keep("network")
+	case found == nil:
+	case len(found) <= len(had) && slices.EqualFunc(found, had[:len(found)], shown):
+		p.Keep("network")
+	default:
+		p.Planned = p.Planned.WithElements("network", networkValues(found))
+		p.UpdateInPlace("network")
 	}
-	review.Record("network", networkValue(found))
-	review.Record("access_ip_v4", cty.UnknownVal(cty.String))
-	review.Record("access_ip_v6", cty.UnknownVal(cty.String))
-	return nil
 }
 
 func hasMAC(all []networkBlock, mac string) bool {
@@ -116,22 +125,7 @@ func findInterfaces(wanted, had, attached []networkBlock) []networkBlock {
 	return found
 }
 
-func networkBlocks(list cty.Value) (all []networkBlock) {
-	if list.IsNull() {
-		return nil
-	}
-	for _, value := range list.AsValueSlice() {
-		block := attr.ObjectOf(value)
-		nic := api.NIC{
-			Network: block.String("name"), MAC: block.String("mac"),
-			IPv4: block.String("fixed_ip_v4"), IPv6: block.String("fixed_ip_v6"),
-		}
-		all = append(all, networkBlock{nic, block.String("uuid"), block.String("port"), block.Bool("access_network")})
-	}
-	return all
-}
-
-func networkValue(all []networkBlock) cty.Value {
+func networkValues(all []networkBlock) []cty.Value {
 	var blocks []cty.Value
 	for _, n := range all {
 		blocks = append(blocks, cty.ObjectVal(map[string]cty.Value{
@@ -140,5 +134,5 @@ func networkValue(all []networkBlock) cty.Value {
 			"access_network": cty.BoolVal(n.access),
 		}))
 	}
-	return cty.ListVal(blocks)
+	return blocks
 }

@@ -1,0 +1,183 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// A server's local disks come from its image and its flavor. The functions here say what
+// an edit of those does to them, for diskdiff to judge.
+
+func (pf preflight) askAboutLocalDisks(ctx context.Context, p *lifecycle.Plan) {
+	if usesImage(p) && edited(p.Request, "image_name") && !p.Config.Given("image_id") {
+		pf.namedImage = ask(pf, func(c *api.Client) (string, error) {
+			return c.ImageNamed(ctx, p.Planned.String("image_name"))
+		})
+	}
+
+	argument := flavorArgument(p)
+	if resizes(p) && p.Config.Known(argument) {
+		pf.newFlavor = ask(pf, func(c *api.Client) (api.Flavor, error) {
+			if argument == "flavor_id" {
+				return c.Flavor(ctx, p.Planned.String(argument))
+			}
+			return c.FlavorNamed(ctx, p.Planned.String(argument))
+		})
+	}
+	if pf.newFlavor.known || shelves(p) {
+		pf.oldFlavor = ask(pf, func(c *api.Client) (api.Flavor, error) {
+			server, err := c.Server(ctx, p.Prior.String("id"))
+			if err != nil {
+				return api.Flavor{}, err
+			}
+			return c.FlavorOf(ctx, server)
+		})
+	}
+}
+
+// flavorArgument names the argument that chooses the flavor.
+func flavorArgument(p *lifecycle.Plan) string {
+	if p.Config.Given("flavor_id") {
+		return "flavor_id"
+	}
+	return "flavor_name"
+}
+
+// usesImage reports whether image_id and image_name have a say in the root disk.
+func usesImage(p *lifecycle.Plan) bool {
+	declared, _ := p.Blocks.Declared()
+	return p.Prior.String("image_id") != noImageID && !declaresRootVolume(declared)
+}
+
+// bootsLocally reports whether a server's root disk is its flavor's, unless it is known to be a volume.
+func bootsLocally(p *lifecycle.Plan) bool {
+	if p.Prior.String("image_id") == noImageID {
+		return false
+	}
+	disks := p.Blocks.Recorded()
+	return p.Creating() || len(disks) == 0 || hasLocalRoot(disks)
+}
+
+// planImage returns the argument that gives the local root another image, or "".
+func planImage(p *lifecycle.Plan, f *facts) string {
+	image := p.Prior.String("image_id")
+	if image == noImageID && p.Changed("image_name") {
+		p.Warn("image_name has no effect",
+			"The server boots from a volume, whose image is the uuid of its block_device.")
+	}
+	switch {
+	case !usesImage(p):
+		return ""
+	case !p.Config.Known("image_id"):
+		p.SetUnknown("image_id")
+		return "image_id"
+	case p.Changed("image_id"):
+		return "image_id"
+	case p.Config.Given("image_id"), !mayChange(p, "image_name"):
+		return ""
+	case !p.Config.Known("image_name"):
+		p.SetUnknown("image_name")
+		return "image_name"
+	case f.namedImage.value == image:
+		return "" // the image was renamed
+	case !f.namedImage.known && p.Prior.String("image_name") == noImageName:
+		p.Keep("image_name") // the image was deleted, and the configuration still has its name
+		return ""
+	}
+	return "image_name"
+}
+
+// localDiskEffects takes the result of [planImage] as newImage.
+func localDiskEffects(p *lifecycle.Plan, f *facts, newImage string) []diskdiff.SideEffect {
+	if newImage != "" {
+		// Nova could rebuild the server, but that wipes the disk under the name of an update.
+		return []diskdiff.SideEffect{{
+			Kind:    diskdiff.NewSource,
+			Disk:    localRoot,
+			Setting: newImage,
+			Why:     newImage + " changes",
+		}}
+	}
+	effects := flavorEffects(p, f)
+	// Nova saves the root disk and no other local one.
+	if ephemeral := f.oldFlavor.value.EphemeralGiB; shelves(p) && ephemeral > 0 {
+		effects = append(effects, diskdiff.SideEffect{
+			Kind:    diskdiff.Erased,
+			Disk:    localEphemeral,
+			Setting: "power_state",
+			From:    gibibytes(ephemeral),
+			Why:     "shelving destroys the data on the ephemeral disk",
+			WayOut:  `With power_state = "shutoff" the disk is kept.`,
+		})
+	}
+	return effects
+}
+
+// flavorEffects includes a smaller disk, which Nova would accept and then silently not make.
+func flavorEffects(p *lifecycle.Plan, f *facts) []diskdiff.SideEffect {
+	if !f.oldFlavor.known || !f.newFlavor.known {
+		return nil
+	}
+	from, to := f.oldFlavor.value, f.newFlavor.value
+	resized := func(disk string, fromGiB, toGiB int) diskdiff.SideEffect {
+		return diskdiff.SideEffect{
+			Kind:    diskdiff.Resized,
+			Disk:    disk,
+			Setting: flavorArgument(p),
+			From:    gibibytes(fromGiB),
+			To:      gibibytes(toGiB),
+			Why:     "with the flavor",
+			WayOut:  "Choose a flavor with a disk as large, or taint the server, which loses that disk's data.",
+		}
+	}
+	var effects []diskdiff.SideEffect
+	if bootsLocally(p) {
+		effects = append(effects, resized(localRoot, from.RootGiB, to.RootGiB))
+	}
+	// Whether an ephemeral disk grows is up to the hypervisor, so no growth is promised.
+	if to.EphemeralGiB < from.EphemeralGiB {
+		effects = append(effects, resized(localEphemeral, from.EphemeralGiB, to.EphemeralGiB))
+	}
+	return effects
+}
+
+// checkFlavor refuses a new flavor that cannot be judged or that Nova would not take.
+func checkFlavor(p *lifecycle.Plan, f *facts) error {
+	if !f.newFlavor.known {
+		return f.newFlavor.err
+	}
+	argument, to := flavorArgument(p), f.newFlavor.value
+	name := p.Config.String("flavor_name")
+	server, err := f.server(p.Prior.String("id"))
+	switch {
+	case err != nil:
+		return invalid(argument, err)
+	case f.oldFlavor.err != nil:
+		return invalid(argument, f.oldFlavor.err)
+	case server.State == api.Resized && to.ID != server.Flavor.ID:
+		return invalid(argument, fmt.Errorf("it cannot change while the server is %s", describeState(server.State)))
+	case name != "" && name != to.Name:
+		return invalid(argument, fmt.Errorf(
+			"flavor %s is named %q and not %q; set only one of flavor_id and flavor_name", to.ID, to.Name, name))
+	}
+	return nil
+}
+
+// warnOfUnlistedRoot guards the way back. Upstream takes a server whose blocks
+// have no local root for one without an image, and rebuilds it to give it image_id.
+func warnOfUnlistedRoot(p *lifecycle.Plan, disks diskdiff.Plan) {
+	declared, _ := p.Blocks.Declared()
+	adds := slices.ContainsFunc(disks.Steps, func(step diskdiff.Step) bool { return step.Action == diskdiff.Add })
+	if !adds || slices.ContainsFunc(declared, isBootBlock) || !p.Config.Given("image_id") || !bootsLocally(p) {
+		return
+	}
+	p.Warn("The root disk has no block_device",
+		"The upstream provider would rebuild this server, which wipes that disk, if it ever took the server over. "+
+			`To prevent that, add a block with source_type = "image", uuid set to the image's id, `+
+			`destination_type = "local" and delete_on_termination = true. Adding it changes nothing in the cloud.`)
+}
