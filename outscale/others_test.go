@@ -130,7 +130,7 @@ func TestTagsThatComeWithAStateOrAnImportStay(t *testing.T) {
 	}
 }
 
-func TestAStateWithoutNotesDropsItsTagAndKeepsItsVM(t *testing.T) {
+func TestAStateWithoutOwnershipDropsItsTagAndKeepsItsVM(t *testing.T) {
 	e := start(t, oscsim.Options{})
 	e.Apply(vm(nic("nics", 0), tag("a", "1"), tag("b", "2")))
 	id := e.id(vmAddress)
@@ -139,7 +139,7 @@ func TestAStateWithoutNotesDropsItsTagAndKeepsItsVM(t *testing.T) {
 	e.editState(func(instance, _ map[string]any) {
 		private, err := base64.StdEncoding.DecodeString(instance["private"].(string))
 		e.Must(err)
-		instance["private"] = bytes.Replace(private, []byte(`"outscale"`), []byte(`"unread"`), 1)
+		instance["private"] = bytes.Replace(private, []byte(`_outscale_ownership"`), []byte(`_unread"`), 1)
 	})
 	e.call("CreateTags", tagRequest(id, "backup", "daily"))
 	result := e.Converge(vm(nic("nics", 0), tag("a", "1")))
