@@ -47,10 +47,15 @@ func origin(ctx context.Context, _ *lifecycle.Operation, client *api.Client) (li
 // gone is for the error of reading a resource's own object, and no other:
 // a snapshot that has vanished says nothing of its volume.
 func gone(err error) error {
-	if errors.Is(err, api.ErrNotFound) {
+	switch {
+	case errors.Is(err, api.ErrNotFound):
 		return fmt.Errorf("%w: %w", lifecycle.ErrGone, err)
+	case errors.Is(err, api.ErrUnlisted):
+		return fmt.Errorf("%w\n\nThe resource stays in state. If that object really is gone, remove the resource "+
+			"with `terraform state rm`. A VM that has only lost a volume can then be imported again", err)
+	default:
+		return err
 	}
-	return err
 }
 
 func importer(kind api.Kind) lifecycle.Func[*api.Client] {

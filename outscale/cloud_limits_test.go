@@ -66,8 +66,21 @@ func TestListsThatTheCloudCutsAreReadWhole(t *testing.T) {
 	})
 }
 
-func TestWhatIsGoneIsKnownHoweverTheTagCallsAnswer(t *testing.T) {
-	for name, answer := range map[string]oscsim.TagAnswer{"vague": oscsim.TagsRefuseVaguely, "success": oscsim.TagsSucceed} {
+// unclearTagAnswers holds the answers of DeleteTags that do not prove an object gone.
+var unclearTagAnswers = map[string]oscsim.TagAnswer{"vague": oscsim.TagsRefuseVaguely, "success": oscsim.TagsSucceed}
+
+// expectOnlyHarmlessCalls checks the requests from that position in the log on.
+func (w *world) expectOnlyHarmlessCalls(from int) {
+	w.Helper()
+	for _, request := range w.cloud.Core().Requests()[from:] {
+		if !strings.HasPrefix(request.Call, "Read") && request.Call != "DeleteTags" {
+			w.Errorf("a plan sent %s", request.Call)
+		}
+	}
+}
+
+func TestWhatIsNotProvedGoneStaysInState(t *testing.T) {
+	for name, answer := range unclearTagAnswers {
 		t.Run(name, func(t *testing.T) {
 			inProcessWith(t, oscsim.Options{MissingTagTarget: answer}, func(w *world) {
 				config := volume("size = 1") + resource(snapshotAddress, copyOfData)
@@ -75,12 +88,49 @@ func TestWhatIsGoneIsKnownHoweverTheTagCallsAnswer(t *testing.T) {
 				before := w.State
 				w.Converge("")
 				w.State = before
-				if actions := w.Plan(config).Actions; actions[volumeAddress] != "create" || actions[snapshotAddress] != "create" {
-					w.Errorf("the plan is %v, want both made again", actions)
+				sent := len(w.cloud.Core().Requests())
+
+				result := w.Apply(config)
+				w.expectOnlyHarmlessCalls(sent)
+				w.Fails(result, w.Get(volumeAddress, "id")+" is not listed")
+				w.Fails(result, w.Get(snapshotAddress, "id")+" is not listed")
+				w.Fails(result, "`terraform state rm`")
+				if len(w.State) != 2 {
+					w.Errorf("%d resources are in state, want both", len(w.State))
 				}
 			})
 		})
 	}
+}
+
+func TestDeleteRestsOnItsOwnNotFound(t *testing.T) {
+	e := start(t, oscsim.Options{MissingTagTarget: oscsim.TagsSucceed})
+	e.Apply(volume("size = 1") + resource(snapshotAddress, copyOfData))
+	e.call("DeleteVolume", osc.DeleteVolumeRequest{VolumeId: e.id(volumeAddress)})
+	e.call("DeleteSnapshot", osc.DeleteSnapshotRequest{SnapshotId: e.id(snapshotAddress)})
+	e.cloud.Core().Settle()
+	e.Succeed("destroy", "-refresh=false")
+}
+
+func TestUnlistedVolumeIsNotDeletedWithoutItsLastSnapshot(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.Converge(volume(`size = 1; termination_snapshot_name = "last"`))
+		refreshed := false
+		w.Intercept = func(call, _ string, reply http.ResponseWriter, _ *http.Request) bool {
+			hidden := call == "ReadVolumes" && refreshed
+			refreshed = refreshed || call == "ReadVolumes"
+			if hidden {
+				reply.Header().Set("Content-Type", "application/json")
+				w.Must(json.NewEncoder(reply).Encode(struct{}{}))
+			}
+			return hidden
+		}
+		w.Fails(w.Apply(""), "Cannot delete")
+		w.cloud.Core().Settle()
+		if len(w.cloud.Disks()) != 1 || len(w.State) != 1 {
+			w.Errorf("the disks are %+v and %d resources are in state, want the one", w.cloud.Disks(), len(w.State))
+		}
+	})
 }
 
 func TestDeleteNeedsNoRightToDeleteTags(t *testing.T) {
@@ -106,9 +156,11 @@ func TestAskingForAnUnlistedObjectChangesNothing(t *testing.T) {
 			}
 			return hidden
 		}
+		sent := len(w.cloud.Core().Requests())
 		result := w.Plan(config)
-		w.Fails(result, w.Get(volumeAddress, "id")+" exists, but")
-		w.Fails(result, w.Get(snapshotAddress, "id")+" exists, but")
+		w.expectOnlyHarmlessCalls(sent)
+		w.Fails(result, w.Get(volumeAddress, "id")+" is not listed")
+		w.Fails(result, w.Get(snapshotAddress, "id")+" is not listed")
 		w.cloud.Core().Settle()
 		if disks := w.cloud.Disks(); len(disks) != 1 || disks[0].MiB != 1<<10 {
 			w.Errorf("the disks are %+v, want the one of 1 GiB", disks)

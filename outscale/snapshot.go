@@ -2,6 +2,7 @@ package outscale
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -124,7 +125,11 @@ func updateSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 }
 
 func deleteSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	if _, err := client.Snapshot(ctx, op.ID()); err != nil {
+	_, err := client.Snapshot(ctx, op.ID())
+	if errors.Is(err, api.ErrUnlisted) {
+		return gone(client.DeleteUnlistedSnapshot(ctx, op.ID()))
+	}
+	if err != nil {
 		return gone(err)
 	}
 	return client.DeleteSnapshot(ctx, op.ID())

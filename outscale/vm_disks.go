@@ -218,6 +218,9 @@ func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 	if errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
 		return "", nil // an earlier apply's deletion has finished
 	}
+	if errors.Is(err, api.ErrUnlisted) && step.Action == diskdiff.Delete {
+		return "", m.client.DeleteVolume(ctx, disk.ID) // the cloud refuses that for a linked volume
+	}
 	if err != nil {
 		return "", err
 	}

@@ -189,6 +189,13 @@ func updateVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 
 func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	volume, err := client.IdleVolume(ctx, op.ID())
+	// An unlisted volume may still hold data, so it is not deleted without its last snapshot.
+	if errors.Is(err, api.ErrUnlisted) && op.State.String(lastSnapshotArgument) == "" {
+		if err := op.Volume.AllowDestroy(); err != nil {
+			return err
+		}
+		return gone(client.DeleteUnlistedVolume(ctx, op.ID()))
+	}
 	if err != nil {
 		return gone(err)
 	}

@@ -16,6 +16,9 @@ import (
 // empty list alone never gives it.
 var ErrNotFound = errors.New("does not exist")
 
+// ErrUnlisted says that no list shows an object, and that no harmless call has proved it gone.
+var ErrUnlisted = errors.New("is not listed, and it could not be confirmed that it is gone")
+
 const (
 	codePlatformBusy = "6"
 	codeNoSnapshot   = "5054"

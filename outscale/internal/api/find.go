@@ -62,35 +62,11 @@ type lookup[T object] struct {
 	all, one pager[T]
 	probe    func(context.Context) error
 	absent   string
-	// confirm, if set, is a call that is known to answer a missing object with
-	// absent. It has the last word where the probe is not known to.
-	confirm func(context.Context) error
-	// probeOptional lets confirm follow a probe that failed for any reason.
-	probeOptional bool
-}
-
-// deleting returns the lookup for an object whose deletion has been asked for,
-// so that asking again does no harm.
-func (l lookup[T]) deleting(send func(context.Context) error) lookup[T] {
-	l.confirm, l.probeOptional = send, true
-	return l
-}
-
-// ask returns nil if the cloud does not deny that the object exists.
-func (l lookup[T]) ask(ctx context.Context, last bool) error {
-	err := l.probe(ctx)
-	inconclusive := err == nil || isInvalid(err) || l.probeOptional
-	if l.confirm == nil || hasCode(err, l.absent) || !inconclusive {
-		return err
-	}
-	if !last {
-		return nil
-	}
-	err = l.confirm(ctx)
-	if isInvalid(err) && !hasCode(err, l.absent) {
-		return nil
-	}
-	return err
+	// probeIsUnclear says that the probe's success, or any other refusal, proves nothing.
+	probeIsUnclear bool
+	// deleteAgain is set only for an object whose deletion has been asked for, so
+	// that asking again does no harm. It has the last word where the probe has none.
+	deleteAgain func(context.Context) error
 }
 
 func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err error) {
@@ -116,20 +92,37 @@ func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err
 		if c.young(id) {
 			return false, "not listed yet", nil
 		}
-		if misses++; misses == 1 {
+		misses++
+		if misses == 1 {
 			return false, "not listed", nil
 		}
-		switch err := l.ask(ctx, misses >= maxMisses); {
-		case hasCode(err, l.absent):
-			return false, "", fmt.Errorf("%s %w", id, ErrNotFound)
-		case err != nil:
-			return false, "", fmt.Errorf("%s is not listed, and it could not be confirmed that it is gone: %w", id, err)
-		case misses >= maxMisses:
-			return false, "", fmt.Errorf("%s exists, but the cloud does not list it", id)
-		}
-		return false, "not listed", nil
+		return false, "not listed", l.explainMiss(ctx, id, misses >= maxMisses)
 	})
 	return found, err
+}
+
+// explainMiss says why a list lacks the object, or returns nil to have it listed again.
+func (l lookup[T]) explainMiss(ctx context.Context, id string, last bool) error {
+	err := l.probe(ctx)
+	if l.deleteAgain != nil && !hasCode(err, l.absent) {
+		if !last {
+			return nil
+		}
+		err = l.deleteAgain(ctx)
+	}
+	unclear := l.probeIsUnclear && (err == nil || isInvalid(err))
+	switch {
+	case hasCode(err, l.absent):
+		return fmt.Errorf("%s %w", id, ErrNotFound)
+	case err != nil && !unclear:
+		return fmt.Errorf("%s %w: %w", id, ErrUnlisted, err)
+	case !last:
+		return nil
+	case unclear:
+		return fmt.Errorf("%s %w", id, ErrUnlisted)
+	default:
+		return fmt.Errorf("%s exists, but the cloud does not list it", id)
+	}
 }
 
 // young reports whether an object is so new that reads may not show it yet.

@@ -40,22 +40,13 @@ func (c *Client) Snapshot(ctx context.Context, id string) (Snapshot, error) {
 }
 
 func (c *Client) snapshotLookup(id string) lookup[Snapshot] {
-	// The cloud refuses a volume that is smaller than its snapshot. Only a snapshot
-	// of 1 GiB gives one, which is deleted at once.
-	confirm := func(ctx context.Context) error {
-		smallest := NewVolume{Shape: Shape{GiB: 1}, Subregion: c.region + "a", SnapshotID: id}
-		volume, err := c.CreateVolume(ctx, smallest, NewToken())
-		if err != nil {
-			return err
-		}
-		if _, err := c.IdleVolume(ctx, volume.id()); err != nil {
-			return fmt.Errorf("the volume %s was made to ask that, and can be deleted: %w", volume.id(), err)
-		}
-		return c.DeleteVolume(ctx, volume.id())
-	}
 	return lookup[Snapshot]{
-		kind: SnapshotKind, probe: c.probeByTag(id), confirm: confirm, absent: codeNoSnapshot,
-		all: c.snapshots(osc.FiltersSnapshot{}), one: c.snapshots(osc.FiltersSnapshot{SnapshotIds: &[]string{id}}),
+		kind:           SnapshotKind,
+		all:            c.snapshots(osc.FiltersSnapshot{}),
+		one:            c.snapshots(osc.FiltersSnapshot{SnapshotIds: &[]string{id}}),
+		probe:          c.probeByTag(id),
+		probeIsUnclear: true,
+		absent:         codeNoSnapshot,
 	}
 }
 
@@ -95,13 +86,27 @@ func (c *Client) AwaitSnapshot(ctx context.Context, id string) error {
 
 // DeleteSnapshot deletes a snapshot.
 func (c *Client) DeleteSnapshot(ctx context.Context, id string) error {
-	send := func(ctx context.Context) error {
-		request := osc.DeleteSnapshotRequest{SnapshotId: id}
-		_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(request).Execute)
-		return err
-	}
+	send := func(ctx context.Context) error { return c.sendDeleteSnapshot(ctx, id) }
+	lookup := c.snapshotLookup(id)
+	lookup.deleteAgain = send
 	return remove(ctx, id, send, func(ctx context.Context) (string, error) {
-		snapshot, err := c.snapshotLookup(id).deleting(send).find(ctx, c, id)
+		snapshot, err := lookup.find(ctx, c, id)
 		return snapshot.GetState(), err
 	})
+}
+
+// DeleteUnlistedSnapshot deletes a snapshot that has given [ErrUnlisted]. It gives
+// [ErrNotFound] if the cloud answers that there is none.
+func (c *Client) DeleteUnlistedSnapshot(ctx context.Context, id string) error {
+	if err := c.sendDeleteSnapshot(ctx, id); hasCode(err, codeNoSnapshot) {
+		return fmt.Errorf("%s %w", id, ErrNotFound)
+	}
+	// Any other answer is left to the full deletion, which knows how to retry and to wait.
+	return c.DeleteSnapshot(ctx, id)
+}
+
+func (c *Client) sendDeleteSnapshot(ctx context.Context, id string) error {
+	request := osc.DeleteSnapshotRequest{SnapshotId: id}
+	_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(request).Execute)
+	return err
 }

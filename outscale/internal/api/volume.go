@@ -8,7 +8,6 @@ import (
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
@@ -97,16 +96,13 @@ func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
 }
 
 func (c *Client) volumeLookup(id string) lookup[Volume] {
-	// No volume shrinks, so the smallest size is either refused or the one that it has.
-	confirm := func(ctx context.Context) error {
-		ctx = httpclient.Repeatable(ctx)
-		request := c.sdk.VolumeApi.UpdateVolume(ctx).UpdateVolumeRequest(osc.UpdateVolumeRequest{VolumeId: id, Size: new(int32(1))})
-		_, err := call(ctx, c, "UpdateVolume", request.Execute)
-		return err
-	}
 	return lookup[Volume]{
-		kind: VolumeKind, probe: c.probeByTag(id), confirm: confirm, absent: codeNoVolume,
-		all: c.volumes(osc.FiltersVolume{}), one: c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}),
+		kind:           VolumeKind,
+		all:            c.volumes(osc.FiltersVolume{}),
+		one:            c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}),
+		probe:          c.probeByTag(id),
+		probeIsUnclear: true,
+		absent:         codeNoVolume,
 	}
 }
 
@@ -210,13 +206,27 @@ func (c *Client) finishVolume(ctx context.Context, id string) (Volume, error) {
 
 // DeleteVolume deletes a volume that no VM holds.
 func (c *Client) DeleteVolume(ctx context.Context, id string) error {
-	send := func(ctx context.Context) error {
-		request := osc.DeleteVolumeRequest{VolumeId: id}
-		_, err := call(ctx, c, "DeleteVolume", c.sdk.VolumeApi.DeleteVolume(ctx).DeleteVolumeRequest(request).Execute)
-		return err
-	}
+	send := func(ctx context.Context) error { return c.sendDeleteVolume(ctx, id) }
+	lookup := c.volumeLookup(id)
+	lookup.deleteAgain = send
 	return remove(ctx, id, send, func(ctx context.Context) (string, error) {
-		volume, err := c.volumeLookup(id).deleting(send).find(ctx, c, id)
+		volume, err := lookup.find(ctx, c, id)
 		return volume.GetState(), err
 	})
+}
+
+// DeleteUnlistedVolume deletes a volume that has given [ErrUnlisted]. It gives
+// [ErrNotFound] if the cloud answers that there is none.
+func (c *Client) DeleteUnlistedVolume(ctx context.Context, id string) error {
+	if err := c.sendDeleteVolume(ctx, id); hasCode(err, codeNoVolume) {
+		return fmt.Errorf("%s %w", id, ErrNotFound)
+	}
+	// Any other answer is left to the full deletion, which knows how to retry and to wait.
+	return c.DeleteVolume(ctx, id)
+}
+
+func (c *Client) sendDeleteVolume(ctx context.Context, id string) error {
+	request := osc.DeleteVolumeRequest{VolumeId: id}
+	_, err := call(ctx, c, "DeleteVolume", c.sdk.VolumeApi.DeleteVolume(ctx).DeleteVolumeRequest(request).Execute)
+	return err
 }
