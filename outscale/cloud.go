@@ -68,5 +68,10 @@ func importer(kind api.Kind) lifecycle.Func[*api.Client] {
 }
 
 func timeouts(create, remove time.Duration) *schema.ResourceTimeout {
-	return &schema.ResourceTimeout{Create: &create, Read: new(5 * time.Minute), Update: new(10 * time.Minute), Delete: &remove}
+	return &schema.ResourceTimeout{
+		Create: &create,
+		Read:   new(5 * time.Minute),
+		Update: new(10 * time.Minute),
+		Delete: &remove,
+	}
 }

@@ -19,7 +19,8 @@ const standardIOPS = 150
 
 func filterSchema(example string) *schema.Schema {
 	return attr.Blocks(schema.TypeSet, "A condition that the result must meet.", attributes{
-		"name":   attr.String("The API's name for the filter, in snake case, such as `"+example+"` or `tags`.", attr.Required),
+		"name": attr.String("The API's name for the filter, in snake case, such as `"+example+"` or `tags`.",
+			attr.Required),
 		"values": attr.Strings(schema.TypeList, "The values, of which one must match.", attr.Required),
 	}, attr.Optional)
 }
@@ -48,8 +49,9 @@ func volumeDataSource() dataSource {
 	return dataSource{
 		Description: "The one Outscale volume that has an id or passes some filters.",
 		Schema: attributes{
-			"filter":    filterSchema("volume_types"),
-			"volume_id": attr.String("The volume's id; any `filter` takes its place.", attr.OptionalComputed, checked(api.VolumeKind.Check)),
+			"filter": filterSchema("volume_types"),
+			"volume_id": attr.String("The volume's id; any `filter` takes its place.",
+				attr.OptionalComputed, checked(api.VolumeKind.Check)),
 
 			"creation_date":  attr.String("When the volume was created.", attr.Computed),
 			"iops":           attr.Int("The IOPS; 150 for a `standard` volume.", attr.Computed),
@@ -100,10 +102,11 @@ func snapshotDataSource() dataSource {
 			"filter":      filterSchema("volume_ids"),
 			"snapshot_id": attr.String("The snapshot's id.", attr.OptionalComputed, checked(api.SnapshotKind.Check)),
 			"account_id":  attr.String("The account that owns the snapshot.", attr.OptionalComputed),
-			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "Who else may make volumes from the snapshot.", attributes{
-				"account_ids":       attr.Strings(schema.TypeList, "The accounts.", attr.Computed),
-				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
-			}, attr.Computed),
+			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "Who else may make volumes from the snapshot.",
+				attributes{
+					"account_ids":       attr.Strings(schema.TypeList, "The accounts.", attr.Computed),
+					"global_permission": attr.Bool("Whether every account may.", attr.Computed),
+				}, attr.Computed),
 		}),
 		Read: findSnapshot,
 	}
@@ -134,6 +137,7 @@ func findSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	op.SetID(snapshot.GetSnapshotId())
 	granted := snapshot.PermissionsToCreateVolume
 	return op.Set(flattenSnapshot(op, snapshot, []any{values{
-		"account_ids": slices.Sorted(slices.Values(granted.GetAccountIds())), "global_permission": granted.GetGlobalPermission(),
+		"account_ids":       slices.Sorted(slices.Values(granted.GetAccountIds())),
+		"global_permission": granted.GetGlobalPermission(),
 	}}))
 }

@@ -14,15 +14,21 @@ import (
 
 func linkResource() resource {
 	bySlot := func(s *schema.Schema) {
-		s.DiffSuppressFunc = func(_, before, after string, _ *schema.ResourceData) bool { return api.Slot(before) == api.Slot(after) }
+		s.DiffSuppressFunc = func(_, before, after string, _ *schema.ResourceData) bool {
+			return api.Slot(before) == api.Slot(after)
+		}
 	}
 	return resource{
 		Description: "The link of a volume to a VM, which the VM's mappings leave alone; its id is the volume's.",
 		Schema: attributes{
-			"vm_id":        attr.String("The VM.", attr.Required, attr.ForceNew, checked(api.VMKind.Check)),
-			"volume_id":    attr.String("The volume, in the VM's subregion.", attr.Required, attr.ForceNew, checked(api.VolumeKind.Check)),
-			"device_name":  attr.String("The device: `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Required, attr.ForceNew, checked(api.CheckDevice), bySlot),
-			"force_unlink": attr.Bool("Whether to unlink the volume even if the guest holds on to it, which can damage its data.", attr.Default(false)),
+			"vm_id": attr.String("The VM.", attr.Required, attr.ForceNew, checked(api.VMKind.Check)),
+			"volume_id": attr.String("The volume, in the VM's subregion.",
+				attr.Required, attr.ForceNew, checked(api.VolumeKind.Check)),
+			"device_name": attr.String("The device: `/dev/sdX` or `/dev/xvdX`, which are one device.",
+				attr.Required, attr.ForceNew, checked(api.CheckDevice), bySlot),
+			"force_unlink": attr.Bool(
+				"Whether to unlink the volume even if the guest holds on to it, which can damage its data.",
+				attr.Default(false)),
 
 			deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
 			"request_id":         requestIDSchema(),
@@ -99,8 +105,13 @@ func readLink(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 		return fmt.Errorf("%w: %s has no such link", lifecycle.ErrGone, op.ID())
 	}
 	return op.Set(values{
-		deleteWithVMArgument: link.GetDeleteOnVmDeletion(), "device_name": link.GetDeviceName(), "force_unlink": op.State.Bool("force_unlink"),
-		"request_id": requestID(op.State, volume.RequestID), "state": link.GetState(), "vm_id": link.GetVmId(), "volume_id": op.ID(),
+		deleteWithVMArgument: link.GetDeleteOnVmDeletion(),
+		"device_name":        link.GetDeviceName(),
+		"force_unlink":       op.State.Bool("force_unlink"),
+		"request_id":         requestID(op.State, volume.RequestID),
+		"state":              link.GetState(),
+		"vm_id":              link.GetVmId(),
+		"volume_id":          op.ID(),
 	})
 }
 

@@ -26,41 +26,61 @@ const (
 )
 
 func mappingsSchema() *schema.Schema {
-	return attr.Blocks(schema.TypeList, "A device of the VM, whose volume is grown, changed, added and removed in place.", attributes{
-		"device_name":         attr.String("The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device.", attr.Optional),
-		"no_device":           attr.String("Any text leaves out the volume that the image has at this device; a change replaces the VM.", attr.Optional),
-		"virtual_device_name": attr.String("The ephemeral disk to put at this device, such as `ephemeral0`; a stop erases it, and a change replaces the VM.", attr.Optional),
-		"bsu": attr.Blocks(schema.TypeList, "The volume.", attributes{
-			"volume_size":        attr.Int("The size in GiB, by default that of the snapshot or the image.", attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
-			"volume_type":        attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
-			"iops":               attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.", attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
-			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.Optional, checked(api.SnapshotKind.Check)),
-			deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM; left out, it is false for a new volume and unchanged for an existing one.", attr.OptionalComputed),
-			"tags":               tagsSchema("A tag of the volume; tags with other keys are left alone."),
+	return attr.Blocks(schema.TypeList,
+		"A device of the VM, whose volume is grown, changed, added and removed in place.", attributes{
+			"device_name": attr.String(
+				"The device: `/dev/sda1` for the root, else `/dev/sdX` or `/dev/xvdX`, which are one device.",
+				attr.Optional),
+			"no_device": attr.String(
+				"Any text leaves out the volume that the image has at this device; a change replaces the VM.",
+				attr.Optional),
+			"virtual_device_name": attr.String(
+				"The ephemeral disk to put at this device, such as `ephemeral0`; a stop erases it, "+
+					"and a change replaces the VM.", attr.Optional),
+			"bsu": attr.Blocks(schema.TypeList, "The volume.", attributes{
+				"volume_size": attr.Int("The size in GiB, by default that of the snapshot or the image.",
+					attr.Optional, attr.Between(1, api.MaxVolumeGiB)),
+				"volume_type": attr.String("`standard`, `gp2` or `io1`.", attr.Optional, checked(checkVolumeType)),
+				"iops": attr.Int("The IOPS, which `io1` needs and no other type takes. 0 means none.",
+					attr.Optional, attr.Between(api.MinIOPS, api.MaxIOPS), orZero),
+				"snapshot_id": attr.String("The snapshot to make the volume from.",
+					attr.Optional, checked(api.SnapshotKind.Check)),
+				deleteWithVMArgument: attr.Bool(
+					"Whether the volume dies with the VM; left out, "+
+						"it is false for a new volume and unchanged for an existing one.", attr.OptionalComputed),
+				"tags": tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
-			"volume_id":            attr.String("The volume's id.", attr.Computed),
-			"computed_volume_type": attr.String("The type that the volume really has.", attr.Computed),
-			"computed_iops":        attr.Int("The IOPS that the volume really has, which `gp2` derives from its size; 0 for `standard`.", attr.Computed),
-		}, attr.Optional, attr.Single),
-	}, attr.Optional)
+				"volume_id":            attr.String("The volume's id.", attr.Computed),
+				"computed_volume_type": attr.String("The type that the volume really has.", attr.Computed),
+				"computed_iops": attr.Int(
+					"The IOPS that the volume really has, which `gp2` derives from its size; 0 for `standard`.",
+					attr.Computed),
+			}, attr.Optional, attr.Single),
+		}, attr.Optional)
 }
 
 func newMappings() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
-		Attribute: mappingsAttribute, Inner: "bsu", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, Device: "device_name", DeleteWithVM: deleteWithVMArgument,
+		Attribute:       mappingsAttribute,
+		Inner:           "bsu",
+		ID:              "volume_id",
+		Size:            "volume_size",
+		Unit:            diskdiff.GiB,
+		Device:          "device_name",
+		DeleteWithVM:    deleteWithVMArgument,
 		MayDrift:        []string{"device_name", "volume_type", "iops", "tags"},
 		SourceArguments: []string{"snapshot_id"},
 		Computed:        map[string]string{"computed_volume_type": "volume_type", "computed_iops": "iops"},
-		DerivedFrom:     iopsFollow,
+		DerivedFrom:     iopsDerivedFrom,
 		Describe:        describeMapping,
 		Validate:        validateMapping,
 		Adopt:           adoptMappings,
 		Import:          importMapping,
-		AlreadyTrue:     restatesMapping,
+		AlreadyTrue:     mappingAlreadyTrue,
 	}
 }
 
-func iopsFollow(setting string, disk tfdisk.Disk) []string {
+func iopsDerivedFrom(setting string, disk tfdisk.Disk) []string {
 	switch {
 	case setting != "iops":
 		return nil
@@ -91,8 +111,8 @@ func hasVolume(a tfdisk.Arguments) bool {
 	return has
 }
 
-func shapeOf(a tfdisk.Arguments) api.Shape {
-	return api.Shape{GiB: int32(a.Int("volume_size")), Type: a["volume_type"], IOPS: int32(a.Int("iops"))}
+func mappingSpecOf(a tfdisk.Arguments) api.VolumeSpec {
+	return api.VolumeSpec{GiB: int32(a.Int("volume_size")), Type: a["volume_type"], IOPS: int32(a.Int("iops"))}
 }
 
 func validateMapping(a tfdisk.Arguments) (argument string, err error) {
@@ -109,7 +129,7 @@ func validateMapping(a tfdisk.Arguments) (argument string, err error) {
 	case a.Known("device_name", "volume_size") && !isRoot && !hasSize:
 		return "volume_size", errors.New("a volume needs a size, unless it is the root or has a snapshot_id")
 	case a.Known("volume_type", "iops"):
-		return "iops", shapeOf(a).CheckIOPS()
+		return "iops", mappingSpecOf(a).CheckIOPS()
 	}
 	return "", nil
 }
@@ -140,9 +160,9 @@ func importMapping(disk tfdisk.Disk) tfdisk.Arguments {
 	return a
 }
 
-// restatesMapping takes a mapping without a volume at its word where its device is
+// mappingAlreadyTrue takes a mapping without a volume at its word where its device is
 // free. No read shows an ephemeral disk, so only an import can have missed one.
-func restatesMapping(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) bool {
+func mappingAlreadyTrue(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) bool {
 	taken := slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool {
 		return api.Slot(disk.Device) == api.Slot(a["device_name"])
 	})
@@ -164,11 +184,15 @@ func ephemeralDevices(p *lifecycle.Plan) (devices []string) {
 
 func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
 	mapping := osc.BlockDeviceMappingVmCreation{
-		DeviceName: new(a["device_name"]), NoDevice: api.Optional(a["no_device"]), VirtualDeviceName: api.Optional(a["virtual_device_name"]),
+		DeviceName:        new(a["device_name"]),
+		NoDevice:          api.Optional(a["no_device"]),
+		VirtualDeviceName: api.Optional(a["virtual_device_name"]),
 	}
-	if shape := shapeOf(a); hasVolume(a) {
+	if spec := mappingSpecOf(a); hasVolume(a) {
 		mapping.Bsu = &osc.BsuToCreate{
-			VolumeSize: api.Optional(shape.GiB), VolumeType: api.Optional(shape.Type), Iops: api.Optional(shape.IOPS),
+			VolumeSize: api.Optional(spec.GiB),
+			VolumeType: api.Optional(spec.Type),
+			Iops:       api.Optional(spec.IOPS),
 			SnapshotId: api.Optional(a["snapshot_id"]),
 			// Always sent: the API's default is true, and would destroy volumes that survive under upstream.
 			DeleteOnVmDeletion: new(a.Bool(deleteWithVMArgument)),
@@ -187,14 +211,25 @@ func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
 	case edit.Action == diskdiff.Detach && edit.Disk.Boot:
 		return diskdiff.Cost{Method: diskdiff.Moot}
 	case edit.Action == diskdiff.Add && edit.Block.Boot:
-		return diskdiff.Cost{Method: diskdiff.Impossible, Why: "the VM has no root volume, and a mapping makes one only with a new VM; link a bootable volume at " + api.RootDevice}
+		return diskdiff.Cost{
+			Method: diskdiff.Impossible,
+			Why: "the VM has no root volume, and a mapping makes one only with a new VM; " +
+				"link a bootable volume at " + api.RootDevice,
+		}
 	case change.Setting == diskdiff.DeviceSetting:
 		return diskdiff.Cost{Method: diskdiff.Offline, Why: "the volume is unlinked and linked again"}
 	case change.Setting == "iops" && change.To != diskdiff.Unknown && edit.Block.Size == 0:
 		// A mapping without a size could not be checked against one.
-		shape := api.Shape{GiB: int32(edit.Disk.Size / diskdiff.GiB), Type: api.IO1, IOPS: int32(tfdisk.Arguments(edit.Block.Settings).Int("iops"))}
-		if err := shape.CheckIOPS(); err != nil && shape.IOPS != 0 {
-			return diskdiff.Cost{Method: diskdiff.Impossible, Why: err.Error() + "; lower iops, or set a larger volume_size"}
+		spec := api.VolumeSpec{
+			GiB:  int32(edit.Disk.Size / diskdiff.GiB),
+			Type: api.IO1,
+			IOPS: int32(tfdisk.Arguments(edit.Block.Settings).Int("iops")),
+		}
+		if err := spec.CheckIOPS(); err != nil && spec.IOPS != 0 {
+			return diskdiff.Cost{
+				Method: diskdiff.Impossible,
+				Why:    err.Error() + "; lower iops, or set a larger volume_size",
+			}
 		}
 	case change.Setting == "tags" && change.To != diskdiff.Unknown:
 		// The volume may have had a tag before its mapping named it.

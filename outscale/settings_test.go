@@ -33,7 +33,7 @@ func TestEverySettingReachesTheProfile(t *testing.T) {
 			t.Fatal(err)
 		}
 		p, err := profileOf(attr.ObjectOf(value))
-		if got := fmt.Sprintln(p.AccessKey, p.SecretKey, p.Region, p.Endpoints.API, p.CertPath, p.KeyPath, p.Insecure); err != nil || got != want+"\n" {
+		if got := fmt.Sprintln(p.AccessKey, p.SecretKey, p.Region, p.Endpoints.API, p.X509ClientCert, p.X509ClientKey, p.Insecure); err != nil || got != want+"\n" {
 			t.Errorf("%s: got %q and %v, want %q", block, got, err, want)
 		}
 	}

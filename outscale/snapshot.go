@@ -42,18 +42,26 @@ func snapshotResource() resource {
 	return resource{
 		Description: "A snapshot of a volume, a copy of another snapshot, or one imported from a bucket.",
 		Schema: snapshotSchema(attributes{
-			"volume_id":          attr.String("The volume to take a snapshot of.", attr.OptionalComputed, attr.ForceNew, checked(api.VolumeKind.Check)),
-			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.ForceNew, checked(api.SnapshotKind.Check)),
-			"source_region_name": attr.String("The region of the snapshot to copy, which must be the provider's and is so by default.", attr.Optional, attr.ForceNew, with("source_snapshot_id")),
+			"volume_id": attr.String("The volume to take a snapshot of.",
+				attr.OptionalComputed, attr.ForceNew, checked(api.VolumeKind.Check)),
+			"source_snapshot_id": attr.String("The snapshot to copy.", attr.Optional, attr.ForceNew,
+				checked(api.SnapshotKind.Check)),
+			"source_region_name": attr.String(
+				"The region of the snapshot to copy, which must be the provider's and is so by default.",
+				attr.Optional, attr.ForceNew, with("source_snapshot_id")),
 			// A sensitivity that upstream's state lacks would plan an update of every adopted snapshot.
-			"file_location": attr.String("The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.", attr.Optional, attr.ForceNew, with("snapshot_size")),
-			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.", attr.Optional, attr.ForceNew, attr.Between(1, math.MaxInt)),
-			"description":   attr.String("The snapshot's description.", attr.OptionalComputed, attr.ForceNew),
-			"tags":          tagsSchema("A tag of the snapshot; tags with other keys are left alone."),
-			"permissions_to_create_volume": attr.Blocks(schema.TypeList, "The other accounts that may make volumes from the snapshot.", attributes{
-				"account_id":        attr.String("The account.", attr.Computed),
-				"global_permission": attr.Bool("Whether every account may.", attr.Computed),
-			}, attr.Computed),
+			"file_location": attr.String(
+				"The pre-signed URL of a snapshot to import; wrap it in `sensitive()` to keep it out of plans.",
+				attr.Optional, attr.ForceNew, with("snapshot_size")),
+			"snapshot_size": attr.Int("The size of the snapshot to import, in bytes.",
+				attr.Optional, attr.ForceNew, attr.Between(1, math.MaxInt)),
+			"description": attr.String("The snapshot's description.", attr.OptionalComputed, attr.ForceNew),
+			"tags":        tagsSchema("A tag of the snapshot; tags with other keys are left alone."),
+			"permissions_to_create_volume": attr.Blocks(schema.TypeList,
+				"The other accounts that may make volumes from the snapshot.", attributes{
+					"account_id":        attr.String("The account.", attr.Computed),
+					"global_permission": attr.Bool("Whether every account may.", attr.Computed),
+				}, attr.Computed),
 		}),
 		Timeouts:   timeouts(snapshotTimeout, 5*time.Minute),
 		Origin:     origin,
@@ -70,9 +78,12 @@ func snapshotResource() resource {
 func createSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	str := func(name string) *string { return api.Optional(op.State.String(name)) }
 	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{
-		Description: str("description"), VolumeId: str("volume_id"),
-		SourceSnapshotId: str("source_snapshot_id"), SourceRegionName: str("source_region_name"),
-		FileLocation: str("file_location"), SnapshotSize: api.Optional(int64(op.State.Int("snapshot_size"))),
+		Description:      str("description"),
+		VolumeId:         str("volume_id"),
+		SourceSnapshotId: str("source_snapshot_id"),
+		SourceRegionName: str("source_region_name"),
+		FileLocation:     str("file_location"),
+		SnapshotSize:     api.Optional(int64(op.State.Int("snapshot_size"))),
 	})
 	if err != nil {
 		return err
@@ -91,7 +102,10 @@ func readSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	}
 	permissions, granted := []any{}, snapshot.PermissionsToCreateVolume
 	for _, account := range slices.Sorted(slices.Values(granted.GetAccountIds())) {
-		permissions = append(permissions, values{"account_id": account, "global_permission": granted.GetGlobalPermission()})
+		permissions = append(permissions, values{
+			"account_id":        account,
+			"global_permission": granted.GetGlobalPermission(),
+		})
 	}
 	return op.Set(flattenSnapshot(op, snapshot, permissions))
 }

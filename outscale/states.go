@@ -18,7 +18,7 @@ var lockedStates = map[string]string{
 }
 
 // steadyArguments need a VM that is running or stopped. security_groups stands for the ids and the names.
-var steadyArguments = slices.Concat(coldArguments, []string{
+var steadyArguments = slices.Concat(offlineArguments, []string{
 	"state", "bsu_optimized", "deletion_protection", "is_source_dest_checked", "keypair_name", "secure_boot_action",
 	"security_groups", "shutdown_behavior_configuration", "vm_initiated_shutdown_behavior",
 })
@@ -58,6 +58,7 @@ func costInState(state string, edit diskdiff.Edit) diskdiff.Cost {
 	if !needsVolume || !api.Unusable(state) {
 		return diskdiff.Cost{}
 	}
-	why := fmt.Sprintf("the volume is in the state %q; undo the edit, or have Outscale's support look at the volume", state)
+	why := fmt.Sprintf("the volume is in the state %q; undo the edit, or have Outscale's support look at the volume",
+		state)
 	return diskdiff.Cost{Method: diskdiff.Impossible, Why: why}
 }

@@ -18,8 +18,9 @@ import (
 
 func tagsSchema(description string) *schema.Schema {
 	return attr.Blocks(schema.TypeSet, description, attributes{
-		"key":   attr.String("The tag's key, of 1 to 255 characters.", attr.Required, checked(checkTagKey)),
-		"value": attr.String("The tag's value, of up to 255 characters; empty by default.", attr.Optional, checked(api.CheckTagText)),
+		"key": attr.String("The tag's key, of 1 to 255 characters.", attr.Required, checked(checkTagKey)),
+		"value": attr.String("The tag's value, of up to 255 characters; empty by default.",
+			attr.Optional, checked(api.CheckTagText)),
 	}, attr.Optional)
 }
 
@@ -73,7 +74,7 @@ func applyTags(ctx context.Context, op *lifecycle.Operation, client *api.Client,
 		delete(before, tag.Name)
 		delete(after, tag.Name)
 	}
-	return client.Retag(ctx, op.ID(), api.TagsOf(has).Only(before), after)
+	return client.UpdateTags(ctx, op.ID(), api.TagsOf(has).Only(before), after)
 }
 
 // tagsText gives tags the form that they have among a mapping's arguments.

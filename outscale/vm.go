@@ -42,7 +42,7 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	if err := applyTags(ctx, op, client, nil); err != nil {
 		return err
 	}
-	vm, err := client.SettledMachine(ctx, id)
+	vm, err := client.SettledVM(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	for _, mapping := range vm.Mappings() {
 		volumeID := mapping.Bsu.GetVolumeId()
 		tags := namedTags(op, volumeID, mapping.GetDeviceName())
-		if err := client.Retag(ctx, volumeID, nil, tags); err != nil {
+		if err := client.UpdateTags(ctx, volumeID, nil, tags); err != nil {
 			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
 		}
 	}
@@ -127,7 +127,7 @@ func expandShutdown(op *lifecycle.Operation) *osc.ShutdownBehaviorConfiguration 
 }
 
 func deleteVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	vm, err := client.DeletableMachine(ctx, op.ID())
+	vm, err := client.DeletableVM(ctx, op.ID())
 	if err != nil {
 		return gone(err)
 	}

@@ -92,7 +92,8 @@ func checkTenancy(p *lifecycle.Plan) error {
 func checkNewVM(config attr.Object) error {
 	nics, primary := config.Blocks("nics"), config.Blocks("primary_nic")
 	if len(nics) > 0 && len(primary) > 0 {
-		return errorAt("nics", "nics and primary_nic cannot go together: give all interfaces in nics, or the first in primary_nic")
+		return errorAt("nics",
+			"nics and primary_nic cannot go together: give all interfaces in nics, or the first in primary_nic")
 	}
 	for _, name := range []string{"subnet_id", "private_ips", "security_group_ids", "security_group_names"} {
 		given := config.String("subnet_id") != ""

@@ -60,7 +60,7 @@ func namedTags(op *lifecycle.Operation, id, device string) api.Tags {
 }
 
 // disksOf describes every volume that a VM holds.
-func disksOf(op *lifecycle.Operation, vm api.Machine) []tfdisk.Disk {
+func disksOf(op *lifecycle.Operation, vm api.VMWithVolumes) []tfdisk.Disk {
 	var disks []tfdisk.Disk
 	rest := maps.Clone(vm.Volumes)
 	for _, mapping := range vm.Mappings() {
@@ -78,21 +78,21 @@ func disksOf(op *lifecycle.Operation, vm api.Machine) []tfdisk.Disk {
 	return disks
 }
 
-func diskOf(op *lifecycle.Operation, volume api.Volume, device string, dies bool) tfdisk.Disk {
+func diskOf(op *lifecycle.Operation, volume api.Volume, device string, deleteWithVM bool) tfdisk.Disk {
 	id := volume.GetVolumeId()
 	tags := api.TagsOf(volume.GetTags())
 	disk := tfdisk.Disk{
 		ID:         id,
 		Device:     device,
 		Size:       diskdiff.Size(volume.GetSize()) * diskdiff.GiB,
-		DiesWithVM: dies,
+		DiesWithVM: deleteWithVM,
 		Boot:       device == api.RootDevice,
 		Builtin:    device == api.RootDevice,
 		Settings: map[string]string{
 			"volume_type":        volume.GetVolumeType(),
 			"iops":               fmt.Sprint(volume.GetIops()),
 			"snapshot_id":        volume.GetSnapshotId(),
-			deleteWithVMArgument: strconv.FormatBool(dies),
+			deleteWithVMArgument: strconv.FormatBool(deleteWithVM),
 			"tags":               tagsText(tags.Only(namedTags(op, id, device))),
 			allTags:              tagsText(tags),
 		},
@@ -112,17 +112,17 @@ func diskOf(op *lifecycle.Operation, volume api.Volume, device string, dies bool
 }
 
 func (m vmDisks) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
-	vm, err := m.client.SettledMachine(ctx, m.id, ownedVolumes(m.op)...)
+	vm, err := m.client.SettledVM(ctx, m.id, ownedVolumes(m.op)...)
 	if err != nil {
 		return nil, err
 	}
 	return disksOf(m.op, vm), nil
 }
 
-// shapeAfter returns what a change asks of the volume itself.
-func shapeAfter(change diskapply.Change) api.Shape {
+// specAfter returns what a change asks of the volume itself.
+func specAfter(change diskapply.Change) api.VolumeSpec {
 	to := newSettings(change)
-	return api.Shape{GiB: int32(change.Size / diskdiff.GiB), Type: to["volume_type"], IOPS: int32(to.Int("iops"))}
+	return api.VolumeSpec{GiB: int32(change.Size / diskdiff.GiB), Type: to["volume_type"], IOPS: int32(to.Int("iops"))}
 }
 
 func newSettings(change diskapply.Change) tfdisk.Arguments {
@@ -134,39 +134,39 @@ func newSettings(change diskapply.Change) tfdisk.Arguments {
 }
 
 func (m vmDisks) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
-	if err := m.client.Reshape(ctx, disk.ID, shapeAfter(change)); err != nil {
+	if err := m.client.UpdateVolume(ctx, disk.ID, specAfter(change)); err != nil {
 		return err
 	}
 	to := newSettings(change)
 	if tags, changed := to["tags"]; changed {
-		if err := m.client.Retag(ctx, disk.ID, parseTags(disk.Settings["tags"]), parseTags(tags)); err != nil {
+		if err := m.client.UpdateTags(ctx, disk.ID, parseTags(disk.Settings["tags"]), parseTags(tags)); err != nil {
 			return err
 		}
 	}
-	dies := disk.DiesWithVM
+	deleteWithVM := disk.DiesWithVM
 	if _, changed := to[deleteWithVMArgument]; changed {
-		dies = to.Bool(deleteWithVMArgument)
+		deleteWithVM = to.Bool(deleteWithVMArgument)
 	}
 	if device, moves := to[diskdiff.DeviceSetting]; moves {
-		return m.move(ctx, disk, device, dies)
+		return m.move(ctx, disk, device, deleteWithVM)
 	}
-	if dies != disk.DiesWithVM {
-		return m.client.SetDeletion(ctx, disk.ID, m.id, dies)
+	if deleteWithVM != disk.DiesWithVM {
+		return m.client.SetDeleteOnVMDeletion(ctx, disk.ID, m.id, deleteWithVM)
 	}
 	return nil
 }
 
 // move links a volume at another device, or else back where it was.
-func (m vmDisks) move(ctx context.Context, disk tfdisk.Disk, device string, dies bool) error {
+func (m vmDisks) move(ctx context.Context, disk tfdisk.Disk, device string, deleteWithVM bool) error {
 	moving := api.Tags{movingTag: m.id}
 	return wait.Restoring(ctx, func(ctx context.Context) error {
-		if err := m.client.Retag(ctx, disk.ID, nil, moving); err != nil {
+		if err := m.client.UpdateTags(ctx, disk.ID, nil, moving); err != nil {
 			return err
 		}
 		if err := m.client.Unlink(ctx, disk.ID, m.id, false); err != nil {
 			return err
 		}
-		return m.client.Link(ctx, disk.ID, m.id, device, dies)
+		return m.client.Link(ctx, disk.ID, m.id, device, deleteWithVM)
 	}, func(ctx context.Context) error {
 		volume, err := m.client.IdleVolume(ctx, disk.ID)
 		if err == nil && volume.Link() == nil {
@@ -178,14 +178,14 @@ func (m vmDisks) move(ctx context.Context, disk tfdisk.Disk, device string, dies
 		if err != nil {
 			return fmt.Errorf("%s keeps its data and its mapping, and the next apply links it: %w", disk.ID, err)
 		}
-		return m.client.Retag(ctx, disk.ID, moving, nil)
+		return m.client.UpdateTags(ctx, disk.ID, moving, nil)
 	})
 }
 
 func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	a := disk.Arguments
 	wanted := api.NewVolume{
-		Shape:      shapeOf(a),
+		VolumeSpec: mappingSpecOf(a),
 		Subregion:  m.op.State.String("placement_subregion_name"),
 		SnapshotID: a["snapshot_id"],
 	}
@@ -194,7 +194,7 @@ func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 		return volume.GetVolumeId(), err
 	}
 	id, tags := volume.GetVolumeId(), parseTags(a["tags"])
-	err = m.client.Retag(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags)
+	err = m.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags)
 	if err == nil {
 		err = m.client.Link(ctx, id, m.id, disk.Device, a.Bool(deleteWithVMArgument))
 	}
@@ -206,7 +206,7 @@ func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 
 // unattached returns the id of the volume that [vmDisks.Add] made with a marker, unless a VM has it.
 func (m vmDisks) unattached(ctx context.Context, marker string) (string, error) {
-	volume, found, err := m.client.VolumeMadeUnder(ctx, marker+"-"+m.id)
+	volume, found, err := m.client.VolumeByKey(ctx, marker+"-"+m.id)
 	if !found || volume.Link() != nil {
 		return "", err
 	}
@@ -226,10 +226,12 @@ func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 	}
 	if step.Action == diskdiff.Detach {
 		moving := parseTags(disk.Settings[allTags]).Only(api.Tags{movingTag: ""})
-		return "volume " + disk.ID, m.client.Retag(ctx, disk.ID, moving, nil)
+		return "volume " + disk.ID, m.client.UpdateTags(ctx, disk.ID, moving, nil)
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
-		return "", fmt.Errorf("%w; %s is unlinked but not deleted; if a second apply cannot delete it either, delete it by hand", err, disk.ID)
+		return "", fmt.Errorf(
+			"%w; %s is unlinked but not deleted; if a second apply cannot delete it either, delete it by hand",
+			err, disk.ID)
 	}
 	return "", nil
 }

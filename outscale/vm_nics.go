@@ -33,13 +33,18 @@ func publicIPSchema() *schema.Schema {
 func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *schema.Schema {
 	byDevice := func(s *schema.Schema) { s.Set = func(nic any) int { return nic.(values)["device_number"].(int) } }
 	return attr.Blocks(schema.TypeSet, description, attributes{
-		"device_number":              attr.Int("The interface's position on the VM, from 0.", attr.Required, attr.Between(0, lastDevice)),
-		"nic_id":                     attr.String("An existing interface to use instead of a new one.", attr.OptionalComputed),
-		"subnet_id":                  attr.String("The subnet of a new interface.", attr.OptionalComputed),
-		"description":                attr.String("The description of a new interface.", attr.OptionalComputed),
-		deleteWithVMArgument:         attr.Bool("Whether a new interface dies with the VM; false by default.", attr.OptionalComputed),
-		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.", attr.OptionalComputed, attr.Between(0, 255)),
-		"security_group_ids":         attr.Strings(schema.TypeList, "The security groups of a new interface.", attr.Optional),
+		"device_number": attr.Int("The interface's position on the VM, from 0.",
+			attr.Required, attr.Between(0, lastDevice)),
+		"nic_id": attr.String("An existing interface to use instead of a new one.",
+			attr.OptionalComputed),
+		"subnet_id":   attr.String("The subnet of a new interface.", attr.OptionalComputed),
+		"description": attr.String("The description of a new interface.", attr.OptionalComputed),
+		deleteWithVMArgument: attr.Bool("Whether a new interface dies with the VM; false by default.",
+			attr.OptionalComputed),
+		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.",
+			attr.OptionalComputed, attr.Between(0, 255)),
+		"security_group_ids": attr.Strings(schema.TypeList, "The security groups of a new interface.",
+			attr.Optional),
 		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
 			"private_ip":       attr.String("The address.", attr.OptionalComputed),
 			"is_primary":       attr.Bool("Whether it is the interface's primary address.", attr.OptionalComputed),
@@ -47,8 +52,9 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 			"link_public_ip":   publicIPSchema(),
 		}, attr.OptionalComputed),
 
-		"account_id":             attr.String("The account that owns the interface.", attr.Computed),
-		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the interface.", attr.Computed),
+		"account_id": attr.String("The account that owns the interface.", attr.Computed),
+		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the interface.",
+			attr.Computed),
 		"link_nic": attr.Blocks(linkKind, "The interface's link to the VM.", attributes{
 			deleteWithVMArgument: attr.Bool("Whether the interface dies with the VM.", attr.Computed),
 			"device_number":      attr.String("The interface's position on the VM.", attr.Computed),
@@ -119,7 +125,10 @@ func groupsInOrder(groups []osc.SecurityGroupLight, before []string) []osc.Secur
 func flattenGroups(groups []osc.SecurityGroupLight) []any {
 	flat := []any{}
 	for _, group := range groups {
-		flat = append(flat, values{"security_group_id": group.GetSecurityGroupId(), "security_group_name": group.GetSecurityGroupName()})
+		flat = append(flat, values{
+			"security_group_id":   group.GetSecurityGroupId(),
+			"security_group_name": group.GetSecurityGroupName(),
+		})
 	}
 	return flat
 }
@@ -128,15 +137,21 @@ func flattenPublicIP(ip *osc.LinkPublicIpLightForVm) []any {
 	if ip == nil {
 		return []any{}
 	}
-	return []any{values{"public_dns_name": ip.GetPublicDnsName(), "public_ip": ip.GetPublicIp(), "public_ip_account_id": ip.GetPublicIpAccountId()}}
+	return []any{values{
+		"public_dns_name":      ip.GetPublicDnsName(),
+		"public_ip":            ip.GetPublicIp(),
+		"public_ip_account_id": ip.GetPublicIpAccountId(),
+	}}
 }
 
 func flattenNIC(prior attr.Object, nic osc.NicLight) values {
 	var ips []any
 	for _, ip := range nic.GetPrivateIps() {
 		ips = append(ips, values{
-			"private_ip": ip.GetPrivateIp(), "is_primary": ip.GetIsPrimary(),
-			"private_dns_name": ip.GetPrivateDnsName(), "link_public_ip": flattenPublicIP(ip.LinkPublicIp),
+			"private_ip":       ip.GetPrivateIp(),
+			"is_primary":       ip.GetIsPrimary(),
+			"private_dns_name": ip.GetPrivateDnsName(),
+			"link_public_ip":   flattenPublicIP(ip.LinkPublicIp),
 		})
 	}
 	var before []string
@@ -148,16 +163,27 @@ func flattenNIC(prior attr.Object, nic osc.NicLight) values {
 	link := nic.LinkNic
 	groups := groupsInOrder(nic.GetSecurityGroups(), before)
 	return values{
-		"device_number": int(link.GetDeviceNumber()), "nic_id": nic.GetNicId(), "subnet_id": nic.GetSubnetId(),
-		"description": nic.GetDescription(), deleteWithVMArgument: link.GetDeleteOnVmDeletion(),
-		"private_ips": ips, "secondary_private_ip_count": max(len(ips)-1, 0),
-		"security_group_ids": api.GroupIDs(groups), "security_groups": flattenGroups(groups),
-		"account_id": nic.GetAccountId(), "is_source_dest_checked": nic.GetIsSourceDestChecked(),
-		"link_public_ip": flattenPublicIP(nic.LinkPublicIp), "mac_address": nic.GetMacAddress(), "net_id": nic.GetNetId(),
-		"private_dns_name": nic.GetPrivateDnsName(), "state": nic.GetState(),
+		"device_number":              int(link.GetDeviceNumber()),
+		"nic_id":                     nic.GetNicId(),
+		"subnet_id":                  nic.GetSubnetId(),
+		"description":                nic.GetDescription(),
+		deleteWithVMArgument:         link.GetDeleteOnVmDeletion(),
+		"private_ips":                ips,
+		"secondary_private_ip_count": max(len(ips)-1, 0),
+		"security_group_ids":         api.GroupIDs(groups),
+		"security_groups":            flattenGroups(groups),
+		"account_id":                 nic.GetAccountId(),
+		"is_source_dest_checked":     nic.GetIsSourceDestChecked(),
+		"link_public_ip":             flattenPublicIP(nic.LinkPublicIp),
+		"mac_address":                nic.GetMacAddress(),
+		"net_id":                     nic.GetNetId(),
+		"private_dns_name":           nic.GetPrivateDnsName(),
+		"state":                      nic.GetState(),
 		"link_nic": []any{values{
-			deleteWithVMArgument: link.GetDeleteOnVmDeletion(), "device_number": strconv.Itoa(int(link.GetDeviceNumber())),
-			"link_nic_id": link.GetLinkNicId(), "state": link.GetState(),
+			deleteWithVMArgument: link.GetDeleteOnVmDeletion(),
+			"device_number":      strconv.Itoa(int(link.GetDeviceNumber())),
+			"link_nic_id":        link.GetLinkNicId(),
+			"state":              link.GetState(),
 		}},
 	}
 }

@@ -77,14 +77,14 @@ func halted(state string) bool { return state == api.Stopped || state == api.Sto
 
 // stopsOf says why the plan stops the VM, if it does.
 func stopsOf(p *lifecycle.Plan) []string {
-	cold := changedAmong(p, coldArguments)
+	offline := changedAmong(p, offlineArguments)
 	switch {
 	case halted(p.Prior.String("state")):
 		return nil
 	case p.Planned.String("state") == api.Stopped:
 		return []string{`state = "stopped" stops the VM`}
-	case len(cold) > 0:
-		return []string{"changing " + strings.Join(cold, " and ") + " stops the VM"}
+	case len(offline) > 0:
+		return []string{"changing " + strings.Join(offline, " and ") + " stops the VM"}
 	default:
 		return nil
 	}
@@ -97,7 +97,7 @@ func erasuresOf(p *lifecycle.Plan, stops []string) []diskdiff.SideEffect {
 		return nil
 	}
 	knownEdit := func(name string) bool { return p.Changed(name) && p.Planned.Known(name) }
-	certain := p.Planned.String("state") == api.Stopped || slices.ContainsFunc(coldArguments, knownEdit)
+	certain := p.Planned.String("state") == api.Stopped || slices.ContainsFunc(offlineArguments, knownEdit)
 	why := "it is ephemeral, so its data is lost if the VM stops"
 	if certain {
 		why = stops[0] + ", and ephemeral disks come back empty"

@@ -12,7 +12,7 @@ import (
 )
 
 func readVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	vm, err := client.Machine(ctx, op.ID(), ownedVolumes(op)...)
+	vm, err := client.VMWithVolumes(ctx, op.ID(), ownedVolumes(op)...)
 	if err != nil {
 		return gone(err)
 	}
@@ -67,7 +67,7 @@ func readVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) er
 	})
 }
 
-func flattenLinked(prior attr.Object, vm api.Machine) []any {
+func flattenLinked(prior attr.Object, vm api.VMWithVolumes) []any {
 	before := column(prior, "block_device_mappings_created", "device_name")
 	device := func(mapping osc.BlockDeviceMappingCreated) string { return mapping.GetDeviceName() }
 	var flat []any

@@ -14,19 +14,21 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskapply"
 )
 
-// coldArguments change only while the VM is stopped.
-var coldArguments = []string{"vm_type", "performance", "user_data", "nested_virtualization"}
+// offlineArguments change only while the VM is stopped.
+var offlineArguments = []string{"vm_type", "performance", "user_data", "nested_virtualization"}
 
 // parallelUpdates is how many of a VM's volumes are changed at once.
 const parallelUpdates = 4
 
-var errStarted = errors.New("the VM has been started since the plan was made, and this edit would need a stop that the plan did not show; plan again")
+var errStarted = errors.New(
+	"the VM has been started since the plan was made, " +
+		"and this edit would need a stop that the plan did not show; plan again")
 
 // plannedOnStopped reports whether the plan has edits that count on the VM being stopped already.
 func plannedOnStopped(op *lifecycle.Operation) bool {
 	before := op.Prior.String("state")
 	awaitsStop := before == api.Stopping && op.State.String("state") == api.Stopped
-	return awaitsStop || halted(before) && op.Changed(coldArguments...)
+	return awaitsStop || halted(before) && op.Changed(offlineArguments...)
 }
 
 func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
@@ -59,10 +61,10 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 			return err
 		}
 	}
-	if err := updateLive(ctx, op, client, vm); err != nil {
+	if err := updateOnline(ctx, op, client, vm); err != nil {
 		return err
 	}
-	if err := updateCold(ctx, op, client, vm); err != nil {
+	if err := updateOffline(ctx, op, client, vm); err != nil {
 		return err
 	}
 	switch {
@@ -94,7 +96,7 @@ func editedBool(op *lifecycle.Operation, name string) *bool {
 	return new(op.Planned.Bool(name))
 }
 
-func updateLive(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
+func updateOnline(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
 	edits := osc.UpdateVmRequest{
 		BsuOptimized:                editedBool(op, "bsu_optimized"),
 		DeletionProtection:          editedBool(op, "deletion_protection"),
@@ -149,8 +151,8 @@ func changedGroups(ctx context.Context, op *lifecycle.Operation, client *api.Cli
 	return distinct(ids), nil
 }
 
-// updateCold makes all the edits that need a stopped VM in one stop.
-func updateCold(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
+// updateOffline makes all the edits that need a stopped VM in one stop.
+func updateOffline(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
 	edits := osc.UpdateVmRequest{
 		VmType:               editedString(op, "vm_type"),
 		Performance:          editedString(op, "performance"),

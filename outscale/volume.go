@@ -28,19 +28,28 @@ func volumeRules(prior attr.Object) diskdiff.Rules {
 
 func volumeResource() resource {
 	disk := &tfdisk.Volume{
-		Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type", "iops"},
+		Size:      "size",
+		Unit:      diskdiff.GiB,
+		Settings:  []string{"volume_type", "iops"},
 		FinalCopy: lastSnapshotOf,
 	}
 	return resource{
 		Description: "An Outscale volume whose size, type and IOPS change in place, linked or not.",
 		Schema: attributes{
-			"subregion_name":     attr.String("The subregion, such as `eu-west-2a`.", attr.Required, attr.ForceNew, attr.Validated(validation.StringIsNotEmpty)),
-			"size":               attr.Int("The size in GiB, by default that of the snapshot.", attr.OptionalComputed, attr.Between(1, api.MaxVolumeGiB)),
-			"volume_type":        attr.String("`standard` (the default), `gp2` or `io1`.", attr.Default(api.Standard), attr.OneOf(api.Standard, api.GP2, api.IO1)),
-			"iops":               attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.", attr.OptionalComputed, attr.Between(api.MinIOPS, api.MaxIOPS)),
-			"snapshot_id":        attr.String("The snapshot to make the volume from.", attr.OptionalComputed, attr.ForceNew, checked(api.SnapshotKind.Check)),
-			lastSnapshotArgument: attr.String("The `Name` tag of a snapshot that must complete before the volume is deleted.", attr.Optional, checked(api.CheckTagText)),
-			"tags":               tagsSchema("A tag of the volume; tags with other keys are left alone."),
+			"subregion_name": attr.String("The subregion, such as `eu-west-2a`.",
+				attr.Required, attr.ForceNew, attr.Validated(validation.StringIsNotEmpty)),
+			"size": attr.Int("The size in GiB, by default that of the snapshot.",
+				attr.OptionalComputed, attr.Between(1, api.MaxVolumeGiB)),
+			"volume_type": attr.String("`standard` (the default), `gp2` or `io1`.",
+				attr.Default(api.Standard), attr.OneOf(api.Standard, api.GP2, api.IO1)),
+			"iops": attr.Int("The IOPS, which `io1` needs and `gp2` derives from the size.",
+				attr.OptionalComputed, attr.Between(api.MinIOPS, api.MaxIOPS)),
+			"snapshot_id": attr.String("The snapshot to make the volume from.",
+				attr.OptionalComputed, attr.ForceNew, checked(api.SnapshotKind.Check)),
+			lastSnapshotArgument: attr.String(
+				"The `Name` tag of a snapshot that must complete before the volume is deleted.",
+				attr.Optional, checked(api.CheckTagText)),
+			"tags": tagsSchema("A tag of the volume; tags with other keys are left alone."),
 
 			"creation_date":  attr.String("When the volume was created.", attr.Computed),
 			"linked_volumes": linksSchema(schema.TypeSet),
@@ -78,8 +87,8 @@ func linksSchema(kind schema.ValueType) *schema.Schema {
 	}, attr.Computed)
 }
 
-func volumeSpecOf(volume attr.Object) api.Shape {
-	return api.Shape{
+func volumeSpecOf(volume attr.Object) api.VolumeSpec {
+	return api.VolumeSpec{
 		GiB:  int32(volume.Int("size")),
 		Type: volume.String("volume_type"),
 		IOPS: int32(volume.Int("iops")),
@@ -121,8 +130,9 @@ func checkVolume(p *lifecycle.Plan) error {
 
 func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	volume, err := client.CreateVolume(ctx, api.NewVolume{
-		Shape:     volumeSpecOf(op.State),
-		Subregion: op.State.String("subregion_name"), SnapshotID: op.State.String("snapshot_id"),
+		VolumeSpec: volumeSpecOf(op.State),
+		Subregion:  op.State.String("subregion_name"),
+		SnapshotID: op.State.String("snapshot_id"),
 	}, api.NewToken())
 	if err != nil {
 		return err
@@ -154,8 +164,11 @@ func flattenVolume(op *lifecycle.Operation, volume api.Volume) values {
 	links := []any{}
 	for _, link := range volume.GetLinkedVolumes() {
 		links = append(links, values{
-			deleteWithVMArgument: link.GetDeleteOnVmDeletion(), "device_name": link.GetDeviceName(),
-			"state": link.GetState(), "vm_id": link.GetVmId(), "volume_id": link.GetVolumeId(),
+			deleteWithVMArgument: link.GetDeleteOnVmDeletion(),
+			"device_name":        link.GetDeviceName(),
+			"state":              link.GetState(),
+			"vm_id":              link.GetVmId(),
+			"volume_id":          link.GetVolumeId(),
 		})
 	}
 	return values{
@@ -175,7 +188,7 @@ func flattenVolume(op *lifecycle.Operation, volume api.Volume) values {
 
 func updateVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	err := op.Volume.Apply(ctx, volumeRules(op.Prior), func(ctx context.Context, change diskapply.Change) error {
-		return client.Reshape(ctx, op.ID(), shapeAfter(change))
+		return client.UpdateVolume(ctx, op.ID(), specAfter(change))
 	})
 	if err != nil || !op.Changed("tags") {
 		return err
@@ -207,10 +220,13 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	}
 	name := op.State.String(lastSnapshotArgument)
 	if name != "" && volume.Deleting() {
-		op.Warn("No snapshot taken now", fmt.Sprintf("%s was already being deleted. If an earlier apply began that, its snapshot is named %q.", op.ID(), name))
+		op.Warn("No snapshot taken now",
+			fmt.Sprintf("%s was already being deleted. If an earlier apply began that, its snapshot is named %q.",
+				op.ID(), name))
 	} else if name != "" {
 		if err := takeLastSnapshot(ctx, op, client, name); err != nil {
-			return fmt.Errorf("the volume stays, because the snapshot for %s was not made: %w", lastSnapshotArgument, err)
+			return fmt.Errorf("the volume stays, because the snapshot for %s was not made: %w",
+				lastSnapshotArgument, err)
 		}
 	}
 	return client.DeleteVolume(ctx, op.ID())
@@ -219,16 +235,20 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 // takeLastSnapshot names the snapshot last, so that only a whole one has the name.
 func takeLastSnapshot(ctx context.Context, op *lifecycle.Operation, client *api.Client, name string) error {
 	volumeID := op.ID()
-	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{VolumeId: &volumeID, Description: new("Last snapshot of " + volumeID)})
+	id, err := client.CreateSnapshot(ctx, osc.CreateSnapshotRequest{
+		VolumeId:    &volumeID,
+		Description: new("Last snapshot of " + volumeID),
+	})
 	if err != nil {
 		return err
 	}
 	if err := client.AwaitSnapshot(ctx, id); err != nil {
 		return err
 	}
-	if err := client.Retag(ctx, id, nil, api.Tags{"Name": name}); err != nil {
+	if err := client.UpdateTags(ctx, id, nil, api.Tags{"Name": name}); err != nil {
 		return fmt.Errorf("naming %s: %w", id, err)
 	}
-	op.Warn("Data kept in a snapshot", fmt.Sprintf("%s, named %q, holds the volume's data. No resource manages it.", id, name))
+	op.Warn("Data kept in a snapshot",
+		fmt.Sprintf("%s, named %q, holds the volume's data. No resource manages it.", id, name))
 	return nil
 }

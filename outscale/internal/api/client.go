@@ -57,8 +57,11 @@ func New(profile Profile) (*Client, error) {
 		WellFormed:     func(_ *http.Response, body []byte) bool { return json.Valid(body) },
 	})
 	return &Client{
-		sdk: osc.NewAPIClient(config), endpoint: endpoint, region: profile.Region, accessKey: profile.AccessKey,
-		keys: keyGate{first: semaphore.NewWeighted(1)},
+		sdk:       osc.NewAPIClient(config),
+		endpoint:  endpoint,
+		region:    profile.Region,
+		accessKey: profile.AccessKey,
+		keys:      keyGate{first: semaphore.NewWeighted(1)},
 	}, nil
 }
 
@@ -72,7 +75,8 @@ func signer(profile Profile) func(*http.Request) error {
 		var body []byte
 		if request.Body != nil {
 			var err error
-			if body, err = io.ReadAll(request.Body); err != nil {
+			body, err = io.ReadAll(request.Body)
+			if err != nil {
 				return err
 			}
 		}
@@ -82,14 +86,18 @@ func signer(profile Profile) func(*http.Request) error {
 }
 
 // call sends one of the SDK's requests.
-func call[Reply any](ctx context.Context, c *Client, name string, execute func() (Reply, *http.Response, error)) (reply Reply, err error) {
+func call[Reply any](
+	ctx context.Context, c *Client, name string, execute func() (Reply, *http.Response, error),
+) (reply Reply, err error) {
 	err = c.keys.pass(ctx, func() (err error) {
 		var response *http.Response
-		if reply, response, err = execute(); response == nil {
+		reply, response, err = execute()
+		if response == nil {
 			return err
 		}
 		defer response.Body.Close()
-		if failure, ok := errors.AsType[osc.GenericOpenAPIError](err); ok && response.StatusCode >= http.StatusMultipleChoices {
+		failure, ok := errors.AsType[osc.GenericOpenAPIError](err)
+		if ok && response.StatusCode >= http.StatusMultipleChoices {
 			return newRefusal(response.StatusCode, failure.Body())
 		}
 		return err
@@ -125,7 +133,9 @@ func (g *keyGate) pass(ctx context.Context, send func() error) error {
 	}
 	err := send()
 	if r, ok := errors.AsType[*refusal](err); ok && r.badKeys() {
-		err = fmt.Errorf("%w; check the access key, the secret key, the region and the clock. They are not tried again, since four tries lock the account", err)
+		err = fmt.Errorf(
+			"%w; check the access key, the secret key, the region and the clock. They are not tried again, "+
+				"since four tries lock the account", err)
 		g.refused.Store(&err)
 	} else if err == nil {
 		g.accepted.Store(true)

@@ -41,7 +41,7 @@ func simulate(t *testing.T, options oscsim.Options, test func(w *world)) {
 }
 
 func (w *world) connect(accessKey, secretKey string) {
-	profile := api.Profile{AccessKey: accessKey, SecretKey: secretKey, Region: oscsim.DefaultRegion}
+	profile := api.Profile{Profile: osc.Profile{AccessKey: accessKey, SecretKey: secretKey, Region: oscsim.DefaultRegion}}
 	profile.Endpoints.API = "http://127.0.0.1/api/v1"
 	var err error
 	w.Client, err = api.New(profile)
@@ -75,7 +75,7 @@ func (w *world) count(call string) (n int) {
 	return n
 }
 
-var tenGiB = api.NewVolume{Shape: api.Shape{GiB: 10}, Subregion: "eu-west-2a"}
+var tenGiB = api.NewVolume{VolumeSpec: api.VolumeSpec{GiB: 10}, Subregion: "eu-west-2a"}
 
 func (w *world) newVolume() string {
 	volume, err := w.EnsureVolume(w.ctx, tenGiB, api.NewToken())
@@ -161,15 +161,15 @@ func TestOnlyTheCloudsWordIsNotFound(t *testing.T) {
 	}
 }
 
-func TestMachineTakesTwoRequestsAndIsNeverIncomplete(t *testing.T) {
+func TestVMWithVolumesTakesTwoRequestsAndIsNeverIncomplete(t *testing.T) {
 	simulate(t, oscsim.Options{}, func(w *world) {
 		id := w.newVM()
-		m, err := w.Machine(w.ctx, id)
+		m, err := w.VMWithVolumes(w.ctx, id)
 		if w.must(err); len(m.Volumes) != 3 || len(w.cloud.Core().Requests()) != 2 {
 			w.Fatalf("got %d volumes with %+v", len(m.Volumes), w.cloud.Core().Requests())
 		}
 		w.inject(sim.EmptyList, "ReadVolumes", 0)
-		_, err = w.Machine(w.ctx, id)
+		_, err = w.VMWithVolumes(w.ctx, id)
 		if w.fails(err, "does not list them"); errors.Is(err, api.ErrNotFound) {
 			w.Fatal("missing volumes must not pass for a missing VM")
 		}
@@ -186,7 +186,7 @@ func TestPagesAreJoinedAndAnotherObjectIsNotTaken(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	profile := api.Profile{AccessKey: "a", SecretKey: "s", Region: "eu-west-2"}
+	profile := api.Profile{Profile: osc.Profile{AccessKey: "a", SecretKey: "s", Region: "eu-west-2"}}
 	profile.Endpoints.API = server.URL
 	client, err := api.New(profile)
 	if err != nil {

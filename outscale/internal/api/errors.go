@@ -72,6 +72,12 @@ func isConflict(err error) bool {
 	return ok && r.status == http.StatusConflict
 }
 
+// isForbidden reports whether sound keys lack the right to a call.
+func isForbidden(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && !r.badKeys() && (r.status == http.StatusForbidden || r.status == http.StatusUnauthorized)
+}
+
 // isInvalid reports whether the cloud understood a call and would not take it.
 func isInvalid(err error) bool {
 	r, ok := errors.AsType[*refusal](err)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -15,7 +16,8 @@ func SetFilter[Filters any](filters *Filters, name string, values []string) erro
 	var known []string
 	for field, value := range reflect.ValueOf(filters).Elem().Fields() {
 		snake := strings.ToLower(wordStart.ReplaceAllString(field.Name, "_$0"))
-		if known = append(known, snake); snake != name {
+		known = append(known, snake)
+		if snake != name {
 			continue
 		}
 		if !value.IsNil() {
@@ -31,7 +33,7 @@ func SetFilter[Filters any](filters *Filters, name string, values []string) erro
 
 func setValues(field any, values []string) error {
 	if len(values) == 0 {
-		return fmt.Errorf("it has no value, and would match everything")
+		return errors.New("it has no value, and would match everything")
 	}
 	switch field := field.(type) {
 	case **[]string:

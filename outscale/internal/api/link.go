@@ -58,8 +58,10 @@ func (c *Client) AwaitLink(ctx context.Context, id, vmID string) (link *osc.Link
 	work := newProgress()
 	err = wait.Until(ctx, id+" to be attached to "+vmID, func(ctx context.Context) (bool, string, error) {
 		volume, err := c.Volume(ctx, id)
-		if link = volume.Link(); err == nil && work.rolledBack(link.GetVmId() != vmID) {
-			err = fmt.Errorf("the cloud accepted the link of %s to %s, but did not make it, and gives no reason", id, vmID)
+		link = volume.Link()
+		if err == nil && work.rolledBack(link.GetVmId() != vmID) {
+			err = fmt.Errorf("the cloud accepted the link of %s to %s, but did not make it, and gives no reason",
+				id, vmID)
 		}
 		return link.GetVmId() == vmID && link.GetState() == attached, volume.status(), err
 	})
@@ -67,31 +69,35 @@ func (c *Client) AwaitLink(ctx context.Context, id, vmID string) (link *osc.Link
 }
 
 // Link makes sure that a volume is attached at a device, and whether it dies with the VM.
-func (c *Client) Link(ctx context.Context, id, vmID, device string, dies bool) error {
+func (c *Client) Link(ctx context.Context, id, vmID, device string, deleteWithVM bool) error {
 	if err := c.StartLink(ctx, id, vmID, device); err != nil {
 		return err
 	}
-	return c.SetDeletion(ctx, id, vmID, dies)
+	return c.SetDeleteOnVMDeletion(ctx, id, vmID, deleteWithVM)
 }
 
-// SetDeletion makes sure whether a linked volume dies with its VM.
-func (c *Client) SetDeletion(ctx context.Context, id, vmID string, dies bool) error {
+// SetDeleteOnVMDeletion makes sure whether a linked volume dies with its VM.
+func (c *Client) SetDeleteOnVMDeletion(ctx context.Context, id, vmID string, deleteWithVM bool) error {
 	link, err := c.AwaitLink(ctx, id, vmID)
-	if err != nil || link.GetDeleteOnVmDeletion() == dies {
+	if err != nil || link.GetDeleteOnVmDeletion() == deleteWithVM {
 		return err
 	}
-	err = c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: vmID, BlockDeviceMappings: &[]osc.BlockDeviceMappingVmUpdate{
-		{DeviceName: link.DeviceName, Bsu: &osc.BsuToUpdateVm{VolumeId: &id, DeleteOnVmDeletion: &dies}},
-	}})
+	err = c.UpdateVM(ctx, osc.UpdateVmRequest{
+		VmId: vmID,
+		BlockDeviceMappings: &[]osc.BlockDeviceMappingVmUpdate{
+			{DeviceName: link.DeviceName, Bsu: &osc.BsuToUpdateVm{VolumeId: &id, DeleteOnVmDeletion: &deleteWithVM}},
+		},
+	})
 	if err != nil {
 		return err
 	}
 	work := newProgress()
 	return wait.Until(ctx, id+" to show its DeleteOnVmDeletion", func(ctx context.Context) (bool, string, error) {
 		volume, err := c.Volume(ctx, id)
-		shown := volume.Link().GetDeleteOnVmDeletion() == dies
+		shown := volume.Link().GetDeleteOnVmDeletion() == deleteWithVM
 		if err == nil && work.rolledBack(!shown) {
-			err = fmt.Errorf("the cloud accepted DeleteOnVmDeletion = %t for %s, but does not show it", dies, id)
+			err = fmt.Errorf("the cloud accepted DeleteOnVmDeletion = %t for %s, but does not show it",
+				deleteWithVM, id)
 		}
 		return shown, volume.status(), err
 	})
@@ -128,7 +134,9 @@ func (c *Client) Unlink(ctx context.Context, id, vmID string, force bool) error 
 	return wait.Until(ctx, id+" to be detached from "+vmID, func(ctx context.Context) (bool, string, error) {
 		volume, err := c.Volume(ctx, id)
 		if err == nil && work.rolledBack(holds(volume)) {
-			err = fmt.Errorf("the cloud accepted the unlink of %s from %s, but it is still attached; the guest may be using it", id, vmID)
+			err = fmt.Errorf(
+				"the cloud accepted the unlink of %s from %s, but it is still attached; the guest may be using it",
+				id, vmID)
 		}
 		link := volume.Link()
 		return link == nil && !volume.busy() || link != nil && link.GetVmId() != vmID, volume.status(), err

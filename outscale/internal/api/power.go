@@ -24,7 +24,8 @@ func (v VM) Expect(state string) error {
 // SteadyVM waits until a VM is running or stopped, the states in which it can be changed.
 func (c *Client) SteadyVM(ctx context.Context, id string) (vm VM, err error) {
 	err = wait.Until(ctx, id+" to be running or stopped", func(ctx context.Context) (_ bool, _ string, err error) {
-		if vm, err = c.VM(ctx, id); err == nil && vm.GetState() == Quarantine {
+		vm, err = c.VM(ctx, id)
+		if err == nil && vm.GetState() == Quarantine {
 			err = vm.Expect(Running)
 		}
 		return vm.steady(), vm.GetState(), err
@@ -38,7 +39,9 @@ func (c *Client) Start(ctx context.Context, id string) error {
 		return err
 	}
 	return c.switchPower(ctx, id, Stopped, Running, func(ctx context.Context) error {
-		_, err := call(ctx, c, "StartVms", c.sdk.VmApi.StartVms(ctx).StartVmsRequest(osc.StartVmsRequest{VmIds: []string{id}}).Execute)
+		request := osc.StartVmsRequest{VmIds: []string{id}}
+		prepared := c.sdk.VmApi.StartVms(ctx).StartVmsRequest(request)
+		_, err := call(ctx, c, "StartVms", prepared.Execute)
 		return err
 	})
 }
@@ -46,14 +49,16 @@ func (c *Client) Start(ctx context.Context, id string) error {
 // Stop makes sure that a VM is stopped. It first waits out the updates of its
 // volumes, which a shutdown can damage.
 func (c *Client) Stop(ctx context.Context, id string) error {
-	vm, err := c.SettledMachine(ctx, id)
+	vm, err := c.SettledVM(ctx, id)
 	if err != nil || vm.GetState() == Stopped {
 		return err
 	}
 	mayStop := false
 	stop := func(ctx context.Context) error {
 		return c.switchPower(ctx, id, Running, Stopped, func(ctx context.Context) error {
-			_, err := call(ctx, c, "StopVms", c.sdk.VmApi.StopVms(ctx).StopVmsRequest(osc.StopVmsRequest{VmIds: []string{id}}).Execute)
+			request := osc.StopVmsRequest{VmIds: []string{id}}
+			prepared := c.sdk.VmApi.StopVms(ctx).StopVmsRequest(request)
+			_, err := call(ctx, c, "StopVms", prepared.Execute)
 			mayStop = mayStop || err == nil || errors.Is(err, httpclient.ErrOutcomeUnknown)
 			return err
 		})
@@ -74,7 +79,9 @@ func (c *Client) Stop(ctx context.Context, id string) error {
 			err = vm.Expect(Stopped) // reads may not show a stop that is under way
 		}
 		if err != nil {
-			return fmt.Errorf(`VmInitiatedShutdownBehavior was %q and is left at "stop", since the VM may still stop: %w`, behavior, err)
+			return fmt.Errorf(
+				`VmInitiatedShutdownBehavior was %q and is left at "stop", since the VM may still stop: %w`,
+				behavior, err)
 		}
 		return c.UpdateVM(ctx, osc.UpdateVmRequest{VmId: id, VmInitiatedShutdownBehavior: &behavior})
 	})

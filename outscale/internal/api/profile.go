@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	osc "github.com/outscale/osc-sdk-go/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -25,20 +26,13 @@ const defaultRegion = "eu-west-2"
 
 // Profile says how to reach an account. Its JSON form is that of an entry in
 // ~/.osc/config.json.
+//
+// The SDK's own loaders do not serve: they choose either the file or the environment where
+// upstream's provider merges them field by field, and they know neither of the next two fields.
 type Profile struct {
-	AccessKey string `json:"access_key"`
-	SecretKey string `json:"secret_key"`
-	Region    string `json:"region"`
-	Protocol  string `json:"protocol"`
-	Endpoints struct {
-		API string `json:"api"`
-	} `json:"endpoints"`
-	CertPath   string `json:"x509_client_cert"`
-	KeyPath    string `json:"x509_client_key"`
-	CertBase64 string `json:"x509_client_cert_b64"`
-	KeyBase64  string `json:"x509_client_key_b64"`
-	Insecure   bool   `json:"tls_skip_verify"`
-	Default    bool   `json:"default"`
+	osc.Profile
+	Insecure bool `json:"tls_skip_verify"`
+	Default  bool `json:"default"`
 	// RequestsPerSecond is 0 for no limit until the cloud throttles.
 	RequestsPerSecond int `json:"-"`
 }
@@ -58,10 +52,10 @@ func (p Profile) Resolve(file, name string) (Profile, error) {
 	fill(&p.Region, stored.Region, "OSC_REGION")
 	fill(&p.Protocol, stored.Protocol, "OSC_PROTOCOL")
 	fill(&p.Endpoints.API, stored.Endpoints.API, "OSC_ENDPOINT_API")
-	fill(&p.CertPath, stored.CertPath, "OSC_X509_CLIENT_CERT")
-	fill(&p.KeyPath, stored.KeyPath, "OSC_X509_CLIENT_KEY")
-	fill(&p.CertBase64, stored.CertBase64, "OSC_X509_CLIENT_CERT_B64")
-	fill(&p.KeyBase64, stored.KeyBase64, "OSC_X509_CLIENT_KEY_B64")
+	fill(&p.X509ClientCert, stored.X509ClientCert, "OSC_X509_CLIENT_CERT")
+	fill(&p.X509ClientKey, stored.X509ClientKey, "OSC_X509_CLIENT_KEY")
+	fill(&p.X509ClientCertB64, stored.X509ClientCertB64, "OSC_X509_CLIENT_CERT_B64")
+	fill(&p.X509ClientKeyB64, stored.X509ClientKeyB64, "OSC_X509_CLIENT_KEY_B64")
 	skip := strings.ToLower(os.Getenv("OSC_TLS_SKIP_VERIFY"))
 	p.Insecure = p.Insecure || stored.Insecure || skip == "true" || skip == "yes"
 	p.Region = cmp.Or(p.Region, defaultRegion)
@@ -101,7 +95,8 @@ func loadProfile(file, name string) (Profile, error) {
 	names := slices.Sorted(maps.Keys(profiles))
 	marked := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !profiles[name].Default })
 	if name == "" && len(marked) > 1 {
-		return Profile{}, fmt.Errorf("the profile file %s marks %q all as the default; choose one with profile or OSC_PROFILE", file, marked)
+		return Profile{}, fmt.Errorf(
+			"the profile file %s marks %q all as the default; choose one with profile or OSC_PROFILE", file, marked)
 	}
 	name = cmp.Or(name, strings.Join(marked, ""), "default")
 	profile, found := profiles[name]
@@ -127,7 +122,8 @@ func parseProfiles(text []byte) (profiles map[string]Profile, err error) {
 	err = json.Unmarshal(text, &profiles)
 	// The decoder's own message quotes the text, which may be part of a key.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not valid JSON, which allows no comment and no trailing comma", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
+		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
+		return nil, fmt.Errorf("line %d is not valid JSON, which allows no comment and no trailing comma", line)
 	}
 	return profiles, err
 }
@@ -154,19 +150,26 @@ func (p Profile) endpoint() (string, error) {
 	}
 	// The endpoint goes into state and messages, so it may hold no secret.
 	parsed, err := url.Parse(endpoint)
-	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
-		return "", errors.New("the API endpoint must be an http or https URL without a user or a query, such as https://api.eu-west-2.outscale.com/api/v1")
+	if err != nil || !isPlainURL(parsed) {
+		return "", errors.New(
+			"the API endpoint must be an http or https URL without a user or a query, " +
+				"such as https://api.eu-west-2.outscale.com/api/v1")
 	}
 	return endpoint, nil
 }
 
+func isPlainURL(u *url.URL) bool {
+	web := u.Scheme == "https" || u.Scheme == "http"
+	return web && u.Host != "" && u.User == nil && u.RawQuery == ""
+}
+
 func (p Profile) tls() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: p.Insecure}
-	if p.CertPath+p.CertBase64+p.KeyPath+p.KeyBase64 == "" {
+	if p.X509ClientCert+p.X509ClientCertB64+p.X509ClientKey+p.X509ClientKeyB64 == "" {
 		return config, nil
 	}
-	cert, certErr := readPEM("certificate", p.CertPath, p.CertBase64)
-	key, keyErr := readPEM("key", p.KeyPath, p.KeyBase64)
+	cert, certErr := readPEM("certificate", p.X509ClientCert, p.X509ClientCertB64)
+	key, keyErr := readPEM("key", p.X509ClientKey, p.X509ClientKeyB64)
 	if err := cmp.Or(certErr, keyErr); err != nil {
 		return nil, err
 	}

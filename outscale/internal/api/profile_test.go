@@ -18,6 +18,8 @@ import (
 	"strings"
 	"testing"
 
+	osc "github.com/outscale/osc-sdk-go/v2"
+
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -56,7 +58,7 @@ func TestResolve(t *testing.T) {
 	}{
 		"the environment alone":       {env: keys, want: "envA envS us-west-1"},
 		"the file over the variables": {file: two, env: keys, want: "fileA fileS us-west-1"},
-		"the block over the file":     {block: Profile{SecretKey: "blockS"}, file: two, want: "fileA blockS eu-west-2"},
+		"the block over the file":     {block: Profile{Profile: osc.Profile{SecretKey: "blockS"}}, file: two, want: "fileA blockS eu-west-2"},
 		"OSC_PROFILE":                 {file: two, env: map[string]string{"OSC_PROFILE": "prod"}, want: "prodA prodS us-east-2"},
 		"profile over OSC_PROFILE":    {file: two, profile: "default", env: map[string]string{"OSC_PROFILE": "prod"}, want: "fileA fileS eu-west-2"},
 		"a profile marked as default": {file: strings.Replace(two, `"region"`, `"default": true, "region"`, 1), want: "prodA prodS us-east-2"},
@@ -100,7 +102,7 @@ func TestEndpoint(t *testing.T) {
 		{"eu-west-2", "", "ftp://osc.example.com", ""},
 		{"example.com/", "", "", ""},
 	} {
-		p := Profile{Region: c.region, Protocol: c.protocol}
+		p := Profile{Profile: osc.Profile{Region: c.region, Protocol: c.protocol}}
 		p.Endpoints.API = c.given
 		if got, err := p.endpoint(); got != c.want || (err != nil) != (c.want == "") || err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %q and %v", c, got, err)
@@ -109,7 +111,7 @@ func TestEndpoint(t *testing.T) {
 }
 
 func TestMistypedProtocolIsNamed(t *testing.T) {
-	p := Profile{Region: defaultRegion, Protocol: "https."}
+	p := Profile{Profile: osc.Profile{Region: defaultRegion, Protocol: "https."}}
 	p.Endpoints.API = "osc.example.com/api/v1"
 	if _, err := p.endpoint(); err == nil || !strings.Contains(err.Error(), `must be https or http, and is "https."`) {
 		t.Errorf("got %v", err)
@@ -152,7 +154,7 @@ func TestTLSIsVerifiedAndAClientCertificateIsShown(t *testing.T) {
 			for variable, value := range c.env {
 				t.Setenv(variable, value)
 			}
-			profile, err := Profile{AccessKey: "a", SecretKey: "s"}.Resolve("", "")
+			profile, err := Profile{Profile: osc.Profile{AccessKey: "a", SecretKey: "s"}}.Resolve("", "")
 			if err != nil {
 				t.Fatal(err)
 			}

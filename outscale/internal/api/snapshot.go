@@ -26,7 +26,8 @@ func (c *Client) Snapshots(ctx context.Context, filters osc.FiltersSnapshot) ([]
 func (c *Client) snapshots(filters osc.FiltersSnapshot) pager[Snapshot] {
 	return func(ctx context.Context, page *string, size *int32) (snapshots []Snapshot, _ *string, _ error) {
 		request := osc.ReadSnapshotsRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
-		reply, err := call(ctx, c, "ReadSnapshots", c.sdk.SnapshotApi.ReadSnapshots(ctx).ReadSnapshotsRequest(request).Execute)
+		prepared := c.sdk.SnapshotApi.ReadSnapshots(ctx).ReadSnapshotsRequest(request)
+		reply, err := call(ctx, c, "ReadSnapshots", prepared.Execute)
 		for _, snapshot := range reply.GetSnapshots() {
 			snapshots = append(snapshots, Snapshot{snapshot, reply.ResponseContext.GetRequestId()})
 		}
@@ -63,7 +64,8 @@ func (c *Client) CreateSnapshot(ctx context.Context, request osc.CreateSnapshotR
 	token := NewToken()
 	request.ClientToken = &token
 	snapshot, err := create(ctx, c, token, func(ctx context.Context) (Snapshot, error) {
-		reply, err := call(ctx, c, "CreateSnapshot", c.sdk.SnapshotApi.CreateSnapshot(ctx).CreateSnapshotRequest(request).Execute)
+		prepared := c.sdk.SnapshotApi.CreateSnapshot(ctx).CreateSnapshotRequest(request)
+		reply, err := call(ctx, c, "CreateSnapshot", prepared.Execute)
 		return Snapshot{Snapshot: reply.GetSnapshot()}, err
 	}, func(ctx context.Context) ([]Snapshot, error) {
 		snapshots, err := c.Snapshots(ctx, osc.FiltersSnapshot{ClientTokens: &[]string{token}})
@@ -107,6 +109,7 @@ func (c *Client) DeleteUnlistedSnapshot(ctx context.Context, id string) error {
 
 func (c *Client) sendDeleteSnapshot(ctx context.Context, id string) error {
 	request := osc.DeleteSnapshotRequest{SnapshotId: id}
-	_, err := call(ctx, c, "DeleteSnapshot", c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(request).Execute)
+	prepared := c.sdk.SnapshotApi.DeleteSnapshot(ctx).DeleteSnapshotRequest(request)
+	_, err := call(ctx, c, "DeleteSnapshot", prepared.Execute)
 	return err
 }

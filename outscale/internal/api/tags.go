@@ -17,7 +17,8 @@ const maxTagLength = 255
 // CheckTagText refuses a key or a value that is too long for a tag.
 func CheckTagText(text string) error {
 	if length := utf8.RuneCountInString(text); length > maxTagLength {
-		return fmt.Errorf("a tag's key and value have at most %d characters each, and this has %d", maxTagLength, length)
+		return fmt.Errorf("a tag's key and value have at most %d characters each, and this has %d",
+			maxTagLength, length)
 	}
 	return nil
 }
@@ -54,9 +55,9 @@ func (t Tags) list(skip func(key string) bool) (list []osc.ResourceTag) {
 	return list
 }
 
-// Retag turns an object's tags from into to, and leaves its other tags alone.
+// UpdateTags turns an object's tags from into to, and leaves its other tags alone.
 // from holds real values, since the cloud deletes a tag only by key and value.
-func (c *Client) Retag(ctx context.Context, id string, from, to Tags) error {
+func (c *Client) UpdateTags(ctx context.Context, id string, from, to Tags) error {
 	ctx = httpclient.Repeatable(ctx)
 	set := to.list(func(key string) bool {
 		value, had := from[key]
@@ -64,7 +65,8 @@ func (c *Client) Retag(ctx context.Context, id string, from, to Tags) error {
 	})
 	if len(set) > 0 {
 		request := osc.CreateTagsRequest{ResourceIds: []string{id}, Tags: set}
-		if _, err := call(ctx, c, "CreateTags", c.sdk.TagApi.CreateTags(ctx).CreateTagsRequest(request).Execute); err != nil {
+		prepared := c.sdk.TagApi.CreateTags(ctx).CreateTagsRequest(request)
+		if _, err := call(ctx, c, "CreateTags", prepared.Execute); err != nil {
 			return err
 		}
 	}
@@ -84,6 +86,6 @@ func (c *Client) Retag(ctx context.Context, id string, from, to Tags) error {
 // outside a filter. It deletes a tag with a random key, which nothing has.
 func (c *Client) probeByTag(id string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return c.Retag(ctx, id, Tags{"multidisk-probe-" + NewToken(): ""}, nil)
+		return c.UpdateTags(ctx, id, Tags{"multidisk-probe-" + NewToken(): ""}, nil)
 	}
 }

@@ -41,7 +41,9 @@ func (v VM) Mappings() []osc.BlockDeviceMappingCreated {
 
 // HasAdminPassword reports whether the VM may be a Windows one.
 func (v VM) HasAdminPassword() bool {
-	return !slices.ContainsFunc(v.GetProductCodes(), func(code string) bool { return code == "0001" || code == "0004" || code == "0006" })
+	return !slices.ContainsFunc(v.GetProductCodes(), func(code string) bool {
+		return code == "0001" || code == "0004" || code == "0006"
+	})
 }
 
 func (c *Client) vms(filters osc.FiltersVm) pager[VM] {
@@ -58,8 +60,10 @@ func (c *Client) vms(filters osc.FiltersVm) pager[VM] {
 // VM reads a VM. A terminated one gives [ErrNotFound].
 func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 	vm, err := lookup[VM]{
-		kind: VMKind, absent: codeNoVM,
-		all: c.vms(osc.FiltersVm{}), one: c.vms(osc.FiltersVm{VmIds: &[]string{id}}),
+		kind:   VMKind,
+		absent: codeNoVM,
+		all:    c.vms(osc.FiltersVm{}),
+		one:    c.vms(osc.FiltersVm{VmIds: &[]string{id}}),
 		probe: func(ctx context.Context) error {
 			_, err := c.AdminPassword(ctx, id)
 			return err
@@ -71,34 +75,38 @@ func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 	return vm, err
 }
 
-// Machine is a VM with its volumes.
-type Machine struct {
+// VMWithVolumes is a VM with its volumes.
+type VMWithVolumes struct {
 	VM
 	// Volumes holds the volume of every mapping, by id.
 	Volumes map[string]Volume
 }
 
-// Machine reads a VM and all its volumes, in two requests. The volumes named in
+// VMWithVolumes reads a VM and all its volumes, in two requests. The volumes named in
 // also are included unless the cloud says that they do not exist.
-func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Machine, err error) {
+func (c *Client) VMWithVolumes(ctx context.Context, id string, also ...string) (m VMWithVolumes, err error) {
 	misses := 0
-	err = wait.Until(ctx, "the volumes of "+id+" to be listed", func(ctx context.Context) (_ bool, _ string, err error) {
-		if m.VM, err = c.VM(ctx, id); err != nil {
-			return false, "", err
-		}
-		var linked []string
-		for _, mapping := range m.Mappings() {
-			linked = append(linked, mapping.Bsu.GetVolumeId())
-		}
-		if m.Volumes, err = c.volumesByID(ctx, slices.Concat(linked, also)); err != nil {
-			return false, "", err
-		}
-		missing := slices.DeleteFunc(linked, func(id string) bool { return m.Volumes[id].id() == id })
-		if misses++; len(missing) > 0 && misses >= maxMisses {
-			return false, "", fmt.Errorf("%s holds the volumes %v, but the cloud does not list them", id, missing)
-		}
-		return len(missing) == 0, fmt.Sprint(missing, " not listed"), nil
-	})
+	err = wait.Until(ctx, "the volumes of "+id+" to be listed",
+		func(ctx context.Context) (_ bool, _ string, err error) {
+			m.VM, err = c.VM(ctx, id)
+			if err != nil {
+				return false, "", err
+			}
+			var linked []string
+			for _, mapping := range m.Mappings() {
+				linked = append(linked, mapping.Bsu.GetVolumeId())
+			}
+			m.Volumes, err = c.volumesByID(ctx, slices.Concat(linked, also))
+			if err != nil {
+				return false, "", err
+			}
+			missing := slices.DeleteFunc(linked, func(id string) bool { return m.Volumes[id].id() == id })
+			misses++
+			if len(missing) > 0 && misses >= maxMisses {
+				return false, "", fmt.Errorf("%s holds the volumes %v, but the cloud does not list them", id, missing)
+			}
+			return len(missing) == 0, fmt.Sprint(missing, " not listed"), nil
+		})
 	if err != nil {
 		return m, err
 	}
@@ -115,34 +123,37 @@ func (c *Client) Machine(ctx context.Context, id string, also ...string) (m Mach
 	return m, nil
 }
 
-// SettledMachine is [Client.Machine] once no work is under way on the VM, its
+// SettledVM is [Client.VMWithVolumes] once no work is under way on the VM, its
 // links or its volumes.
-func (c *Client) SettledMachine(ctx context.Context, id string, also ...string) (m Machine, err error) {
+func (c *Client) SettledVM(ctx context.Context, id string, also ...string) (m VMWithVolumes, err error) {
 	if _, err := c.SteadyVM(ctx, id); err != nil {
 		return m, err
 	}
-	err = wait.Until(ctx, "work on the volumes of "+id+" to end", func(ctx context.Context) (_ bool, _ string, err error) {
-		if m, err = c.Machine(ctx, id, also...); err != nil {
-			return false, "", err
-		}
-		for _, mapping := range m.Mappings() {
-			if volume := m.Volumes[mapping.Bsu.GetVolumeId()]; volume.busy() {
-				return false, volume.status(), nil
+	err = wait.Until(ctx, "work on the volumes of "+id+" to end",
+		func(ctx context.Context) (_ bool, _ string, err error) {
+			m, err = c.VMWithVolumes(ctx, id, also...)
+			if err != nil {
+				return false, "", err
 			}
-		}
-		return true, "", nil
-	})
+			for _, mapping := range m.Mappings() {
+				if volume := m.Volumes[mapping.Bsu.GetVolumeId()]; volume.busy() {
+					return false, volume.status(), nil
+				}
+			}
+			return true, "", nil
+		})
 	return m, err
 }
 
-// DeletableMachine is [Client.Machine] once the VM has stopped or started, and no
+// DeletableVM is [Client.VMWithVolumes] once the VM has stopped or started, and no
 // volume of it is being updated, which its shutdown could damage. A VM that is
 // stuck must be deletable too, so it gets only half of the time that is left.
-func (c *Client) DeletableMachine(ctx context.Context, id string) (m Machine, err error) {
+func (c *Client) DeletableVM(ctx context.Context, id string) (m VMWithVolumes, err error) {
 	start := time.Now()
 	deadline, bounded := ctx.Deadline()
 	err = wait.Until(ctx, id+" to be ready for deletion", func(ctx context.Context) (_ bool, _ string, err error) {
-		if m, err = c.Machine(ctx, id); err != nil {
+		m, err = c.VMWithVolumes(ctx, id)
+		if err != nil {
 			return false, "", err
 		}
 		for _, volume := range m.Volumes {
@@ -177,7 +188,8 @@ func (c *Client) CreateVM(ctx context.Context, request osc.CreateVmsRequest) (st
 // DeleteVM terminates a VM.
 func (c *Client) DeleteVM(ctx context.Context, id string) error {
 	request := osc.DeleteVmsRequest{VmIds: []string{id}}
-	if _, err := call(ctx, c, "DeleteVms", c.sdk.VmApi.DeleteVms(httpclient.Repeatable(ctx)).DeleteVmsRequest(request).Execute); err != nil {
+	prepared := c.sdk.VmApi.DeleteVms(httpclient.Repeatable(ctx)).DeleteVmsRequest(request)
+	if _, err := call(ctx, c, "DeleteVms", prepared.Execute); err != nil {
 		return err
 	}
 	work := newProgress()
@@ -187,7 +199,8 @@ func (c *Client) DeleteVM(ctx context.Context, id string) error {
 		case errors.Is(err, ErrNotFound):
 			return true, "", nil
 		case err == nil && work.rolledBack(vm.steady()):
-			err = fmt.Errorf("the cloud accepted the deletion of %s, but it is %s: %s", id, vm.GetState(), because(vm.GetStateReason()))
+			err = fmt.Errorf("the cloud accepted the deletion of %s, but it is %s: %s",
+				id, vm.GetState(), because(vm.GetStateReason()))
 		}
 		return false, vm.GetState(), err
 	})
@@ -196,7 +209,9 @@ func (c *Client) DeleteVM(ctx context.Context, id string) error {
 // AdminPassword returns a Windows VM's encrypted password, or "" until it is ready.
 func (c *Client) AdminPassword(ctx context.Context, id string) (string, error) {
 	ctx = httpclient.Repeatable(ctx)
-	reply, err := call(ctx, c, "ReadAdminPassword", c.sdk.VmApi.ReadAdminPassword(ctx).ReadAdminPasswordRequest(osc.ReadAdminPasswordRequest{VmId: id}).Execute)
+	request := osc.ReadAdminPasswordRequest{VmId: id}
+	prepared := c.sdk.VmApi.ReadAdminPassword(ctx).ReadAdminPasswordRequest(request)
+	reply, err := call(ctx, c, "ReadAdminPassword", prepared.Execute)
 	return reply.GetAdminPassword(), err
 }
 

@@ -14,13 +14,14 @@ import (
 
 // UpdateVM changes the settings of a VM that is running or stopped, and waits until reads show them.
 func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) error {
-	if _, err := call(ctx, c, "UpdateVm", c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request).Execute); err != nil {
+	prepared := c.sdk.VmApi.UpdateVm(httpclient.Repeatable(ctx)).UpdateVmRequest(request)
+	if _, err := call(ctx, c, "UpdateVm", prepared.Execute); err != nil {
 		return err
 	}
 	work := newProgress()
 	return wait.Until(ctx, request.VmId+" to show its new settings", func(ctx context.Context) (bool, string, error) {
 		vm, err := c.VM(ctx, request.VmId)
-		lacking := strings.Join(vm.lacks(request), " and ")
+		lacking := strings.Join(vm.missing(request), " and ")
 		if err == nil && work.rolledBack(lacking != "") {
 			err = fmt.Errorf("the cloud accepted the update of %s, but does not show the new %s", request.VmId, lacking)
 		}
@@ -28,29 +29,29 @@ func (c *Client) UpdateVM(ctx context.Context, request osc.UpdateVmRequest) erro
 	})
 }
 
-// lacks names the settings of a request that the VM does not show. The API does
+// missing names the settings of a request that the VM does not show. The API does
 // not act on BsuOptimized, and may have used up ActionsOnNextBoot.
-func (v VM) lacks(r osc.UpdateVmRequest) (names []string) {
+func (v VM) missing(r osc.UpdateVmRequest) (names []string) {
 	shutdown, wanted := v.GetShutdownBehaviorConfiguration(), r.GetShutdownBehaviorConfiguration()
 	groups := GroupIDs(v.GetSecurityGroups())
 	slices.Sort(groups)
-	for name, lacking := range map[string]bool{
-		"DeletionProtection":          differs(r.DeletionProtection, v.GetDeletionProtection()),
-		"GuestAction":                 differs(wanted.GuestAction, shutdown.GetGuestAction()),
-		"HostAction":                  differs(wanted.HostAction, shutdown.GetHostAction()),
-		"IsSourceDestChecked":         differs(r.IsSourceDestChecked, v.GetIsSourceDestChecked()),
-		"KeypairName":                 differs(r.KeypairName, v.GetKeypairName()),
-		"NestedVirtualization":        differs(r.NestedVirtualization, v.GetNestedVirtualization()),
-		"Performance":                 differs(r.Performance, v.GetPerformance()),
-		"UserData":                    differs(r.UserData, v.GetUserData()),
-		"VmInitiatedShutdownBehavior": differs(r.VmInitiatedShutdownBehavior, v.GetVmInitiatedShutdownBehavior()),
-		"VmType":                      differs(r.VmType, v.GetVmType()),
-		"SecurityGroupIds":            r.HasSecurityGroupIds() && !slices.Equal(slices.Sorted(slices.Values(r.GetSecurityGroupIds())), groups),
-	} {
+	check := func(name string, lacking bool) {
 		if lacking {
 			names = append(names, name)
 		}
 	}
+	check("DeletionProtection", differs(r.DeletionProtection, v.GetDeletionProtection()))
+	check("GuestAction", differs(wanted.GuestAction, shutdown.GetGuestAction()))
+	check("HostAction", differs(wanted.HostAction, shutdown.GetHostAction()))
+	check("IsSourceDestChecked", differs(r.IsSourceDestChecked, v.GetIsSourceDestChecked()))
+	check("KeypairName", differs(r.KeypairName, v.GetKeypairName()))
+	check("NestedVirtualization", differs(r.NestedVirtualization, v.GetNestedVirtualization()))
+	check("Performance", differs(r.Performance, v.GetPerformance()))
+	check("UserData", differs(r.UserData, v.GetUserData()))
+	check("VmInitiatedShutdownBehavior", differs(r.VmInitiatedShutdownBehavior, v.GetVmInitiatedShutdownBehavior()))
+	check("VmType", differs(r.VmType, v.GetVmType()))
+	wantedGroups := slices.Sorted(slices.Values(r.GetSecurityGroupIds()))
+	check("SecurityGroupIds", r.HasSecurityGroupIds() && !slices.Equal(wantedGroups, groups))
 	slices.Sort(names)
 	return names
 }

@@ -36,10 +36,13 @@ func Unusable(state string) bool { return state == deleting || state == inError 
 func (v Volume) broken() bool { return Unusable(v.GetState()) }
 
 func (v Volume) busy() bool {
-	return v.GetTaskId() != "" || v.GetState() == creating || v.GetState() == updating ||
-		slices.ContainsFunc(v.GetLinkedVolumes(), func(link osc.LinkedVolume) bool {
-			return link.GetState() == attaching || link.GetState() == detaching || link.GetState() == detached && v.GetState() == "in-use"
-		})
+	if v.GetTaskId() != "" || v.GetState() == creating || v.GetState() == updating {
+		return true
+	}
+	return slices.ContainsFunc(v.GetLinkedVolumes(), func(link osc.LinkedVolume) bool {
+		state := link.GetState()
+		return state == attaching || state == detaching || state == detached && v.GetState() == "in-use"
+	})
 }
 
 func (v Volume) status() string {
@@ -126,7 +129,7 @@ func (c *Client) ReadyVolume(ctx context.Context, id string) (Volume, error) {
 
 // NewVolume describes a volume to make.
 type NewVolume struct {
-	Shape
+	VolumeSpec
 	Subregion, SnapshotID string
 }
 
@@ -138,11 +141,16 @@ func (c *Client) volumesWithTokens(ctx context.Context, tokens ...string) ([]Vol
 // CreateVolume starts the creation of a volume.
 func (c *Client) CreateVolume(ctx context.Context, wanted NewVolume, token string) (Volume, error) {
 	request := osc.CreateVolumeRequest{
-		ClientToken: &token, SubregionName: wanted.Subregion, SnapshotId: Optional(wanted.SnapshotID),
-		Size: Optional(wanted.GiB), VolumeType: Optional(wanted.Type), Iops: Optional(wanted.IOPS),
+		ClientToken:   &token,
+		SubregionName: wanted.Subregion,
+		SnapshotId:    Optional(wanted.SnapshotID),
+		Size:          Optional(wanted.GiB),
+		VolumeType:    Optional(wanted.Type),
+		Iops:          Optional(wanted.IOPS),
 	}
 	return create(ctx, c, token, func(ctx context.Context) (Volume, error) {
-		reply, err := call(ctx, c, "CreateVolume", c.sdk.VolumeApi.CreateVolume(ctx).CreateVolumeRequest(request).Execute)
+		prepared := c.sdk.VolumeApi.CreateVolume(ctx).CreateVolumeRequest(request)
+		reply, err := call(ctx, c, "CreateVolume", prepared.Execute)
 		return Volume{Volume: reply.GetVolume()}, err
 	}, func(ctx context.Context) ([]Volume, error) { return c.volumesWithTokens(ctx, token) })
 }
@@ -158,8 +166,8 @@ func tokensOf(key string) []string {
 	return tokens
 }
 
-// VolumeMadeUnder returns the usable volume that [Client.EnsureVolume] made under key, if there is one.
-func (c *Client) VolumeMadeUnder(ctx context.Context, key string) (volume Volume, found bool, err error) {
+// VolumeByKey returns the usable volume that [Client.EnsureVolume] made under key, if there is one.
+func (c *Client) VolumeByKey(ctx context.Context, key string) (volume Volume, found bool, err error) {
 	volumes, err := c.volumesWithTokens(ctx, tokensOf(key)...)
 	at := slices.IndexFunc(volumes, func(v Volume) bool { return !v.broken() })
 	if err != nil || at < 0 {
@@ -172,7 +180,7 @@ func (c *Client) VolumeMadeUnder(ctx context.Context, key string) (volume Volume
 // if there is none. Its client token starts with key. A token may go on
 // answering with a volume that has died, so a key stands for a series of them.
 func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string) (Volume, error) {
-	earlier, found, err := c.VolumeMadeUnder(ctx, key)
+	earlier, found, err := c.VolumeByKey(ctx, key)
 	if err != nil {
 		return Volume{}, err
 	}
@@ -181,7 +189,8 @@ func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string)
 	}
 	for _, token := range tokensOf(key) {
 		var volume Volume
-		switch volume, err = c.CreateVolume(ctx, wanted, token); {
+		volume, err = c.CreateVolume(ctx, wanted, token)
+		switch {
 		case isConflict(err): // one way to say that the token is spent
 		case err != nil:
 			return volume, err
@@ -190,7 +199,9 @@ func (c *Client) EnsureVolume(ctx context.Context, wanted NewVolume, key string)
 		}
 	}
 	if err == nil {
-		err = fmt.Errorf("%d volumes were made for this disk and all have failed; change one of its arguments to start afresh", tokensPerKey)
+		err = fmt.Errorf(
+			"%d volumes were made for this disk and all have failed; change one of its arguments to start afresh",
+			tokensPerKey)
 	}
 	return Volume{}, err
 }

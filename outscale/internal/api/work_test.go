@@ -21,7 +21,7 @@ var readings = map[string]oscsim.Options{
 	"forgotten, and change first": {ForgetFinishedTasks: true, VolumeChangesFirst: true},
 }
 
-func TestReshapeEndsWhenBothTaskAndVolumeDo(t *testing.T) {
+func TestUpdateVolumeEndsWhenBothTaskAndVolumeDo(t *testing.T) {
 	for name, options := range readings {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, options, func(w *world) {
@@ -29,11 +29,11 @@ func TestReshapeEndsWhenBothTaskAndVolumeDo(t *testing.T) {
 				w.cloud.Core().SetPace(10 * time.Second)
 				_, err := w.cloud.StartUpdate(osc.UpdateVolumeRequest{VolumeId: id, Size: new(int32(15))}, sim.NoFault)
 				w.must(err)
-				for i, wanted := range []api.Shape{{GiB: 20, Type: api.IO1, IOPS: 500}, {Type: api.GP2}} {
+				for i, wanted := range []api.VolumeSpec{{GiB: 20, Type: api.IO1, IOPS: 500}, {Type: api.GP2}} {
 					if i == 1 {
 						w.inject(sim.LostReply, "UpdateVolume", 1)
 					}
-					w.must(w.Reshape(w.ctx, id, wanted))
+					w.must(w.UpdateVolume(w.ctx, id, wanted))
 					volume, _ := w.cloud.Volume(id)
 					if disk := w.cloud.Disks()[0]; disk.MiB != 20<<10 || disk.Type != wanted.Type || volume.GetTaskId() != "" {
 						w.Fatalf("after %+v the disk is %+v, with the task %q", wanted, disk, volume.GetTaskId())
@@ -58,7 +58,7 @@ func TestFailedTaskIsNeverSuccess(t *testing.T) {
 					if options.ForgetFinishedTasks {
 						reason = "did not happen"
 					}
-					w.fails(w.Reshape(w.ctx, id, api.Shape{Type: api.GP2}), reason)
+					w.fails(w.UpdateVolume(w.ctx, id, api.VolumeSpec{Type: api.GP2}), reason)
 				})
 			})
 		}

@@ -22,15 +22,15 @@ const (
 	MaxIOPSPerGiB   = 300
 )
 
-// Shape is what an update can change of a volume. A zero field is not asked for.
-type Shape struct {
+// VolumeSpec is what an update can change of a volume. A zero field is not asked for.
+type VolumeSpec struct {
 	GiB  int32
 	Type string
 	IOPS int32
 }
 
 // CheckIOPS refuses IOPS that do not go with the type and the size.
-func (s Shape) CheckIOPS() error {
+func (s VolumeSpec) CheckIOPS() error {
 	switch {
 	case s.Type != IO1 && s.IOPS != 0:
 		return fmt.Errorf("only a volume of type %q takes IOPS", IO1)
@@ -38,7 +38,8 @@ func (s Shape) CheckIOPS() error {
 	case s.IOPS < MinIOPS || s.IOPS > MaxIOPS:
 		return fmt.Errorf("a volume of type %q needs between %d and %d IOPS", IO1, MinIOPS, MaxIOPS)
 	case s.GiB > 0 && s.IOPS > s.GiB*MaxIOPSPerGiB:
-		return fmt.Errorf("a volume of %d GiB takes at most %d IOPS (%d per GiB), and not %d", s.GiB, s.GiB*MaxIOPSPerGiB, MaxIOPSPerGiB, s.IOPS)
+		return fmt.Errorf("a volume of %d GiB takes at most %d IOPS (%d per GiB), and not %d",
+			s.GiB, s.GiB*MaxIOPSPerGiB, MaxIOPSPerGiB, s.IOPS)
 	}
 	return nil
 }

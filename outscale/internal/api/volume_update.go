@@ -12,8 +12,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
-// lacks returns the part of wanted that the volume does not show.
-func (v Volume) lacks(wanted Shape) (rest Shape) {
+// missing returns the part of wanted that the volume does not show.
+func (v Volume) missing(wanted VolumeSpec) (rest VolumeSpec) {
 	if wanted.GiB > v.GetSize() {
 		rest.GiB = wanted.GiB
 	}
@@ -26,52 +26,60 @@ func (v Volume) lacks(wanted Shape) (rest Shape) {
 	return rest
 }
 
-// Reshape gives a volume a larger size, another type or other IOPS, in one call.
+// UpdateVolume gives a volume a larger size, another type or other IOPS, in one call.
 // It waits out a task that is already running, and asks only for what is left.
-func (c *Client) Reshape(ctx context.Context, id string, wanted Shape) error {
-	if wanted == (Shape{}) {
+func (c *Client) UpdateVolume(ctx context.Context, id string, wanted VolumeSpec) error {
+	if wanted == (VolumeSpec{}) {
 		return nil
 	}
 	var task string
-	var rest Shape
+	var rest VolumeSpec
 	err := wait.Until(ctx, id+" to accept an update", func(ctx context.Context) (bool, string, error) {
 		volume, err := c.ReadyVolume(ctx, id)
-		if rest = volume.lacks(wanted); err != nil || rest == (Shape{}) {
+		rest = volume.missing(wanted)
+		if err != nil || rest == (VolumeSpec{}) {
 			return true, "", err
 		}
 		if rest.Type == IO1 {
 			// The call needs them even if gp2 had derived the same figure.
 			rest.IOPS = cmp.Or(wanted.IOPS, volume.GetIops())
 		}
-		if task, err = c.startUpdate(ctx, id, rest); isConflict(err) {
+		task, err = c.startUpdate(ctx, id, rest)
+		if isConflict(err) {
 			return false, err.Error(), nil // another task came first, or there is a cool-down
 		}
 		return true, "", err
 	})
-	if err != nil || rest == (Shape{}) {
+	if err != nil || rest == (VolumeSpec{}) {
 		return err
 	}
 	return c.awaitUpdate(ctx, id, task, rest)
 }
 
 // startUpdate returns the task's id, which is empty if the task is already over.
-func (c *Client) startUpdate(ctx context.Context, id string, wanted Shape) (task string, err error) {
-	request := osc.UpdateVolumeRequest{VolumeId: id, Size: Optional(wanted.GiB), VolumeType: Optional(wanted.Type), Iops: Optional(wanted.IOPS)}
+func (c *Client) startUpdate(ctx context.Context, id string, wanted VolumeSpec) (task string, err error) {
+	request := osc.UpdateVolumeRequest{
+		VolumeId:   id,
+		Size:       Optional(wanted.GiB),
+		VolumeType: Optional(wanted.Type),
+		Iops:       Optional(wanted.IOPS),
+	}
 	err = httpclient.Write(ctx, func(ctx context.Context) error {
-		reply, err := call(ctx, c, "UpdateVolume", c.sdk.VolumeApi.UpdateVolume(ctx).UpdateVolumeRequest(request).Execute)
+		prepared := c.sdk.VolumeApi.UpdateVolume(ctx).UpdateVolumeRequest(request)
+		reply, err := call(ctx, c, "UpdateVolume", prepared.Execute)
 		task = reply.Volume.GetTaskId()
 		return err
 	}, func(ctx context.Context) (bool, error) {
 		volume, err := c.Volume(ctx, id)
 		task = volume.GetTaskId()
-		return task != "" || volume.lacks(wanted) == Shape{}, err
+		return task != "" || volume.missing(wanted) == VolumeSpec{}, err
 	})
 	return task, err
 }
 
 // awaitUpdate waits for both the task and the volume. Either may be first, and
 // a volume can show a new type while a task that will fail is running.
-func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Shape) error {
+func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted VolumeSpec) error {
 	completed := taskID == ""
 	lastTrace := time.Now()
 	return wait.Until(ctx, "the update of "+id, func(ctx context.Context) (bool, string, error) {
@@ -81,7 +89,8 @@ func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Shap
 			case err != nil:
 				return false, "", err
 			case state == "failed", state == "canceled":
-				return false, "", fmt.Errorf("the task %s that updates %s is %s: %s", taskID, id, state, because(task.GetComment()))
+				return false, "", fmt.Errorf("the task %s that updates %s is %s: %s",
+					taskID, id, state, because(task.GetComment()))
 			case state == "completed":
 				completed = true
 			case state != "":
@@ -98,10 +107,11 @@ func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Shap
 			return false, "", fmt.Errorf("the update of %s left it in the state %q", id, volume.GetState())
 		case volume.GetTaskId() != "" && volume.GetTaskId() == taskID, volume.GetState() == updating:
 			lastTrace = time.Now()
-		case volume.lacks(wanted) == Shape{}:
+		case volume.missing(wanted) == VolumeSpec{}:
 			return true, "", nil
 		case !completed && time.Since(lastTrace) > readLag:
-			return false, "", fmt.Errorf("the task %s is over and no longer listed, and the update did not happen (%s)", taskID, volume.status())
+			return false, "", fmt.Errorf("the task %s is over and no longer listed, and the update did not happen (%s)",
+				taskID, volume.status())
 		}
 		return false, volume.status(), nil
 	})
@@ -111,7 +121,8 @@ func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Shap
 func (c *Client) task(ctx context.Context, id string) (osc.VolumeUpdateTask, error) {
 	ctx = httpclient.Repeatable(ctx)
 	request := osc.ReadVolumeUpdateTasksRequest{Filters: &osc.FiltersReadVolumeUpdateTask{TaskIds: &[]string{id}}}
-	reply, err := call(ctx, c, "ReadVolumeUpdateTasks", c.sdk.VolumeApi.ReadVolumeUpdateTasks(ctx).ReadVolumeUpdateTasksRequest(request).Execute)
+	prepared := c.sdk.VolumeApi.ReadVolumeUpdateTasks(ctx).ReadVolumeUpdateTasksRequest(request)
+	reply, err := call(ctx, c, "ReadVolumeUpdateTasks", prepared.Execute)
 	for _, task := range reply.GetVolumeUpdateTasks() {
 		if task.GetTaskId() == id {
 			return task, err
