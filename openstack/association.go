@@ -14,10 +14,12 @@ func associationResource() resource {
 	return resource{
 		Description: "The association of an existing floating IP with a port. Its id is the floating IP's.",
 		Schema: attributes{
-			"region":      regionAttribute(),
-			"floating_ip": attr.String("The floating IP's address.", attr.Required, attr.ForceNew, attr.Validated(validation.IsIPAddress)),
-			"port_id":     attr.String("The port that the address leads to.", attr.Required, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.OptionalComputed, attr.Checked(checkAddress)),
+			"region": regionAttribute(),
+			"floating_ip": attr.String("The floating IP's address.",
+				attr.Required, attr.ForceNew, attr.Validated(validation.IsIPAddress)),
+			"port_id": attr.String("The port that the address leads to.", attr.Required, anID),
+			"fixed_ip": attr.String("Which of the port's addresses it leads to.",
+				attr.OptionalComputed, attr.Checked(checkAddress)),
 		},
 		Origin: originIn(api.Neutron),
 		Plan:   lifecycle.OfflinePlanner[*api.Session](planAssociation),
@@ -38,7 +40,12 @@ func associationResource() resource {
 			if err != nil {
 				return err
 			}
-			return op.Set(map[string]any{"region": client.Region, "floating_ip": ip.Address, "port_id": ip.PortID, "fixed_ip": ip.FixedIP})
+			return op.Set(map[string]any{
+				"region":      client.Region,
+				"floating_ip": ip.Address,
+				"port_id":     ip.PortID,
+				"fixed_ip":    ip.FixedIP,
+			})
 		}),
 		Update: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 			return client.Associate(ctx, op.ID(), op.State.String("port_id"), op.Planned.String("fixed_ip"))

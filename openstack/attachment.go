@@ -23,12 +23,18 @@ func attachmentResource() resource {
 			"region":      regionAttribute(),
 			"instance_id": attr.String("The server's id.", attr.Required, attr.ForceNew, anID),
 			"volume_id":   attr.String("The volume's id.", attr.Required, attr.ForceNew, anID),
-			"device": attr.String("The device to ask for, which most hypervisors ignore; state holds the real one, and a difference is never a change.",
-				attr.OptionalComputed, attr.Checked(checkDevice), unchangedIf(func(string, string) bool { return true })),
-			"multiattach": attr.Bool("Whether the volume is one that several servers share, so that the plan checks that the cloud can do that.", attr.Optional),
-			"tag":         attr.String("A tag by which the guest's metadata names the device.", attr.Optional, attr.ForceNew, attr.Checked(checkDeviceTag)),
+			"device": attr.String("The device to ask for, which most hypervisors ignore; "+
+				"state holds the real one, and a difference is never a change.",
+				attr.OptionalComputed, attr.Checked(checkDevice), unchangedIf(func(string, string) bool {
+					return true
+				})),
+			"multiattach": attr.Bool("Whether the volume is one that several servers share, "+
+				"so that the plan checks that the cloud can do that.", attr.Optional),
+			"tag": attr.String("A tag by which the guest's metadata names the device.",
+				attr.Optional, attr.ForceNew, attr.Checked(checkDeviceTag)),
 			"vendor_options": attr.Blocks(schema.TypeSet, "Allowances for particular clouds.", attributes{
-				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without asking Cinder, which hides a failed one.", attr.Default(false)),
+				"ignore_volume_confirmation": attr.Bool("Whether to take Nova's word for the attachment without "+
+					"asking Cinder, which hides a failed one.", attr.Default(false)),
 			}, attr.Optional, attr.Single),
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
@@ -49,13 +55,22 @@ func attachmentResource() resource {
 func linkOf(op *lifecycle.Operation) (api.Link, error) {
 	server, volume, _ := strings.Cut(op.ID(), "/")
 	if !isUUID(server) || !isUUID(volume) {
-		return api.Link{}, fmt.Errorf("the id must be <instance_id>/<volume_id>, two UUIDs in lower case, and is %q", op.ID())
+		return api.Link{},
+			fmt.Errorf("the id must be <instance_id>/<volume_id>, two UUIDs in lower case, and is %q", op.ID())
 	}
-	return api.Link{ServerID: server, VolumeID: volume, NovaOnly: vendorOption(op.State, "ignore_volume_confirmation")}, nil
+	return api.Link{
+		ServerID: server,
+		VolumeID: volume,
+		NovaOnly: vendorOption(op.State, "ignore_volume_confirmation"),
+	}, nil
 }
 
 func createAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	link := api.Link{ServerID: op.State.String("instance_id"), VolumeID: op.State.String("volume_id"), NovaOnly: vendorOption(op.State, "ignore_volume_confirmation")}
+	link := api.Link{
+		ServerID: op.State.String("instance_id"),
+		VolumeID: op.State.String("volume_id"),
+		NovaOnly: vendorOption(op.State, "ignore_volume_confirmation"),
+	}
 	wanted := api.Attachment{Device: op.Config.String("device"), Tag: op.State.String("tag")}
 	return client.Attach(ctx, link, wanted, func() { op.SetID(link.ServerID + "/" + link.VolumeID) })
 }
@@ -69,7 +84,12 @@ func readAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	if err != nil {
 		return err
 	}
-	values := map[string]any{"region": client.Region, "instance_id": link.ServerID, "volume_id": link.VolumeID, "device": attachment.Device}
+	values := map[string]any{
+		"region":      client.Region,
+		"instance_id": link.ServerID,
+		"volume_id":   link.VolumeID,
+		"device":      attachment.Device,
+	}
 	// A tag that the state never had is left out, since showing it would detach the volume.
 	if attachment.Tag != "" && (op.State.String("tag") != "" || op.Importing && !tfdisk.IsMarker(attachment.Tag)) {
 		values["tag"] = attachment.Tag
@@ -77,7 +97,8 @@ func readAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	if op.Phase == request.Creating && !op.Failed() {
 		if asked := op.Config.String("device"); asked != "" && asked != attachment.Device {
 			op.Warn("Volume "+link.VolumeID+" is attached as "+attachment.Device,
-				"The hypervisor ignored device = \""+asked+"\". In the guest, find the disk by the volume's id under /dev/disk/by-id.")
+				"The hypervisor ignored device = \""+asked+"\". In the guest, "+
+					"find the disk by the volume's id under /dev/disk/by-id.")
 		}
 	}
 	return op.Set(values)

@@ -14,7 +14,9 @@ type attributes = map[string]*schema.Schema
 // unchangedIf tells which differences between state and configuration are none.
 func unchangedIf(same func(state, wanted string) bool) attr.Trait {
 	return func(s *schema.Schema) {
-		s.DiffSuppressFunc = func(_, state, wanted string, d *schema.ResourceData) bool { return d.Id() != "" && same(state, wanted) }
+		s.DiffSuppressFunc = func(_, state, wanted string, d *schema.ResourceData) bool {
+			return d.Id() != "" && same(state, wanted)
+		}
 	}
 }
 
@@ -33,5 +35,6 @@ func anID(s *schema.Schema) {
 }
 
 func regionAttribute() *schema.Schema {
-	return attr.String("The region that the resource lives in; the default is the provider's.", attr.OptionalComputed, attr.ForceNew)
+	return attr.String("The region that the resource lives in; the default is the provider's.",
+		attr.OptionalComputed, attr.ForceNew)
 }

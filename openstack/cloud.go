@@ -60,7 +60,9 @@ type goneError struct{ error }
 
 func (goneError) Is(target error) bool { return target == lifecycle.ErrGone }
 
-func originIn(service *api.Service) func(context.Context, *lifecycle.Operation, *api.Session) (lifecycle.Origin, error) {
+func originIn(
+	service *api.Service,
+) func(context.Context, *lifecycle.Operation, *api.Session) (lifecycle.Origin, error) {
 	return func(ctx context.Context, op *lifecycle.Operation, session *api.Session) (lifecycle.Origin, error) {
 		// Each region has its own endpoint.
 		url, project, err := session.In(op.State.String("region")).Where(ctx, service)

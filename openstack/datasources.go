@@ -18,13 +18,18 @@ func volumeDataSource() dataSource {
 	return dataSource{
 		Description: "The one Cinder volume that matches all the given arguments.",
 		Schema: attributes{
-			"region":           attr.String("The region to look in; the default is the provider's.", attr.OptionalComputed),
-			"name":             attr.String("The volume's name.", attr.OptionalComputed),
-			"status":           attr.String("The volume's status, such as `available` or `in-use`.", attr.OptionalComputed),
-			"metadata":         attr.Strings(schema.TypeMap, "Metadata that the volume must have; the result holds all of it.", attr.OptionalComputed),
-			"bootable":         attr.String("Whether the volume can boot, as `true` or `false`.", attr.OptionalComputed),
-			"volume_type":      attr.String("The name of the volume's type.", attr.OptionalComputed),
-			"host":             attr.String("The volume's backend, which only an administrator sees.", attr.OptionalComputed),
+			"region": attr.String("The region to look in; the default is the provider's.",
+				attr.OptionalComputed),
+			"name": attr.String("The volume's name.", attr.OptionalComputed),
+			"status": attr.String("The volume's status, such as `available` or `in-use`.",
+				attr.OptionalComputed),
+			"metadata": attr.Strings(schema.TypeMap,
+				"Metadata that the volume must have; the result holds all of it.", attr.OptionalComputed),
+			"bootable": attr.String("Whether the volume can boot, as `true` or `false`.",
+				attr.OptionalComputed),
+			"volume_type": attr.String("The name of the volume's type.", attr.OptionalComputed),
+			"host": attr.String("The volume's backend, which only an administrator sees.",
+				attr.OptionalComputed),
 			"size":             attr.Int("The size in GiB.", attr.Computed),
 			"source_volume_id": attr.String("The volume that this one is a copy of.", attr.Computed),
 			"attachment":       attachmentsSchema(),
@@ -32,7 +37,9 @@ func volumeDataSource() dataSource {
 		Read: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 			volumes, err := client.Volumes(ctx, api.VolumeFilter{
 				Name: op.State.String("name"), Status: op.State.String("status"), Metadata: op.State.Map("metadata"),
-				Bootable: strings.ToLower(op.State.String("bootable")), Type: op.State.String("volume_type"), Host: op.State.String("host"),
+				Bootable: strings.ToLower(op.State.String("bootable")),
+				Type:     op.State.String("volume_type"),
+				Host:     op.State.String("host"),
 			})
 			if err != nil {
 				return err
@@ -43,8 +50,16 @@ func volumeDataSource() dataSource {
 			v := volumes[0]
 			op.SetID(v.ID)
 			return op.Set(map[string]any{
-				"region": client.Region, "name": v.DisplayName(), "status": v.Status, "metadata": v.Metadata, "bootable": v.Bootable,
-				"volume_type": v.Type, "host": v.Host, "size": v.GiB, "source_volume_id": v.SourceID, "attachment": flattenAttachments(v),
+				"region":           client.Region,
+				"name":             v.DisplayName(),
+				"status":           v.Status,
+				"metadata":         v.Metadata,
+				"bootable":         v.Bootable,
+				"volume_type":      v.Type,
+				"host":             v.Host,
+				"size":             v.GiB,
+				"source_volume_id": v.SourceID,
+				"attachment":       flattenAttachments(v),
 			})
 		}),
 	}
@@ -64,14 +79,21 @@ func snapshotDataSource() dataSource {
 			"metadata":    attr.Strings(schema.TypeMap, "The snapshot's metadata.", attr.Computed),
 		},
 		Read: regional(func(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-			snapshots, err := client.Snapshots(ctx, api.SnapshotFilter{Name: op.State.String("name"), Status: op.State.String("status"), VolumeID: op.State.String("volume_id")})
+			snapshots, err := client.Snapshots(ctx, api.SnapshotFilter{
+				Name:     op.State.String("name"),
+				Status:   op.State.String("status"),
+				VolumeID: op.State.String("volume_id"),
+			})
 			if err != nil {
 				return err
 			}
 			if len(snapshots) == 0 || len(snapshots) > 1 && !op.State.Bool("most_recent") {
-				return fmt.Errorf("%d snapshots match, and exactly one must unless most_recent chooses among several", len(snapshots))
+				return fmt.Errorf("%d snapshots match, and exactly one must unless most_recent chooses among several",
+					len(snapshots))
 			}
-			s := slices.MaxFunc(snapshots, func(a, b api.Snapshot) int { return time.Time(a.Created).Compare(time.Time(b.Created)) })
+			s := slices.MaxFunc(snapshots, func(a, b api.Snapshot) int {
+				return time.Time(a.Created).Compare(time.Time(b.Created))
+			})
 			op.SetID(s.ID)
 			return op.Set(map[string]any{
 				"region": client.Region, "name": s.Name, "status": s.Status, "volume_id": s.VolumeID,

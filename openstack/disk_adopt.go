@@ -23,7 +23,8 @@ const (
 
 	// certainly marks a volume that Nova or this provider made for the server.
 	certainly = "certainly"
-	// probably marks one that was made while the server was built, seems to have come with it, and has another name now.
+	// probably marks one that was made while the server was built, seems to have come with it, and has another
+	// name now.
 	probably = "probably"
 )
 
@@ -73,7 +74,8 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 	}
 	// Nova makes the volumes of one source in the order of their blocks.
 	slices.SortFunc(disks, func(a, b tfdisk.Disk) int {
-		return cmp.Or(cmp.Compare(a.Settings[createdKey], b.Settings[createdKey]), cmp.Compare(len(a.Device), len(b.Device)), cmp.Compare(a.Device, b.Device))
+		return cmp.Or(cmp.Compare(a.Settings[createdKey], b.Settings[createdKey]),
+			cmp.Compare(len(a.Device), len(b.Device)), cmp.Compare(a.Device, b.Device))
 	})
 	for source, members := range groups {
 		var group []tfdisk.Arguments
@@ -82,7 +84,8 @@ func adopt(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error) {
 		}
 		among := func(evidence ...string) []tfdisk.Disk {
 			return slices.DeleteFunc(slices.Clone(disks), func(disk tfdisk.Disk) bool {
-				return disk.Boot || disk.Source != source || slices.Contains(ids, disk.ID) || !slices.Contains(evidence, disk.Settings[provenanceKey])
+				return disk.Boot || disk.Source != source || slices.Contains(ids, disk.ID) ||
+					!slices.Contains(evidence, disk.Settings[provenanceKey])
 			})
 		}
 		candidates := among(certainly)
@@ -122,15 +125,19 @@ func adoptGroup(blocks []tfdisk.Arguments, disks []tfdisk.Disk) (ids []string, o
 		}
 		return ids
 	}
-	if ids = inOrder(alike); ids != nil {
+	ids = inOrder(alike)
+	if ids != nil {
 		return ids, true
 	}
 
-	// The blocks may have been reordered by this provider, or a volume may be gone. Blocks that name a type choose first.
+	// The blocks may have been reordered by this provider, or a volume may be gone. Blocks that name a type choose
+	// first.
 	ids, rest := make([]string, len(blocks)), slices.Clone(disks)
 	for _, typed := range []bool{true, false} {
 		for i, a := range blocks {
-			if at := slices.IndexFunc(rest, func(disk tfdisk.Disk) bool { return alike(a, disk) }); at >= 0 && typed == (a["volume_type"] != "") {
+			if at := slices.IndexFunc(rest, func(disk tfdisk.Disk) bool {
+				return alike(a, disk)
+			}); at >= 0 && typed == (a["volume_type"] != "") {
 				ids[i] = rest[at].ID
 				rest = slices.Delete(rest, at, at+1)
 			}
@@ -149,6 +156,9 @@ func ambiguousAdoption(source diskdiff.Source, members []int, candidates []tfdis
 	for _, disk := range candidates {
 		volumes = append(volumes, fmt.Sprintf("%s (%s, %s)", disk.ID, disk.Device, disk.Size))
 	}
-	return fmt.Errorf("the block_device blocks at index %v (%s) have no volume id in state, and the volumes that could be theirs fit them in no certain way: %s. "+
-		"If a blank one of theirs was renamed, name it <server id>-blank-vol for one apply. Otherwise remove the server from state with `terraform state rm`, import it, and describe its volumes as they are", members, source, strings.Join(volumes, ", "))
+	return fmt.Errorf("the block_device blocks at index %v (%s) have no volume id in state, "+
+		"and the volumes that could be theirs fit them in no certain way: %s. "+
+		"If a blank one of theirs was renamed, name it <server id>-blank-vol for one apply. "+
+		"Otherwise remove the server from state with `terraform state rm`, import it, "+
+		"and describe its volumes as they are", members, source, strings.Join(volumes, ", "))
 }

@@ -12,7 +12,11 @@ import (
 
 func blockDevices() *tfdisk.Blocks {
 	return &tfdisk.Blocks{
-		Attribute: "block_device", ID: "volume_id", Size: "volume_size", Unit: diskdiff.GiB, DeleteWithVM: "delete_on_termination",
+		Attribute:       "block_device",
+		ID:              "volume_id",
+		Size:            "volume_size",
+		Unit:            diskdiff.GiB,
+		DeleteWithVM:    "delete_on_termination",
 		MayDrift:        []string{"volume_type", "delete_on_termination"},
 		SourceArguments: []string{"source_type", "uuid"},
 		Computed: map[string]string{
@@ -20,7 +24,11 @@ func blockDevices() *tfdisk.Blocks {
 			"computed_volume_type":           "volume_type",
 			"computed_delete_on_termination": "delete_on_termination",
 		},
-		Describe: describeBlock, Validate: validateBlock, Adopt: adopt, Import: importBlock, AlreadyTrue: restatesLocalDisk,
+		Describe:    describeBlock,
+		Validate:    validateBlock,
+		Adopt:       adopt,
+		Import:      importBlock,
+		AlreadyTrue: restatesLocalDisk,
 	}
 }
 
@@ -63,7 +71,8 @@ func checkBootOrder(declared []tfdisk.Arguments) error {
 			continue
 		}
 		if first >= 0 {
-			return fmt.Errorf("the blocks at index %d and %d both have boot_index 0, which is its default; set boot_index = -1 on a data disk", first, i)
+			return fmt.Errorf("the blocks at index %d and %d both have boot_index 0, which is its default; "+
+				"set boot_index = -1 on a data disk", first, i)
 		}
 		first = i
 	}
@@ -84,7 +93,8 @@ func checkBootSequence(declared []tfdisk.Arguments) error {
 	slices.Sort(order)
 	for i, index := range order {
 		if index != i+1 {
-			return fmt.Errorf("after 0, boot_index must count up without a gap or a repeat, and is %v; set -1 on a disk that does not boot", order)
+			return fmt.Errorf("after 0, boot_index must count up without a gap or a repeat, and is %v; "+
+				"set -1 on a disk that does not boot", order)
 		}
 	}
 	return nil
@@ -96,7 +106,8 @@ func declaresRootVolume(declared []tfdisk.Arguments) bool {
 	})
 }
 
-// restatesLocalDisk takes a blank local block on trust after an import, since Nova does not show how a flavor's disks were laid out.
+// restatesLocalDisk takes a blank local block on trust after an import, since Nova does not show how a flavor's
+// disks were laid out.
 func restatesLocalDisk(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) bool {
 	ephemeral := slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool { return disk.ID == localEphemeral })
 	return imported && a["source_type"] == "blank" && (ephemeral || a["guest_format"] == "swap")

@@ -37,7 +37,9 @@ func retype(ctx context.Context, client *api.Client, id, ref, policy string) err
 }
 
 // growOnline grows a volume where it is. Unless mayBeAttached, it refuses one that is attached.
-func growOnline(ctx context.Context, op *lifecycle.Operation, client *api.Client, id string, gib int, mayBeAttached bool) error {
+func growOnline(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, id string, gib int, mayBeAttached bool,
+) error {
 	err := client.Extend(ctx, id, gib, mayBeAttached)
 	switch {
 	case errors.Is(err, api.ErrGuestUnconfirmed):
@@ -74,7 +76,9 @@ func (s serverDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 }
 
 // makeVolume makes a block's volume, or finds the one that an earlier try made.
-func (s serverDisks) makeVolume(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (id string, fresh bool, err error) {
+func (s serverDisks) makeVolume(
+	ctx context.Context, server api.Server, disk tfdisk.NewDisk,
+) (id string, fresh bool, err error) {
 	id, err = s.client.MarkedVolume(ctx, disk.Marker)
 	if err != nil {
 		return "", false, err
@@ -90,7 +94,9 @@ func (s serverDisks) makeVolume(ctx context.Context, server api.Server, disk tfd
 	}
 	wanted := api.NewVolume{
 		// This is Nova's own name for a blank volume.
-		Name: s.id + "-" + disk.Arguments["source_type"] + "-vol", GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"],
+		Name:   s.id + "-" + disk.Arguments["source_type"] + "-vol",
+		GiB:    int(disk.Size / diskdiff.GiB),
+		Type:   disk.Arguments["volume_type"],
 		Marker: disk.Marker, Metadata: map[string]string{serverKey: s.id},
 	}
 	if disk.Source.Kind == diskdiff.Snapshot {
@@ -159,7 +165,8 @@ func (s serverDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff
 	}
 	if step.Action == diskdiff.Delete {
 		if len(volume.Attachments) > 1 {
-			return "", fmt.Errorf("volume %s cannot be deleted while other servers have it too, so it stays attached", disk.ID)
+			return "",
+				fmt.Errorf("volume %s cannot be deleted while other servers have it too, so it stays attached", disk.ID)
 		}
 		volume.ID = disk.ID // even if Cinder no longer knows it
 		if err := s.client.RequireDeletable(ctx, volume); err != nil {
@@ -175,7 +182,8 @@ func (s serverDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff
 		return "volume " + disk.ID, err
 	}
 	if err := s.client.DeleteVolume(ctx, disk.ID); err != nil {
-		return "", fmt.Errorf("volume %s is detached but not deleted; if a second apply cannot delete it either, delete it by hand: %w", disk.ID, err)
+		return "", fmt.Errorf("volume %s is detached but not deleted; if a second apply cannot delete it either, "+
+			"delete it by hand: %w", disk.ID, err)
 	}
 	return "", nil
 }

@@ -157,7 +157,13 @@ func (s serverDisks) away(ctx context.Context, server api.Server) ([]attachedVol
 				"and %s. An apply with the larger volume_size attaches it again.", seat.GiB, volume.Progress()))
 		}
 		volume.GiB = seat.GiB
-		volumes = append(volumes, attachedVolume{Volume: volume, device: seat.Device, dies: seat.Dies, declared: true, away: true})
+		volumes = append(volumes, attachedVolume{
+			Volume:   volume,
+			device:   seat.Device,
+			dies:     seat.Dies,
+			declared: true,
+			away:     true,
+		})
 	}
 	return volumes, nil
 }

@@ -64,7 +64,8 @@ func (s serverDisks) Disks(ctx context.Context) (disks []tfdisk.Disk, err error)
 		}
 		for _, v := range volumes {
 			// A volume that is stuck fails only an edit of its own.
-			if v.ShiftingOn(server) && (v.declared || v.marker != "") && s.client.StuckDetach(ctx, v.Volume, began) == nil {
+			if v.ShiftingOn(server) && (v.declared || v.marker != "") &&
+				s.client.StuckDetach(ctx, v.Volume, began) == nil {
 				return false, v.Progress(), nil
 			}
 		}
@@ -93,8 +94,11 @@ func (s serverDisks) volumes(ctx context.Context, server api.Server, dying bool)
 				return err
 			case !dying:
 				// It may have been detached and deleted since Nova was asked.
-				if _, err := s.client.Attachment(together, server.ID, record.ID); !errors.Is(err, api.ErrNotFound) && at >= 0 {
-					return errors.Join(fmt.Errorf("volume %s is attached according to Nova and unknown to Cinder; check the volume endpoint", record.ID), err)
+				if _, err := s.client.Attachment(together, server.ID, record.ID); !errors.Is(err, api.ErrNotFound) &&
+					at >= 0 {
+					return errors.Join(fmt.Errorf(
+						"volume %s is attached according to Nova and unknown to Cinder; check the volume endpoint",
+						record.ID), err)
 				}
 			}
 			return nil
@@ -119,11 +123,16 @@ func (s serverDisks) withAttachments(ctx context.Context, volumes []attachedVolu
 	}
 	for _, v := range volumes {
 		var attachment api.Attachment
+		var err error
 		if at := slices.IndexFunc(listed, func(a api.Attachment) bool { return a.VolumeID == v.ID }); at >= 0 {
 			attachment = listed[at]
-		} else if attachment, err = s.client.Attachment(ctx, s.id, v.ID); errors.Is(err, api.ErrNotFound) {
+		} else {
+			attachment, err = s.client.Attachment(ctx, s.id, v.ID)
+		}
+		if errors.Is(err, api.ErrNotFound) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		// An existing volume has its marker in the attachment's tag, as has any volume that the first release attached.
@@ -163,7 +172,10 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 	local := func(name string, gib int, source diskdiff.Source) {
 		disks = append(disks, tfdisk.Disk{
 			ID: name, Size: diskdiff.Size(gib) * diskdiff.GiB, Source: source, Boot: source.Kind == diskdiff.Image,
-			Settings: map[string]string{"destination_type": "local"}, Builtin: true, DiesWithVM: true, Rescue: diskdiff.NoRescue,
+			Settings:   map[string]string{"destination_type": "local"},
+			Builtin:    true,
+			DiesWithVM: true,
+			Rescue:     diskdiff.NoRescue,
 		})
 	}
 	declared, _ := s.op.Blocks.Declared()
@@ -175,7 +187,11 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 		local(localEphemeral, flavor.EphemeralGiB, diskdiff.Source{})
 	}
 	for _, v := range slices.Concat(volumes, away) {
-		settings := map[string]string{"destination_type": "volume", "volume_type": v.Type, "delete_on_termination": strconv.FormatBool(v.dies)}
+		settings := map[string]string{
+			"destination_type":      "volume",
+			"volume_type":           v.Type,
+			"delete_on_termination": strconv.FormatBool(v.dies),
+		}
 		if v.away {
 			settings[awayKey] = "true"
 		}
@@ -189,8 +205,12 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 		// The snapshot of a volume-backed server is an image that brings its own root volume.
 		withImage := v.ID == root && server.Image.ID != "" && v.SnapshotID != "" && !declaresRootVolume(declared)
 		disks = append(disks, tfdisk.Disk{
-			ID: v.ID, Marker: v.marker, Device: v.device, Source: sourceOf(v.Volume), Size: diskdiff.Size(v.GiB) * diskdiff.GiB,
-			Boot: v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
+			ID:     v.ID,
+			Marker: v.marker,
+			Device: v.device,
+			Source: sourceOf(v.Volume),
+			Size:   diskdiff.Size(v.GiB) * diskdiff.GiB,
+			Boot:   v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
 		})
 	}
 	return disks, nil
@@ -201,7 +221,9 @@ var firstDevice = regexp.MustCompile(`^/dev/(v|s|xv|h)da$`)
 // rootVolume returns the id of the volume that a server boots from, if it has one.
 // Nova tells only an administrator. Each bus has a first device, and a CD-ROM is as a rule on the oldest bus.
 func rootVolume(server api.Server, volumes []attachedVolume, declared []tfdisk.Arguments) string {
-	if at := slices.IndexFunc(volumes, func(v attachedVolume) bool { return v.boots || v.device != "" && v.device == server.RootDevice }); at >= 0 {
+	if at := slices.IndexFunc(volumes, func(v attachedVolume) bool {
+		return v.boots || v.device != "" && v.device == server.RootDevice
+	}); at >= 0 {
 		return volumes[at].ID
 	}
 	declaresLocalRoot := slices.ContainsFunc(declared, func(a tfdisk.Arguments) bool {
@@ -215,7 +237,8 @@ func rootVolume(server api.Server, volumes []attachedVolume, declared []tfdisk.A
 	var root string
 	var best int
 	for _, v := range volumes {
-		if bus := firstDevice.FindStringSubmatch(v.device); bus != nil && (!inDoubt || v.displacesLocalRoot(server, declared)) {
+		if bus := firstDevice.FindStringSubmatch(v.device); bus != nil &&
+			(!inDoubt || v.displacesLocalRoot(server, declared)) {
 			rank := 1 + slices.Index([]string{"h", "xv", "s", "v"}, bus[1])
 			if v.Bootable == "true" {
 				rank += 4

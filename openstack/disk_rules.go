@@ -88,7 +88,8 @@ func (r blockRules) growthCost(disk diskdiff.Disk) diskdiff.Cost {
 	case !growsOffline(r.req, disk.Settings):
 		return r.onlineGrowthCost()
 	case len(volume.Attachments) > 1:
-		return impossible(`other servers have the volume too, and extend = "offline" would have to stop them; detach it from them first`)
+		return impossible(`other servers have the volume too, and extend = "offline" would have to stop them; ` +
+			`detach it from them first`)
 	}
 	return r.offlineGrowthCost(offlineGrowth{
 		volumeID: disk.ID, servers: []string{r.req.Prior.String("id")}, boot: disk.Boot,
@@ -166,7 +167,8 @@ func (r blockRules) additionCost(block diskdiff.Block) diskdiff.Cost {
 	}
 	for _, name := range []string{"disk_bus", "device_type"} {
 		if value := settings[name]; value != "" && value != "disk" && value != diskdiff.Unknown {
-			return impossible("Nova takes %s only when it builds a server; leave it out, or taint the server to replace it", name)
+			return impossible(
+				"Nova takes %s only when it builds a server; leave it out, or taint the server to replace it", name)
 		}
 	}
 	if settings["multiattach"] == "true" {

@@ -20,21 +20,30 @@ func floatingIPResource() resource {
 		Description: "A Neutron floating IP.",
 		Schema: attributes{
 			"region": regionAttribute(),
-			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).", attr.Required, attr.ForceNew,
+			"pool": attr.String("The name of the external network to take the address from (`OS_POOL_NAME`).",
+				attr.Required, attr.ForceNew,
 				attr.Checked(checkPool),
 				func(s *schema.Schema) { s.DefaultFunc = schema.EnvDefaultFunc("OS_POOL_NAME", nil) }),
-			"address":     attr.String("The address, which as a rule only an administrator may choose.", attr.OptionalComputed, attr.ForceNew, attr.Checked(checkAddress)),
+			"address": attr.String("The address, which as a rule only an administrator may choose.",
+				attr.OptionalComputed, attr.ForceNew, attr.Checked(checkAddress)),
 			"description": attr.String("The floating IP's description.", attr.Optional, atMost(maxText)),
 			"port_id":     attr.String("The port that the address leads to.", attr.OptionalComputed, anID),
-			"fixed_ip":    attr.String("Which of the port's addresses it leads to.", attr.OptionalComputed, attr.Checked(checkAddress)),
-			"tenant_id":   attr.String("The project that owns the address.", attr.OptionalComputed, attr.ForceNew),
-			"subnet_id":   attr.String("The subnet to take the address from; an address that exists stays as it is.", attr.OptionalComputed, anID),
-			"subnet_ids":  attr.Strings(schema.TypeList, "Subnets to try in turn, until one has a free address.", attr.Optional, attr.Conflicts("subnet_id")),
-			"value_specs": attr.Strings(schema.TypeMap, "Further attributes for Neutron, sent as they are.", attr.Optional, attr.ForceNew),
-			"tags":        attr.Strings(schema.TypeSet, "Tags to keep on the floating IP; other tags are left alone.", attr.Optional),
-			"all_tags":    attr.Strings(schema.TypeSet, "All of the floating IP's tags.", attr.Computed),
-			"dns_name":    attr.String("The host name to publish, on clouds with DNS integration.", attr.OptionalComputed, attr.ForceNew),
-			"dns_domain": attr.String("The domain to publish it in, ending with a dot.", attr.OptionalComputed, attr.ForceNew,
+			"fixed_ip": attr.String("Which of the port's addresses it leads to.",
+				attr.OptionalComputed, attr.Checked(checkAddress)),
+			"tenant_id": attr.String("The project that owns the address.", attr.OptionalComputed, attr.ForceNew),
+			"subnet_id": attr.String("The subnet to take the address from; an address that exists stays as it is.",
+				attr.OptionalComputed, anID),
+			"subnet_ids": attr.Strings(schema.TypeList, "Subnets to try in turn, until one has a free address.",
+				attr.Optional, attr.Conflicts("subnet_id")),
+			"value_specs": attr.Strings(schema.TypeMap, "Further attributes for Neutron, sent as they are.",
+				attr.Optional, attr.ForceNew),
+			"tags": attr.Strings(schema.TypeSet, "Tags to keep on the floating IP; other tags are left alone.",
+				attr.Optional),
+			"all_tags": attr.Strings(schema.TypeSet, "All of the floating IP's tags.", attr.Computed),
+			"dns_name": attr.String("The host name to publish, on clouds with DNS integration.",
+				attr.OptionalComputed, attr.ForceNew),
+			"dns_domain": attr.String("The domain to publish it in, ending with a dot.",
+				attr.OptionalComputed, attr.ForceNew,
 				attr.Validated(validation.StringMatch(regexp.MustCompile(`^$|\.$`), "it must end with a dot"))),
 		},
 		Timeouts: &schema.ResourceTimeout{Create: limit, Delete: limit},
@@ -60,8 +69,13 @@ func createFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.
 		subnets = []string{subnet}
 	}
 	id, subnet, err := client.CreateFloatingIP(ctx, api.FloatingIP{
-		NetworkID: pool.ID, Address: op.State.String("address"), PortID: op.State.String("port_id"), FixedIP: op.State.String("fixed_ip"),
-		ProjectID: op.State.String("tenant_id"), DNSName: op.State.String("dns_name"), DNSDomain: op.State.String("dns_domain"),
+		NetworkID: pool.ID,
+		Address:   op.State.String("address"),
+		PortID:    op.State.String("port_id"),
+		FixedIP:   op.State.String("fixed_ip"),
+		ProjectID: op.State.String("tenant_id"),
+		DNSName:   op.State.String("dns_name"),
+		DNSDomain: op.State.String("dns_domain"),
 	}, subnets, extra)
 	if err != nil {
 		return err
@@ -72,7 +86,8 @@ func createFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.
 			return err
 		}
 	}
-	if err := client.DescribeFloatingIP(ctx, id, cmp.Or(extra["description"], op.State.String("description"))); err != nil {
+	if err := client.DescribeFloatingIP(ctx, id,
+		cmp.Or(extra["description"], op.State.String("description"))); err != nil {
 		return err
 	}
 	if tags := op.State.Strings("tags"); len(tags) > 0 {
@@ -87,8 +102,12 @@ func readFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		return err
 	}
 	values := map[string]any{
-		"region": client.Region, "address": ip.Address, "description": ip.Description, "port_id": ip.PortID, "fixed_ip": ip.FixedIP,
-		"tenant_id": ip.ProjectID, "dns_name": ip.DNSName, "dns_domain": ip.DNSDomain,
+		"region":      client.Region,
+		"address":     ip.Address,
+		"description": ip.Description,
+		"port_id":     ip.PortID,
+		"fixed_ip":    ip.FixedIP,
+		"tenant_id":   ip.ProjectID, "dns_name": ip.DNSName, "dns_domain": ip.DNSDomain,
 	}
 	tagAttributes(op.State, ip.Tags, values)
 	// An address never changes its network, and a network's new name must not cost the address.
@@ -109,7 +128,8 @@ func updateFloatingIP(ctx context.Context, op *lifecycle.Operation, client *api.
 		}
 	}
 	if op.Changed("port_id", "fixed_ip") {
-		if err := client.Associate(ctx, op.ID(), op.State.String("port_id"), op.Planned.String("fixed_ip")); err != nil {
+		if err := client.Associate(ctx, op.ID(), op.State.String("port_id"),
+			op.Planned.String("fixed_ip")); err != nil {
 			return err
 		}
 	}

@@ -110,7 +110,10 @@ func powerState(server api.Server, last string) string {
 
 // readImage looks the name up only for an image that is new to the state, so
 // that renaming or deleting an image never replaces the servers made from it.
-func readImage(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, disks []tfdisk.Disk, values map[string]any) error {
+func readImage(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, disks []tfdisk.Disk,
+	values map[string]any,
+) error {
 	id := server.Image.ID
 	if op.State.String("image_id") == noImageID && !hasLocalRoot(disks) {
 		return nil // upstream's state says so even of a volume-backed server that shows an image

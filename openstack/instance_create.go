@@ -17,10 +17,19 @@ import (
 
 func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	wanted := api.NewServer{
-		Name: op.State.String("name"), Zone: op.State.String("availability_zone") + op.State.String("availability_zone_hints"), Hypervisor: op.State.String("hypervisor_hostname"),
-		KeyName: op.State.String("key_pair"), AdminPassword: op.State.String("admin_pass"), UserData: op.Config.String("user_data"), ConfigDrive: op.State.Bool("config_drive"),
-		Metadata: op.State.Map("metadata"), Tags: op.State.Strings("tags"), SecurityGroups: op.State.Strings("security_groups"),
-		NetworkMode: strings.ToLower(op.State.String("network_mode")), Files: map[string]string{}, Hints: serverHints(op.State),
+		Name:           op.State.String("name"),
+		Zone:           op.State.String("availability_zone") + op.State.String("availability_zone_hints"),
+		Hypervisor:     op.State.String("hypervisor_hostname"),
+		KeyName:        op.State.String("key_pair"),
+		AdminPassword:  op.State.String("admin_pass"),
+		UserData:       op.Config.String("user_data"),
+		ConfigDrive:    op.State.Bool("config_drive"),
+		Metadata:       op.State.Map("metadata"),
+		Tags:           op.State.Strings("tags"),
+		SecurityGroups: op.State.Strings("security_groups"),
+		NetworkMode:    strings.ToLower(op.State.String("network_mode")),
+		Files:          map[string]string{},
+		Hints:          serverHints(op.State),
 	}
 	for _, file := range op.State.Blocks("personality") {
 		wanted.Files[file.String("file")] = file.String("content")
@@ -80,13 +89,20 @@ func resolve(server attr.Object, kind string, named func(name string) (string, e
 }
 
 // bootMappings returns the disks to ask for, and the image unless a volume boots.
-func bootMappings(ctx context.Context, op *lifecycle.Operation, client *api.Client) (mappings []api.Mapping, image string, err error) {
+func bootMappings(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client,
+) (mappings []api.Mapping, image string, err error) {
 	for _, disk := range op.Blocks.NewDisks() {
 		a := disk.Arguments
 		mapping := api.Mapping{
-			SourceType: a["source_type"], UUID: a["uuid"], DestinationType: a["destination_type"], GiBOrSwapMiB: a.Int("volume_size"),
-			BootIndex: a.Int("boot_index"), DeleteOnTermination: a.Bool("delete_on_termination"), VolumeType: a["volume_type"],
-			GuestFormat: a["guest_format"], DeviceType: a["device_type"], DiskBus: a["disk_bus"],
+			SourceType:          a["source_type"],
+			UUID:                a["uuid"],
+			DestinationType:     a["destination_type"],
+			GiBOrSwapMiB:        a.Int("volume_size"),
+			BootIndex:           a.Int("boot_index"),
+			DeleteOnTermination: a.Bool("delete_on_termination"),
+			VolumeType:          a["volume_type"],
+			GuestFormat:         a["guest_format"], DeviceType: a["device_type"], DiskBus: a["disk_bus"],
 		}
 		if mapping.SourceType == "volume" {
 			mapping.VolumeType = "" // it is the volume's own, and Nova refuses it
@@ -109,14 +125,20 @@ func bootMappings(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	}
 	if boot < 0 && len(mappings) > 0 && !bringsRootVolume(ctx, client, image) {
 		// Once there are mappings, Nova wants the root among them.
-		mappings = append(mappings, api.Mapping{SourceType: "image", UUID: image, DestinationType: "local", DeleteOnTermination: true})
+		mappings = append(mappings, api.Mapping{
+			SourceType:          "image",
+			UUID:                image,
+			DestinationType:     "local",
+			DeleteOnTermination: true,
+		})
 	}
 	// The read that follows then keeps the configured image_name.
 	op.State = op.State.With("image_id", cty.StringVal(image))
 	return mappings, image, op.Set(map[string]any{"image_id": image})
 }
 
-// bringsRootVolume reports whether an image is known to be the snapshot of a volume-backed server, which has no data of its own.
+// bringsRootVolume reports whether an image is known to be the snapshot of a volume-backed server, which has no
+// data of its own.
 func bringsRootVolume(ctx context.Context, client *api.Client, id string) bool {
 	image, err := client.Image(ctx, id)
 	return err == nil && image.BringsRootVolume()

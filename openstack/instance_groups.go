@@ -9,7 +9,9 @@ import (
 )
 
 // readGroups spells each group as the state does, by its name or by its id.
-func readGroups(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any) error {
+func readGroups(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any,
+) error {
 	wanted := op.State.Strings("security_groups")
 	if len(server.NICs) == 0 && len(server.Groups) == 0 {
 		values["security_groups"] = wanted // groups belong to ports
@@ -43,7 +45,9 @@ func readGroups(ctx context.Context, op *lifecycle.Operation, client *api.Client
 	return err
 }
 
-func groupsOnOwnPorts(ctx context.Context, client *api.Client, server api.Server, blocks []networkBlock, groups []api.Group) ([]api.Group, error) {
+func groupsOnOwnPorts(
+	ctx context.Context, client *api.Client, server api.Server, blocks []networkBlock, groups []api.Group,
+) ([]api.Group, error) {
 	ports, err := client.PortsOf(ctx, server.ID)
 	var own []string
 	for _, port := range ports {

@@ -54,7 +54,14 @@ func saysNothing(value cty.Value) bool {
 
 // keepBlanks takes the empty string, which modules pass for "not set", as just that.
 func keepBlanks(p *lifecycle.Plan) {
-	for _, name := range []string{"flavor_id", "flavor_name", "image_id", "image_name", "availability_zone", "hypervisor_hostname"} {
+	for _, name := range []string{
+		"flavor_id",
+		"flavor_name",
+		"image_id",
+		"image_name",
+		"availability_zone",
+		"hypervisor_hostname",
+	} {
 		if attr.IsZero(p.Config.Get(name)) {
 			p.Keep(name)
 		}

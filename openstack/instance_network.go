@@ -39,7 +39,13 @@ func interfacesOf(server attr.Object) []networkBlock {
 func flattenInterfaces(all []networkBlock) (flat []any) {
 	for _, n := range all {
 		flat = append(flat, map[string]any{
-			"uuid": n.networkID, "name": n.Network, "port": n.port, "fixed_ip_v4": n.IPv4, "fixed_ip_v6": n.IPv6, "mac": n.MAC, "access_network": n.access,
+			"uuid":           n.networkID,
+			"name":           n.Network,
+			"port":           n.port,
+			"fixed_ip_v4":    n.IPv4,
+			"fixed_ip_v6":    n.IPv6,
+			"mac":            n.MAC,
+			"access_network": n.access,
 		})
 	}
 	return flat
@@ -87,7 +93,8 @@ func resolveNetworks(ctx context.Context, op *lifecycle.Operation, client *api.C
 			return nil, err
 		}
 		if n.Network != "" && n.Network != network.Name {
-			return nil, fmt.Errorf("network[%d]: network %s is named %q and not %q", i, network.ID, network.Name, n.Network)
+			return nil,
+				fmt.Errorf("network[%d]: network %s is named %q and not %q", i, network.ID, network.Name, n.Network)
 		}
 		n.networkID, n.Network = network.ID, network.Name
 		plug := api.Plug{Network: n.networkID, Port: n.port}
@@ -101,7 +108,9 @@ func resolveNetworks(ctx context.Context, op *lifecycle.Operation, client *api.C
 	return plugs, op.Set(map[string]any{"network": flattenInterfaces(all)})
 }
 
-func readNetworks(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any) (err error) {
+func readNetworks(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any,
+) (err error) {
 	all := interfacesOf(op.State)
 	if len(all) == 0 && len(server.NICs) > 0 {
 		all, err = discoverInterfaces(ctx, client, server)
@@ -116,7 +125,8 @@ func readNetworks(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	for _, lost := range matchInterfaces(all, server.NICs) {
 		if lost.MAC != "" && lost.IPv4+lost.IPv6 != "" && server.State != api.Failed {
 			op.Warn("A network interface is missing",
-				fmt.Sprintf("Nova no longer shows %s on network %q. Attach it again, or replace the server.", lost.MAC, lost.Network))
+				fmt.Sprintf("Nova no longer shows %s on network %q. Attach it again, or replace the server.", lost.MAC,
+					lost.Network))
 		}
 	}
 	var v4, v6 string
@@ -141,12 +151,15 @@ func matchInterfaces(all []networkBlock, nics []api.NIC) (lost []networkBlock) {
 	for _, same := range []func(block, nic api.NIC) bool{
 		func(block, nic api.NIC) bool { return block.MAC != "" && block.MAC == nic.MAC },
 		func(block, nic api.NIC) bool {
-			return block.Network == nic.Network && (block.IPv4 != "" && block.IPv4 == nic.IPv4 || block.IPv6 != "" && block.IPv6 == nic.IPv6)
+			return block.Network == nic.Network &&
+				(block.IPv4 != "" && block.IPv4 == nic.IPv4 || block.IPv6 != "" && block.IPv6 == nic.IPv6)
 		},
 		func(block, nic api.NIC) bool { return block.Network == nic.Network },
 	} {
 		for i := range all {
-			if at := slices.IndexFunc(free, func(nic api.NIC) bool { return same(all[i].NIC, nic) }); at >= 0 && !matched[i] {
+			if at := slices.IndexFunc(free, func(nic api.NIC) bool {
+				return same(all[i].NIC, nic)
+			}); at >= 0 && !matched[i] {
 				last := all[i].NIC
 				all[i].NIC, matched[i] = free[at], true
 				all[i].Network = last.Network // renaming a network must not replace its servers
@@ -188,7 +201,9 @@ func discoverInterfaces(ctx context.Context, client *api.Client, server api.Serv
 
 // forgetNovasPorts leaves out the ports that Nova made for the server. They die with it,
 // so a configuration that is generated from an import must not name them.
-func forgetNovasPorts(ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, all []networkBlock) (err error) {
+func forgetNovasPorts(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, all []networkBlock,
+) (err error) {
 	var ports []api.Port
 	if op.Importing {
 		ports, err = client.PortsOf(ctx, server.ID)

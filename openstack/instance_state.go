@@ -39,7 +39,9 @@ func wakesFirst(from, target string) bool {
 // checkState refuses the server's own edits that Nova would refuse in the state that it is in.
 // A task, such as a migration, is no obstacle: the apply waits for its end.
 func checkState(p *lifecycle.Plan, f *facts) error {
-	edits := slices.DeleteFunc(slices.Clone(serverEdits), func(edit serverEdit) bool { return !p.Changed(edit.argument) })
+	edits := slices.DeleteFunc(slices.Clone(serverEdits), func(edit serverEdit) bool {
+		return !p.Changed(edit.argument)
+	})
 	powers := p.Changed("power_state") && p.Planned.Known("power_state")
 	if len(edits) == 0 && !powers {
 		return nil
@@ -73,13 +75,15 @@ func checkState(p *lifecycle.Plan, f *facts) error {
 		}
 		if !slices.Contains(edit.states, state) && p.Planned.Known("power_state") {
 			possible := strings.ReplaceAll(strings.Join(edit.states, " or "), api.Stopped, "shutoff")
-			return invalid(edit.argument, fmt.Errorf("Nova changes it only while it is %s, and the server is %s", possible, condition))
+			return invalid(edit.argument,
+				fmt.Errorf("Nova changes it only while it is %s, and the server is %s", possible, condition))
 		}
 	}
 	return nil
 }
 
-// needsCall reports whether the edit of an argument asks anything of Nova. One that is not known yet is judged at apply.
+// needsCall reports whether the edit of an argument asks anything of Nova. One that is not known yet is judged at
+// apply.
 func needsCall(p *lifecycle.Plan, argument string, server api.Server) bool {
 	if !p.Config.Known(argument) {
 		return false

@@ -92,7 +92,8 @@ func updateAdminPassword(ctx context.Context, op *lifecycle.Operation, client *a
 func requireStopped(ctx context.Context, client *api.Client, id string) error {
 	server, err := client.IdleServer(ctx, id)
 	if err == nil && server.State == api.Active {
-		return errors.New("the server has been started since the plan was made, and a new flavor would need a stop that the plan did not show; plan again")
+		return errors.New("the server has been started since the plan was made, " +
+			"and a new flavor would need a stop that the plan did not show; plan again")
 	}
 	return err
 }

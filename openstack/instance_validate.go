@@ -70,9 +70,12 @@ func validateServerMetadata(value any, name string) (_ []string, errs []error) {
 		text, _ := metadata[key].(string)
 		switch {
 		case !serverMetadataKey.MatchString(key):
-			errs = append(errs, fmt.Errorf(`%s: the key %q must have 1 to %d letters, digits, spaces or any of "-_:."`, name, key, maxText))
+			errs = append(errs,
+				fmt.Errorf(`%s: the key %q must have 1 to %d letters, digits, spaces or any of "-_:."`, name, key,
+					maxText))
 		case strings.Trim(key, ".") == "":
-			errs = append(errs, fmt.Errorf("%s: the key %q could not be removed again, since it cannot be part of a URL", name, key))
+			errs = append(errs, fmt.Errorf(
+				"%s: the key %q could not be removed again, since it cannot be part of a URL", name, key))
 		case utf8.RuneCountInString(text) > maxText:
 			errs = append(errs, fmt.Errorf("%s: the value of %q has more than %d characters", name, key, maxText))
 		}

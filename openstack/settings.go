@@ -29,7 +29,8 @@ func (s *settings) line(name string, variables ...string) string {
 	}
 	value := s.StringOrEnv(name, variables...)
 	if strings.HasSuffix(value, "\r") {
-		s.errs = append(s.errs, fmt.Errorf("%s (%s) ends in a carriage return; save the file that sets it with Unix line endings", name, variables[0]))
+		s.errs = append(s.errs, fmt.Errorf(
+			"%s (%s) ends in a carriage return; save the file that sets it with Unix line endings", name, variables[0]))
 	}
 	return value
 }
@@ -47,12 +48,15 @@ func configure(block attr.Object) (api.Config, error) {
 	region := s.line("region", "OS_REGION_NAME")
 	if name := s.line("cloud"); name != "" {
 		var err error
-		if file, err = readCloud(name, region); err != nil {
-			return config, errors.Join(append(s.errs, fmt.Errorf("reading the cloud %q from clouds.yaml: %w", name, err))...)
+		file, err = readCloud(name, region)
+		if err != nil {
+			return config,
+				errors.Join(append(s.errs, fmt.Errorf("reading the cloud %q from clouds.yaml: %w", name, err))...)
 		}
 	}
 	if profile := cmp.Or(file.Profile, file.Cloud); profile != "" && file.AuthInfo.AuthURL+s.line("auth_url") == "" {
-		return config, fmt.Errorf("the cloud has no auth_url, and no clouds-public.yaml gives one for its profile %q", profile)
+		return config,
+			fmt.Errorf("the cloud has no auth_url, and no clouds-public.yaml gives one for its profile %q", profile)
 	}
 	config.Auth = s.credentials(*file.AuthInfo)
 	config.Auth.AllowReauth = s.flag("allow_reauth", true, "OS_ALLOW_REAUTH")
@@ -93,11 +97,15 @@ func (s *settings) domain(prefix string) domain {
 // of logging in needs: Keystone refuses a mixture, and shells are full of them.
 func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 	auth := gophercloud.AuthOptions{IdentityEndpoint: cmp.Or(file.AuthURL, s.line("auth_url"))}
-	if address, err := url.Parse(auth.IdentityEndpoint); auth.IdentityEndpoint == "" {
+	if auth.IdentityEndpoint == "" {
 		s.errs = append(s.errs, errors.New("set auth_url (OS_AUTH_URL) or cloud (OS_CLOUD)"))
 		return auth
-	} else if err != nil || address.Host == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
-		s.errs = append(s.errs, errors.New("auth_url must be an http or https URL without a user in it, such as https://keystone.example.com:5000/v3"))
+	}
+	address, err := url.Parse(auth.IdentityEndpoint)
+	if err != nil || address.Host == "" || address.User != nil ||
+		address.Scheme != "http" && address.Scheme != "https" {
+		s.errs = append(s.errs, errors.New("auth_url must be an http or https URL without a user in it, "+
+			"such as https://keystone.example.com:5000/v3"))
 	}
 
 	proof := file
@@ -105,14 +113,17 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 	if file.Token == "" {
 		proof.Token = s.line("token", "OS_TOKEN", "OS_AUTH_TOKEN")
 	}
-	if file.Password == "" && file.Token == "" && file.ApplicationCredentialID == "" && file.ApplicationCredentialName == "" {
+	if file.Password == "" && file.Token == "" && file.ApplicationCredentialID == "" &&
+		file.ApplicationCredentialName == "" {
 		proof.Password = s.line("password")
-		proof.ApplicationCredentialID, proof.ApplicationCredentialName = s.line("application_credential_id"), s.line("application_credential_name")
+		proof.ApplicationCredentialID, proof.ApplicationCredentialName = s.line("application_credential_id"),
+			s.line("application_credential_name")
 	}
 	whole := firstDomain(domain{file.DomainID, file.DomainName}, s.domain(""))
 	fallback := firstDomain(whole, domain{id: cmp.Or(file.DefaultDomain, s.line("default_domain"), "default")})
 	identify := func() {
-		if auth.UserID, auth.Username = file.UserID, file.Username; file.UserID == "" && file.Username == "" {
+		auth.UserID, auth.Username = file.UserID, file.Username
+		if file.UserID == "" && file.Username == "" {
 			auth.UserID, auth.Username = s.line("user_id"), s.line("user_name", "OS_USERNAME")
 		}
 		switch home := firstDomain(domain{file.UserDomainID, file.UserDomainName}, s.domain("user_"), fallback); {
@@ -127,11 +138,13 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 
 	switch {
 	case proof.ApplicationCredentialID != "" || proof.ApplicationCredentialName != "":
-		auth.ApplicationCredentialSecret = cmp.Or(file.ApplicationCredentialSecret, s.line("application_credential_secret"))
+		auth.ApplicationCredentialSecret = cmp.Or(file.ApplicationCredentialSecret,
+			s.line("application_credential_secret"))
 		if auth.ApplicationCredentialSecret == "" {
 			s.errs = append(s.errs, errors.New("set application_credential_secret (OS_APPLICATION_CREDENTIAL_SECRET)"))
 		}
-		if auth.ApplicationCredentialID = proof.ApplicationCredentialID; auth.ApplicationCredentialID == "" {
+		auth.ApplicationCredentialID = proof.ApplicationCredentialID
+		if auth.ApplicationCredentialID == "" {
 			auth.ApplicationCredentialName = proof.ApplicationCredentialName
 			identify()
 		}
@@ -142,7 +155,8 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 		auth.Password = proof.Password
 		identify()
 	default:
-		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), token (OS_TOKEN) or an application credential; with cloud, they may be in clouds.yaml or secure.yaml"))
+		s.errs = append(s.errs, errors.New("set password (OS_PASSWORD), "+
+			"token (OS_TOKEN) or an application credential; with cloud, they may be in clouds.yaml or secure.yaml"))
 	}
 	auth.Scope = s.scope(file, whole, fallback)
 	return auth
@@ -152,7 +166,8 @@ func (s *settings) credentials(file clouds.AuthInfo) gophercloud.AuthOptions {
 func (s *settings) scope(file clouds.AuthInfo, whole, fallback domain) *gophercloud.AuthScope {
 	id, name := file.ProjectID, file.ProjectName
 	if id == "" && name == "" {
-		id, name = s.line("tenant_id", "OS_TENANT_ID", "OS_PROJECT_ID"), s.line("tenant_name", "OS_TENANT_NAME", "OS_PROJECT_NAME")
+		id, name = s.line("tenant_id", "OS_TENANT_ID", "OS_PROJECT_ID"),
+			s.line("tenant_name", "OS_TENANT_NAME", "OS_PROJECT_NAME")
 	}
 	switch {
 	case file.TrustID != "":

@@ -138,7 +138,8 @@ func readFirst(paths []string, into any) (string, error) {
 			return path, err
 		}
 		if err := yaml.Unmarshal(text, into); err != nil {
-			return path, fmt.Errorf("%s: %s", path, plainWords.Replace(quotedValue.ReplaceAllString(err.Error(), "(hidden)")))
+			return path,
+				fmt.Errorf("%s: %s", path, plainWords.Replace(quotedValue.ReplaceAllString(err.Error(), "(hidden)")))
 		}
 		return path, nil
 	}

@@ -19,14 +19,18 @@ import (
 func (s *settings) tls(file clouds.Cloud) *tls.Config {
 	config := &tls.Config{InsecureSkipVerify: s.flag("insecure", file.Verify != nil && !*file.Verify, "OS_INSECURE")}
 	if authorities := s.pem("cacert_file", "OS_CACERT", file.CACertFile); authorities != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			s.errs = append(s.errs, errors.New("cacert_file holds no certificate in PEM form"))
 		}
 	}
-	switch cert, key := s.pem("cert", "OS_CERT", file.ClientCertFile), s.pem("key", "OS_KEY", file.ClientKeyFile); {
+	cert := s.pem("cert", "OS_CERT", file.ClientCertFile)
+	key := s.pem("key", "OS_KEY", file.ClientKeyFile)
+	switch {
 	case cert != nil && key != nil:
 		pair, err := tls.X509KeyPair(cert, key)
-		if config.Certificates = []tls.Certificate{pair}; err != nil {
+		config.Certificates = []tls.Certificate{pair}
+		if err != nil {
 			s.errs = append(s.errs, fmt.Errorf("cert and key are no client certificate: %w", err))
 		}
 	case cert != nil || key != nil:
@@ -48,9 +52,12 @@ func (s *settings) pem(name, variable, fallback string) []byte {
 			value = filepath.Join(home, rest)
 		}
 		var err error
-		if contents, err = os.ReadFile(value); err != nil {
+		contents, err = os.ReadFile(value)
+		if err != nil {
 			// The value is not repeated: it may be a key that has lost its armour.
-			s.errs = append(s.errs, fmt.Errorf("%s (%s) is neither PEM text nor a file that can be read: %w", name, variable, errors.Unwrap(err)))
+			s.errs = append(s.errs,
+				fmt.Errorf("%s (%s) is neither PEM text nor a file that can be read: %w", name, variable,
+					errors.Unwrap(err)))
 			return nil
 		}
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
-const needsOnlineResize = "the volume is attached; set enable_online_resize = true to grow it online, or detach it first"
+const needsOnlineResize = "the volume is attached; set enable_online_resize = true to grow it online, " +
+	"or detach it first"
 
 // bookkeeping lists the metadata that Cinder and this provider write for themselves.
 var bookkeeping = []string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}
@@ -27,23 +28,36 @@ func volumeResource() resource {
 	return resource{
 		Description: "A Cinder volume, which grows and changes its type in place.",
 		Schema:      volumeSchema(),
-		Timeouts:    &schema.ResourceTimeout{Create: limit, Update: schema.DefaultTimeout(30 * time.Minute), Delete: limit},
-		Volume:      &tfdisk.Volume{Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type"}},
-		Origin:      originIn(api.Cinder),
-		Plan:        planner(preflightVolume, planVolume),
-		Create:      regional(createVolume),
-		Read:        regional(readVolume),
-		Update:      regional(updateVolume),
-		Delete:      regional(deleteVolume),
-		Import:      importUUID,
+		Timeouts: &schema.ResourceTimeout{
+			Create: limit,
+			Update: schema.DefaultTimeout(30 * time.Minute),
+			Delete: limit,
+		},
+		Volume: &tfdisk.Volume{Size: "size", Unit: diskdiff.GiB, Settings: []string{"volume_type"}},
+		Origin: originIn(api.Cinder),
+		Plan:   planner(preflightVolume, planVolume),
+		Create: regional(createVolume),
+		Read:   regional(readVolume),
+		Update: regional(updateVolume),
+		Delete: regional(deleteVolume),
+		Import: importUUID,
 	}
 }
 
 func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	id, err := client.CreateVolume(ctx, api.NewVolume{
-		Name: op.State.String("name"), Description: op.State.String("description"), GiB: op.State.Int("size"), Type: op.State.String("volume_type"),
-		Zone: op.State.String("availability_zone"), ImageID: op.State.String("image_id"), SnapshotID: op.State.String("snapshot_id"), SourceID: op.State.String("source_vol_id"),
-		BackupID: op.State.String("backup_id"), GroupID: op.State.String("consistency_group_id"), Metadata: op.State.Map("metadata"), Hints: schedulerHints(op.State),
+		Name:        op.State.String("name"),
+		Description: op.State.String("description"),
+		GiB:         op.State.Int("size"),
+		Type:        op.State.String("volume_type"),
+		Zone:        op.State.String("availability_zone"),
+		ImageID:     op.State.String("image_id"),
+		SnapshotID:  op.State.String("snapshot_id"),
+		SourceID:    op.State.String("source_vol_id"),
+		BackupID:    op.State.String("backup_id"),
+		GroupID:     op.State.String("consistency_group_id"),
+		Metadata:    op.State.Map("metadata"),
+		Hints:       schedulerHints(op.State),
 	})
 	if err != nil {
 		return err
@@ -70,12 +84,17 @@ func readVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client
 		return !ours && slices.Contains(bookkeeping, key)
 	})
 	values := map[string]any{
-		"region": client.Region, "size": v.GiB, "name": v.DisplayName(), "description": v.Description, "availability_zone": v.Zone,
-		"metadata": metadata, "volume_type": v.Type, "attachment": flattenAttachments(v),
+		"region":            client.Region,
+		"size":              v.GiB,
+		"name":              v.DisplayName(),
+		"description":       v.Description,
+		"availability_zone": v.Zone,
+		"metadata":          metadata, "volume_type": v.Type, "attachment": flattenAttachments(v),
 		"volume_retype_policy": cmp.Or(op.State.String("volume_retype_policy"), "never"),
 		// Cinder may forget a source that is deleted, and a blank would replace the volume.
-		"snapshot_id": cmp.Or(op.State.String("snapshot_id"), v.SnapshotID), "source_vol_id": cmp.Or(op.State.String("source_vol_id"), v.SourceID),
-		"backup_id": op.State.String("backup_id"),
+		"snapshot_id":   cmp.Or(op.State.String("snapshot_id"), v.SnapshotID),
+		"source_vol_id": cmp.Or(op.State.String("source_vol_id"), v.SourceID),
+		"backup_id":     op.State.String("backup_id"),
 	}
 	if op.State.String("image_id") != "" {
 		// Some backends make a volume from an image by cloning a cached one.
@@ -158,14 +177,18 @@ func growVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client
 		}
 		err := downtime.ExtendDetached(ctx, op.ID(), gib, "")
 		for _, attachment := range before.Attachments {
-			warnOfNewDevice(ctx, op, client, api.Link{ServerID: attachment.ServerID, VolumeID: op.ID()}, attachment.Device)
+			warnOfNewDevice(ctx, op, client, api.Link{
+				ServerID: attachment.ServerID,
+				VolumeID: op.ID(),
+			}, attachment.Device)
 		}
 		return err
 	})
 }
 
 // deleteVolume first detaches the volume: Terraform destroys it before it updates a server whose block named it.
-// State cannot narrow that to the planned servers, since Terraform 1.11 hands a removed resource's delete the state from before the refresh.
+// State cannot narrow that to the planned servers, since Terraform 1.11 hands a removed resource's delete the
+// state from before the refresh.
 func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	if err := op.Volume.AllowDestroy(); err != nil {
 		return err

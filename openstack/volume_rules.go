@@ -74,7 +74,8 @@ func (f *facts) changeable(id string) (api.Volume, error) {
 
 // onlineGrowthCost is the cost of growing a volume under a running guest.
 func (f *facts) onlineGrowthCost() diskdiff.Cost {
-	const wayOut = `without it a volume grows only while it is detached, which extend = "offline" in the openstack block arranges`
+	const wayOut = `without it a volume grows only while it is detached, ` +
+		`which extend = "offline" in the openstack block arranges`
 	return f.onlineWith(wayOut, api.OnlineExtend, api.GuestExtend)
 }
 
@@ -91,7 +92,10 @@ type offlineGrowth struct {
 }
 
 func (f *facts) offlineGrowthCost(growth offlineGrowth) diskdiff.Cost {
-	cost := diskdiff.Cost{Method: diskdiff.Offline, Why: "the server is stopped, and the volume detached, while it grows"}
+	cost := diskdiff.Cost{
+		Method: diskdiff.Offline,
+		Why:    "the server is stopped, and the volume detached, while it grows",
+	}
 	if growth.boot {
 		cost.Why = "the server is stopped while it grows; a boot volume stays attached, " +
 			"so generic NFS fails and leaves it in error_extending"
