@@ -101,10 +101,10 @@ func TestOnlyADefiniteAnswerFromItsOwnAccountRemovesAResource(t *testing.T) {
 	refresh := []string{"apply", "-refresh-only"}
 
 	e.cloud.Core().Inject(sim.Rule{Fault: sim.EmptyList, Match: func(r sim.Request) bool { return r.Kind == sim.Read }})
-	e.Fails(refresh, e.id(vmAddress)+" exists, but", e.id("outscale_volume.v")+" exists, but")
+	e.Fails(refresh, e.id(vmAddress)+" exists, but", e.id("outscale_volume.v")+" is not listed")
 	e.cloud.Core().Heal()
 	e.inject(sim.EmptyList, "ReadSnapshots", 0)
-	e.Fails(refresh, e.id("outscale_snapshot.s")+" exists, but")
+	e.Fails(refresh, e.id("outscale_snapshot.s")+" is not listed")
 	e.cloud.Core().Heal()
 	maps.Copy(e.Env.Env, e.cloud.OtherEnv(e.URL))
 	e.Fails(refresh, "terraform state rm", oscsim.AccountID, oscsim.OtherAccountID)
