@@ -45,7 +45,8 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 	}
 	// The server's state, or a lock, may stand in the way of these edits and of a replacement.
 	editsServer := draft.Changed("flavor_id", "flavor_name", "metadata", "tags", "admin_pass", "power_state")
-	if editsServer || draft.Replacing() || planImage(draft, pf.facts) != "" || p.Blocks.NeedsNewVM(rules) {
+	replaced := draft.Replacing() || planImage(draft, pf.facts) != "" || len(p.Blocks.Draft(rules).Replace) > 0
+	if editsServer || replaced {
 		pf.askServer(ctx, id)
 	}
 	return nil

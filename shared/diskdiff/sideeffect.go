@@ -1,6 +1,9 @@
 package diskdiff
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // SideEffect is what the edit of another of the VM's arguments does to a disk by itself,
 // as a new flavor does to the local disks.
@@ -48,8 +51,9 @@ func (d *differ) judgeSideEffects() {
 		case effect.Kind == Erased:
 			d.judgeErasure(effect, name)
 		case effect.To < effect.From:
-			d.refuse(CauseShrink, NoBlock, "%s has %s and cannot shrink to %s %s. %s",
+			message := fmt.Sprintf("%s has %s and cannot shrink to %s %s. %s",
 				name, effect.From, effect.To, effect.Why, effect.WayOut)
+			d.refuse(CauseShrink, NoBlock, "%s", strings.TrimSpace(message))
 		case effect.To > effect.From:
 			d.plan.SideEffects = append(d.plan.SideEffects, Step{
 				Action: Grow, Disk: effect.Disk, Block: NoBlock, From: effect.From, To: effect.To,

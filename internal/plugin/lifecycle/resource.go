@@ -98,7 +98,7 @@ type Operation struct {
 	// an update, and in the read that follows, that is the planned state, with the prior
 	// value of whatever was planned as unknown. In the read that follows a failed update
 	// it is the prior state, and in a data source the configuration. [Operation.Set]
-	// does not change it.
+	// does not change it, so a Create assigns to it what it has resolved and its Read needs.
 	State attr.Object
 	// Blocks and Volume apply and record the disks. Each is nil unless the [Resource] has it.
 	Blocks *tfdisk.BlocksOperation

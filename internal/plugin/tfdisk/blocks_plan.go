@@ -60,7 +60,7 @@ func (p *BlocksPlan) Edits(rules diskdiff.Rules) []diskdiff.Edit {
 }
 
 // Draft returns what [BlocksPlan.Decide] would make of the blocks of a VM that exists, and
-// plans nothing. It is for the preflight step of a cloud whose rules need no facts.
+// plans nothing. It is for a preflight step that needs to know the steps, or of a replacement.
 func (p *BlocksPlan) Draft(rules diskdiff.Rules) diskdiff.Plan {
 	if p.plan.Creating() || p.plan.Destroying() || !p.record.disksRead() {
 		return diskdiff.Plan{}
