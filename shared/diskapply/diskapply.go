@@ -51,22 +51,28 @@ type Outcome struct {
 }
 
 // Run takes the steps in order and returns the outcome of each. Once a step has
-// failed or ctx has ended, no further step starts.
+// failed or ctx has ended, no further step starts. If the cloud is a [Swapper], a
+// removal that makes room for an addition is finished only after that addition.
 func Run(ctx context.Context, cloud Cloud, steps []diskdiff.Step, options Options) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(steps))
 	for i, step := range steps {
 		outcomes[i].Step = step
 	}
+	swapper, canSwap := cloud.(Swapper)
 	rest := outcomes
 	for len(rest) > 0 {
-		if ctx.Err() != nil {
-			return outcomes, fmt.Errorf("stopped before all disk steps were taken: %w", context.Cause(ctx))
+		err := stopped(ctx)
+		if err != nil {
+			return outcomes, err
 		}
-		var err error
 		taken := leadingChanges(rest)
-		if taken > 0 {
+		switch {
+		case taken > 0:
 			err = change(ctx, cloud, rest[:taken], max(options.Parallel, 1))
-		} else {
+		case canSwap && startsWithSwap(rest):
+			taken = 2
+			err = swap(ctx, cloud, swapper, &rest[0], &rest[1])
+		default:
 			taken = 1
 			err = addOrRemove(ctx, cloud, &rest[0])
 		}
@@ -76,6 +82,14 @@ func Run(ctx context.Context, cloud Cloud, steps []diskdiff.Step, options Option
 		rest = rest[taken:]
 	}
 	return outcomes, nil
+}
+
+// stopped returns an error if ctx has ended.
+func stopped(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("stopped before all disk steps were taken: %w", context.Cause(ctx))
 }
 
 // leadingChanges counts the grow and modify steps at the start.

@@ -83,6 +83,7 @@ func (d *differ) schedule(added []*block, removals []Step, holders holders) {
 				removals[i].Reason += "; offline until it is attached again"
 			}
 			if !early[i] {
+				removals[i].MakesRoom = holders.onlyByDevice(k, b) && k.Rescue == ByDetaching && !k.Reattaches
 				waiting = append(waiting, removals[i])
 			}
 			early[i] = true
@@ -154,6 +155,9 @@ func (h holders) inTheWayOf(b *block, rules Rules) (disks []*disk) {
 	}
 	return disks
 }
+
+// onlyByDevice reports whether a disk that is in the way of a block is not also that block's source.
+func (h holders) onlyByDevice(k *disk, b *block) bool { return h.sources[b.Source] != k }
 
 func (d *differ) refuseTaken(b *block, k *disk) {
 	owner := "which belongs to no block of this resource and is left alone. " +

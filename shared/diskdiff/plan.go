@@ -30,6 +30,9 @@ type Step struct {
 	Save     bool
 	DataLost bool
 	Downtime bool
+	// MakesRoom marks a removal whose device goes to the Add that is the next step, and whose
+	// disk keeps its data when it is detached. Only the detach has to come before that Add.
+	MakesRoom bool
 	// Reason completes the step's line in a preview.
 	Reason string
 }

@@ -92,7 +92,7 @@ func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM
 	u := o.newUpdate(vm, attached, in, plan)
 	o.update = u
 	o.req.MarkConfigured(o.spec.Attribute)
-	u.outcomes, err = diskapply.Run(ctx, logged{u, o.req, u.name}, plan.Steps, options)
+	u.outcomes, err = diskapply.Run(ctx, u.cloud(o.req), plan.Steps, options)
 	reportKept(o.req, u.outcomes, u.name)
 	return describeFailure(u.outcomes, u.name, err)
 }
@@ -199,22 +199,32 @@ func (u *update) Change(ctx context.Context, change diskapply.Change) error {
 
 // Add implements [diskapply.Cloud].
 func (u *update) Add(ctx context.Context, step diskdiff.Step) (string, error) {
-	b := u.wanted[step.Block]
-	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
-	u.markers[step.Block] = marker
-	u.record.notePending(marker, "")
-
-	id, err := u.vm.Add(ctx, NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker})
+	disk := u.beginAdd(step)
+	id, err := u.vm.Add(ctx, disk)
 	if err != nil {
-		if b.Source.Kind != diskdiff.Volume {
-			u.record.notePending(marker, id)
-		}
+		u.noteMade(disk, id)
 		return id, err
 	}
 	u.disks[step.Block] = id
 	u.record.Added++
-	u.record.forgetPending(marker)
+	u.record.forgetPending(disk.Marker)
 	return id, nil
+}
+
+// beginAdd describes the disk of an Add step, and records that it may exist from now on.
+func (u *update) beginAdd(step diskdiff.Step) NewDisk {
+	b := u.wanted[step.Block]
+	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
+	u.markers[step.Block] = marker
+	u.record.notePending(marker, "")
+	return NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
+}
+
+// noteMade records the volume that was made for a disk which is not attached yet.
+func (u *update) noteMade(disk NewDisk, id string) {
+	if disk.Source.Kind != diskdiff.Volume {
+		u.record.notePending(disk.Marker, id)
+	}
 }
 
 // Remove implements [diskapply.Cloud].
