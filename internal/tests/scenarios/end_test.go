@@ -95,7 +95,7 @@ func TestAForcedReplacementNeverDestroysADiskThatTheEditKeeps(t *testing.T) {
 			e.Fails([]string{"apply", replace}, device(m.Disks[1]), "Apply the edit first")
 			e.Expect(m, same(10, 3))
 		}
-		e.Contains(tfcli.Text(e.Plan(e.Config(VM{Disks: sizes(4)}), replace).Warnings), "does not hold if Terraform replaces")
+		expectAction(e, e.Plan(e.Config(VM{Disks: sizes(4)}), replace), "replace")
 
 		keeping := e.Config(edits[len(edits)-1])
 		e.Apply(keeping)
