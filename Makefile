@@ -35,4 +35,5 @@ clean: ## Remove what the other targets made
 include mk/bench.mk
 include mk/docs.mk
 include mk/faults.mk
+include mk/opennebula.mk
 include mk/release.mk

@@ -43,6 +43,8 @@ type Cloud struct {
 	// block, whose size is the given expression in Unit.
 	Arguments func(name string, large bool) string
 	Block     func(disk Disk, boot bool, size string) string
+	// OwnBootDisk is the argument, if one is needed, that gives a VM a boot disk without a block.
+	OwnBootDisk string
 	// Volume renders a standalone disk of 1 GiB, as a resource of that name.
 	Volume func(name string) string
 	// OtherProject holds the variables that log in to another project or account of the simulator.

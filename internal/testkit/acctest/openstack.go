@@ -17,6 +17,7 @@ var OpenStack = &Cloud{
 	Size: "volume_size", RealSize: "computed_size", DiskID: "volume_id", Unit: diskdiff.GiB,
 	OtherType: "fast", TypeInPlace: true, FateInPlace: true,
 	FailureReason: "extend volume:",
+	OwnBootDisk:   `image_name = "lab-image"`,
 
 	Arguments: func(name string, large bool) string {
 		return fmt.Sprintf("  name = %q\n  flavor_name = %q\n  network {\n    name = \"private\"\n  }", name, choose(large, "lab.large", "lab.small"))

@@ -25,9 +25,9 @@ func TestBlockNeverTakesTheDiskOfAnotherState(t *testing.T) {
 		theirs := e.Machine().Disks[1]
 
 		e.WriteFile("terraform.tfstate", string(first))
-		if e.Cloud == acctest.OpenNebula {
-			target := fmt.Sprintf("image_id = 0\n    target = %q", theirs.Device)
-			e.Refused(strings.Replace(adding, "image_id = 0", target, 1), "belongs to no block of this resource")
+		if e.Cloud.Name == acctest.OpenNebula.Name {
+			target := fmt.Sprintf("size = 4096\n    target = %q", theirs.Device)
+			e.Refused(strings.Replace(adding, "size = 4096", target, 1), "belongs to no block of this resource")
 		}
 		if e.Cloud.NamesDevices {
 			e.Refused(adding, "belongs to no block of this resource")

@@ -50,11 +50,10 @@ func TestBlocksAreAppendedInsertedReorderedAndRemoved(t *testing.T) {
 
 // With no block left, the SDK would plan no change.
 func TestTheOnlyBlockIsRemoved(t *testing.T) {
-	root := map[string]string{"openstack": `image_name = "lab-image"`, "opennebula": "template_id = 0"}
 	each(t, func(e *Env) {
 		config := func(block string) string {
 			return fmt.Sprintf("resource %q \"vm\" {\nprovider = multidisk\n%s\n%s\n%s\ndisk_policy { %s }\n}\n",
-				e.Cloud.VMType, e.Cloud.Arguments(e.VMName, false), root[e.Cloud.Name], block, discardDelete)
+				e.Cloud.VMType, e.Cloud.Arguments(e.VMName, false), e.Cloud.OwnBootDisk, block, discardDelete)
 		}
 		e.Apply(config(""))
 		e.Converge(config(e.Cloud.Blocks + " {\n" + e.Cloud.BlockBody(Disk{GiB: 3, Slot: 'f'}, false) + "\n}"))
