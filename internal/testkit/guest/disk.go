@@ -120,6 +120,8 @@ func mountPoint(volumeID string) string { return "/mnt/" + volumeID }
 func (g *Guest) mount(volumeID string) string {
 	g.t.Helper()
 	folder := mountPoint(volumeID)
-	g.Run(fmt.Sprintf("mkdir -p %[1]s; mountpoint -q %[1]s || mount -t ext4 %[2]s %[1]s", folder, g.dataDevice(volumeID)))
+	if !strings.Contains(g.Run("cat /proc/mounts"), folder) {
+		g.Run(fmt.Sprintf("mkdir -p %[1]s; mount -t ext4 %[2]s %[1]s", folder, g.dataDevice(volumeID)))
+	}
 	return folder
 }
