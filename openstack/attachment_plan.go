@@ -84,7 +84,8 @@ func checkAttachable(attachment attr.Object, f *facts) error {
 
 func checkDetachable(attachment attr.Object, f *facts) error {
 	server, err := f.server(attachment.String("instance_id"))
-	if err := errors.Join(err, server.AttachHindrance()); err != nil {
+	unplug := server.UnplugHindrance(attachment.String("device"))
+	if err := errors.Join(err, server.AttachHindrance(), unplug); err != nil {
 		return err
 	}
 	volume, err := f.volume(attachment.String("volume_id"))

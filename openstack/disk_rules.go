@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,12 @@ const (
 func resumes(req *request.Request) bool {
 	suspended := req.Prior.String("power_state") == api.Suspended
 	return suspended && slices.Contains([]string{api.Active, api.Stopped, api.Paused}, powerTarget(req))
+}
+
+// unpauses reports whether a server is paused, and is to run again. Nova stops only a server that runs.
+func unpauses(req *request.Request) bool {
+	paused := req.Prior.String("power_state") == api.Paused
+	return paused && slices.Contains([]string{api.Active, api.Stopped}, powerTarget(req))
 }
 
 func isLocal(disk diskdiff.Disk) bool { return disk.Settings["destination_type"] == "local" }
@@ -61,6 +68,15 @@ func (r blockRules) attachHindrance() error {
 	return errors.Join(err, server.AttachHindrance())
 }
 
+// unplugHindrance says why the guest could not give up a disk.
+func (r blockRules) unplugHindrance(disk diskdiff.Disk) error {
+	server, err := r.server(r.req.Prior.String("id"))
+	if err != nil || unpauses(r.req) {
+		return err
+	}
+	return server.UnplugHindrance(disk.Device)
+}
+
 func replacement(why string) diskdiff.Cost { return diskdiff.Cost{Method: diskdiff.Replace, Why: why} }
 
 func impossible(format string, args ...any) diskdiff.Cost {
@@ -98,7 +114,7 @@ func (r blockRules) growthCost(disk diskdiff.Disk) diskdiff.Cost {
 }
 
 func (r blockRules) removalCost(disk diskdiff.Disk) diskdiff.Cost {
-	if err := r.attachHindrance(); err != nil {
+	if err := cmp.Or(r.attachHindrance(), r.unplugHindrance(disk)); err != nil {
 		return costOf(err)
 	}
 	volume, err := r.volume(disk.ID)

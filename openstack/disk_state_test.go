@@ -14,9 +14,9 @@ func TestDiskEditsByServerState(t *testing.T) {
 	// What each state refuses. The configuration leaves the power state as it is.
 	const attaching = "add remove attach detach"
 	for state, refused := range map[stacksim.ServerState]string{
-		stacksim.Stopped: "", stacksim.Paused: "", stacksim.Shelved: "", stacksim.VerifyResize: "", stacksim.Migrating: "",
+		stacksim.Stopped: "", stacksim.Shelved: "", stacksim.VerifyResize: "", stacksim.Migrating: "",
 		stacksim.Suspended: attaching, stacksim.Rescued: attaching, stacksim.Failed: attaching, locked: attaching,
-		stacksim.Offloaded: "grow retype enlarge",
+		stacksim.Offloaded: "grow retype enlarge", stacksim.Paused: "remove detach",
 	} {
 		for _, edit := range strings.Fields("grow retype flag enlarge " + attaching) {
 			t.Run(string(state)+"/"+edit, func(t *testing.T) {

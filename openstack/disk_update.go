@@ -77,6 +77,12 @@ func (u diskUpdate) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.
 	if err := u.resume(ctx); err != nil {
 		return "", err
 	}
+	// The guest has to run to give up a disk.
+	if unpauses(u.op.Request) {
+		if err := u.client.SetPower(ctx, u.id, api.Active); err != nil {
+			return "", err
+		}
+	}
 	if disk.Settings[awayKey] != "" {
 		if err := u.client.ForgetSeat(ctx, disk.ID); err != nil {
 			return "", err

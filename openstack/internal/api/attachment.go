@@ -197,6 +197,9 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		if volume.BusyOn(server) {
 			return false, volume.Progress(), c.StuckDetach(ctx, volume, began)
 		}
+		if err := c.requireUnpluggable(ctx, server, link); err != nil {
+			return false, "", err
+		}
 		if err := c.protectFromDelete(ctx, server, link); err != nil {
 			return false, "", err
 		}
@@ -246,6 +249,17 @@ func (c *Client) Detach(ctx context.Context, link Link) error {
 		}
 		return !exists, "Nova still has its record", err
 	})
+}
+
+func (c *Client) requireUnpluggable(ctx context.Context, server Server, link Link) error {
+	if server.State != Paused {
+		return nil
+	}
+	attachment, err := c.Attachment(ctx, link.ServerID, link.VolumeID)
+	if err != nil {
+		return vanished(err, "the attachment")
+	}
+	return server.UnplugHindrance(attachment.Device)
 }
 
 // protectFromDelete keeps a detach from being a deletion: Nova deletes a volume that has

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Deletes reports whether a volume has delete_on_termination on the server.
@@ -22,6 +23,16 @@ func (s Server) AttachHindrance() error {
 	}
 	return fmt.Errorf("server %s is in state %s, and Nova attaches and detaches no volume until it is %s",
 		s.ID, s.State, cure)
+}
+
+// UnplugHindrance says why the guest cannot give up the disk at a device. Nova would accept the detach and
+// fail minutes later, and the guest would lose the disk once it ran again, while the cloud showed it attached.
+func (s Server) UnplugHindrance(device string) error {
+	// Only a virtio disk needs the guest's help to leave.
+	if s.State != Paused || s.Task != "" || !strings.HasPrefix(device, "/dev/vd") {
+		return nil
+	}
+	return fmt.Errorf("server %s is paused, and its guest cannot give up %s until it is unpaused", s.ID, device)
 }
 
 // DowntimeHindrance says why the server cannot be stopped for an offline growth and brought back as it is.

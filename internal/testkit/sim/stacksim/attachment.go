@@ -162,6 +162,10 @@ func (c *Cloud) detach(q *call, s *server) *answer {
 	j := q.job(sim.DetachDisk)
 	a := c.begin(s, q.owner, j, "detach_volume", "compute_detach_volume")
 	c.drive(j, "detach", s.metadata, func(failure string) {
+		// A virtio disk leaves only when the guest gives it up, and Nova's wait for that runs out.
+		if s.state == "paused" && strings.HasPrefix(m.device, "/dev/vd") {
+			failure = "Device detach failed for " + strings.TrimPrefix(m.device, "/dev/")
+		}
 		if v.sticksDetach {
 			v.sticksDetach = false
 			c.finish(a, sim.FailureText)
