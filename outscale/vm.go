@@ -134,5 +134,9 @@ func deleteVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	if err := op.Blocks.AllowDestroy(disksOf(op, vm)); err != nil {
 		return err
 	}
-	return client.DeleteVM(ctx, op.ID())
+	if err := client.DeleteVM(ctx, op.ID()); err != nil {
+		return err
+	}
+	warnOfUnlinked(op, vm)
+	return nil
 }

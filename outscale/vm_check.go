@@ -13,6 +13,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 const maxUserDataKiB = 500
@@ -73,6 +74,34 @@ func checkVolumes(config attr.Object) error {
 	if len(volumes) > api.MaxVolumesPerVM {
 		return errorAt(mappingsAttribute, "%s: a VM holds at most %d volumes with its root, and this one would have %d",
 			mappingsAttribute, api.MaxVolumesPerVM, len(volumes))
+	}
+	return nil
+}
+
+// checkRoom refuses steps that would pass the limit on a VM's volumes on the way. Additions
+// come before removals, and the volumes that have no mapping count too.
+func checkRoom(p *lifecycle.Plan, disks diskdiff.Plan) error {
+	if p.Replacing() {
+		return nil
+	}
+	linked := map[string]bool{}
+	for _, disk := range p.Blocks.Recorded() {
+		if disk.Device != "" {
+			linked[disk.ID] = true
+		}
+	}
+	count := len(linked)
+	for _, step := range disks.Steps {
+		switch {
+		case step.Action == diskdiff.Add && count >= api.MaxVolumesPerVM:
+			return errorAt(mappingsAttribute, "%s: a VM holds at most %d volumes, with its root and those that have "+
+				"no mapping, and new volumes are linked before old ones are unlinked; "+
+				"make room in one apply, and add in the next", mappingsAttribute, api.MaxVolumesPerVM)
+		case step.Action == diskdiff.Add:
+			count++
+		case step.Block == diskdiff.NoBlock && linked[step.Disk]:
+			count--
+		}
 	}
 	return nil
 }

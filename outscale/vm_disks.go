@@ -70,8 +70,11 @@ func disksOf(op *lifecycle.Operation, vm api.VMWithVolumes) []tfdisk.Disk {
 	}
 	for _, volume := range rest {
 		link := volume.Link()
-		moving := link == nil && api.TagsOf(volume.GetTags())[movingTag] == op.ID()
-		if moving || link.GetVmId() == op.ID() {
+		tags := api.TagsOf(volume.GetTags())
+		switch {
+		case link == nil && swappedDevice(tags, op.ID()) != "":
+			disks = append(disks, diskOf(op, volume, "", diedWithVM(op, volume.GetVolumeId())))
+		case link == nil && tags[movingTag] == op.ID(), link.GetVmId() == op.ID():
 			disks = append(disks, diskOf(op, volume, link.GetDeviceName(), link.GetDeleteOnVmDeletion()))
 		}
 	}
@@ -178,11 +181,22 @@ func (m vmDisks) move(ctx context.Context, disk tfdisk.Disk, device string, dele
 		if err != nil {
 			return fmt.Errorf("%s keeps its data and its mapping, and the next apply links it: %w", disk.ID, err)
 		}
-		return m.client.UpdateTags(ctx, disk.ID, moving, nil)
+		return m.dropOwnTags(ctx, disk.ID)
 	})
 }
 
-func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+// dropOwnTags removes the tags that keep an unlinked volume with its mapping.
+func (m vmDisks) dropOwnTags(ctx context.Context, id string) error {
+	volume, err := m.client.Volume(ctx, id)
+	if err != nil {
+		return err
+	}
+	own := api.TagsOf(volume.GetTags()).Only(api.Tags{movingTag: "", swappedTag: ""})
+	return m.client.UpdateTags(ctx, id, own, nil)
+}
+
+// Prepare makes and tags the volume of a new mapping.
+func (m vmDisks) Prepare(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	a := disk.Arguments
 	wanted := api.NewVolume{
 		VolumeSpec: mappingSpecOf(a),
@@ -195,13 +209,24 @@ func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	}
 	id, tags := volume.GetVolumeId(), parseTags(a["tags"])
 	err = m.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags)
-	if err == nil {
-		err = m.client.Link(ctx, id, m.id, disk.Device, a.Bool(deleteWithVMArgument))
-	}
+	return id, unfinished(id, err)
+}
+
+func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+	id, err := m.Prepare(ctx, disk)
 	if err != nil {
-		return id, fmt.Errorf("%w; the volume %s was made, and the next apply of this mapping goes on with it", err, id)
+		return id, err
 	}
-	return id, nil
+	err = m.client.Link(ctx, id, m.id, disk.Device, disk.Arguments.Bool(deleteWithVMArgument))
+	return id, unfinished(id, err)
+}
+
+// unfinished adds to an error, if there is one, what becomes of the new volume.
+func unfinished(id string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; the volume %s was made, and the next apply of this mapping goes on with it", err, id)
 }
 
 // unattached returns the id of the volume that [vmDisks.Add] made with a marker, unless a VM has it.
@@ -214,6 +239,9 @@ func (m vmDisks) unattached(ctx context.Context, marker string) (string, error) 
 }
 
 func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
+	if err := m.checkSuccessor(ctx, disk, step); err != nil {
+		return "", err
+	}
 	err := m.client.Unlink(ctx, disk.ID, m.id, false)
 	if errors.Is(err, api.ErrNotFound) && step.Action == diskdiff.Delete {
 		return "", nil // an earlier apply's deletion has finished
@@ -225,8 +253,7 @@ func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 		return "", err
 	}
 	if step.Action == diskdiff.Detach {
-		moving := parseTags(disk.Settings[allTags]).Only(api.Tags{movingTag: ""})
-		return "volume " + disk.ID, m.client.UpdateTags(ctx, disk.ID, moving, nil)
+		return "volume " + disk.ID, m.dropOwnTags(ctx, disk.ID)
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
 		return "", fmt.Errorf(

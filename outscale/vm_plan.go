@@ -58,6 +58,9 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if err := checkAdditions(p, disks, facts); err != nil {
 		return err
 	}
+	if err := checkRoom(p, disks); err != nil {
+		return err
+	}
 	if changesLinks(disks) {
 		p.SetUnknown("block_device_mappings_created")
 	}

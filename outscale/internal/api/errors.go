@@ -26,7 +26,9 @@ const (
 	codeNoVolume     = "5064"
 )
 
-var badKeyCodes = []string{"1", "5", "7", "14", "20", "4000", "4120"}
+// badKeyCodes refuse the keys themselves, and 11 and 13 say that they are locked.
+// Codes 4 and 5, which have status 401 too, refuse only the one call.
+var badKeyCodes = []string{"1", "7", "11", "13", "14", "20", "4000", "4120"}
 
 // refusal is a reply with an error status.
 type refusal struct {

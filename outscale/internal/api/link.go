@@ -124,6 +124,10 @@ func (c *Client) Unlink(ctx context.Context, id, vmID string, force bool) error 
 		return err
 	}, func(ctx context.Context) (bool, error) {
 		volume, err := c.Volume(ctx, id)
+		if force {
+			// A link that is stuck at detaching does not tell whether the request arrived.
+			return volume.Link().GetVmId() != vmID, err
+		}
 		return !holds(volume), err
 	})
 	// A link that is on its way out already may refuse a second request.
@@ -139,6 +143,10 @@ func (c *Client) Unlink(ctx context.Context, id, vmID string, force bool) error 
 				id, vmID)
 		}
 		link := volume.Link()
-		return link == nil && !volume.busy() || link != nil && link.GetVmId() != vmID, volume.status(), err
+		status := volume.status()
+		if link.GetState() == detaching {
+			status += "; if the guest is using it, unmount it"
+		}
+		return link == nil && !volume.busy() || link != nil && link.GetVmId() != vmID, status, err
 	})
 }

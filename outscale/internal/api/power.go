@@ -101,6 +101,10 @@ func (c *Client) switchPower(ctx context.Context, id, from, to string, send func
 		if err == nil && (work.rolledBack(vm.GetState() == from) || vm.GetState() == Quarantine) {
 			err = vm.Expect(to)
 		}
-		return vm.GetState() == to, vm.GetState(), err
+		status := vm.GetState()
+		if status == Stopping {
+			status += "; the provider never forces a stop, which can lose data that the guest has not written yet"
+		}
+		return vm.GetState() == to, status, err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 const maxTagLength = 255
@@ -55,30 +56,95 @@ func (t Tags) list(skip func(key string) bool) (list []osc.ResourceTag) {
 	return list
 }
 
-// UpdateTags turns an object's tags from into to, and leaves its other tags alone.
-// from holds real values, since the cloud deletes a tag only by key and value.
+// tagTries is how often tags are written before it counts as a failure that no read shows them.
+const tagTries = 3
+
+// UpdateTags turns an object's tags from into to, leaves its other tags alone, and waits until a
+// read shows the result. from holds real values, since the cloud deletes a tag only by key and value.
 func (c *Client) UpdateTags(ctx context.Context, id string, from, to Tags) error {
-	ctx = httpclient.Repeatable(ctx)
 	set := to.list(func(key string) bool {
 		value, had := from[key]
 		return had && value == to[key]
 	})
-	if len(set) > 0 {
-		request := osc.CreateTagsRequest{ResourceIds: []string{id}, Tags: set}
-		prepared := c.sdk.TagApi.CreateTags(ctx).CreateTagsRequest(request)
-		if _, err := call(ctx, c, "CreateTags", prepared.Execute); err != nil {
-			return err
-		}
-	}
 	dropped := from.list(func(key string) bool {
 		_, stays := to[key]
 		return stays
 	})
-	if len(dropped) == 0 {
+	if len(set) == 0 && len(dropped) == 0 {
 		return nil
 	}
-	request := osc.DeleteTagsRequest{ResourceIds: []string{id}, Tags: dropped}
-	_, err := call(ctx, c, "DeleteTags", c.sdk.TagApi.DeleteTags(ctx).DeleteTagsRequest(request).Execute)
+	var lacking []string
+	for range tagTries {
+		err := c.createTags(ctx, id, set)
+		if err != nil {
+			return err
+		}
+		err = c.deleteTags(ctx, id, dropped)
+		if err != nil {
+			return err
+		}
+		lacking, err = c.awaitTags(ctx, id, set, dropped)
+		if err != nil || len(lacking) == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("the cloud accepted the call, but %s does not show the change to the tags %q", id, lacking)
+}
+
+// awaitTags gives reads time to show a write, and returns the keys for which they do not.
+func (c *Client) awaitTags(ctx context.Context, id string, set, dropped []osc.ResourceTag) ([]string, error) {
+	var lacking []string
+	work := newProgress()
+	err := wait.Until(ctx, id+" to show its tags", func(ctx context.Context) (bool, string, error) {
+		shown, err := c.tags(ctx, id)
+		lacking = nil
+		for _, tag := range set {
+			if !slices.Contains(shown, tag) {
+				lacking = append(lacking, tag.Key)
+			}
+		}
+		for _, tag := range dropped {
+			if slices.Contains(shown, tag) {
+				lacking = append(lacking, tag.Key)
+			}
+		}
+		return len(lacking) == 0 || work.rolledBack(true), "the old tags", err
+	})
+	return lacking, err
+}
+
+// tags reads the object itself, as a refresh does. ReadTags would need one more permission.
+func (c *Client) tags(ctx context.Context, id string) ([]osc.ResourceTag, error) {
+	switch {
+	case VMKind.Check(id) == nil:
+		vm, err := c.VM(ctx, id)
+		return vm.GetTags(), err
+	case SnapshotKind.Check(id) == nil:
+		snapshot, err := c.Snapshot(ctx, id)
+		return snapshot.GetTags(), err
+	default:
+		volume, err := c.Volume(ctx, id)
+		return volume.GetTags(), err
+	}
+}
+
+func (c *Client) createTags(ctx context.Context, id string, tags []osc.ResourceTag) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	request := osc.CreateTagsRequest{ResourceIds: []string{id}, Tags: tags}
+	prepared := c.sdk.TagApi.CreateTags(httpclient.Repeatable(ctx)).CreateTagsRequest(request)
+	_, err := call(ctx, c, "CreateTags", prepared.Execute)
+	return err
+}
+
+func (c *Client) deleteTags(ctx context.Context, id string, tags []osc.ResourceTag) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	request := osc.DeleteTagsRequest{ResourceIds: []string{id}, Tags: tags}
+	prepared := c.sdk.TagApi.DeleteTags(httpclient.Repeatable(ctx)).DeleteTagsRequest(request)
+	_, err := call(ctx, c, "DeleteTags", prepared.Execute)
 	return err
 }
 
@@ -86,6 +152,6 @@ func (c *Client) UpdateTags(ctx context.Context, id string, from, to Tags) error
 // outside a filter. It deletes a tag with a random key, which nothing has.
 func (c *Client) probeByTag(id string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return c.UpdateTags(ctx, id, Tags{"multidisk-probe-" + NewToken(): ""}, nil)
+		return c.deleteTags(ctx, id, []osc.ResourceTag{{Key: "multidisk-probe-" + NewToken()}})
 	}
 }

@@ -15,6 +15,7 @@ import (
 const (
 	apiPath        = "/api/v1"
 	maxRequestSize = 2 << 20
+	rateExceeded   = "Request rate exceeded."
 )
 
 // call is one authenticated request.
@@ -108,19 +109,24 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (c *Cloud) answer(r *http.Request, call *call) (_ reply, err error) {
 	route, ok := routes[call.name]
-	if !ok || r.Method != http.MethodPost {
-		return nil, refuse(http.StatusNotFound, codeUnknownCall, "InvalidAction", "There is no call %s %s.", r.Method, r.URL.Path)
+	if !ok {
+		return nil, refuse(http.StatusNotFound, codeBadRequest, "InvalidAction", "There is no call %s.", r.URL.Path)
+	}
+	if r.Method != http.MethodPost {
+		return nil, refuse(http.StatusMethodNotAllowed, codeBadMethod, "AccessDenied", "")
 	}
 	if call.account, err = c.authenticate(r, call.body); err != nil {
 		return nil, err
 	}
 	switch {
 	case route.kind.IsWrite() && time.Now().Before(c.busyUntil):
-		return nil, refuse(http.StatusServiceUnavailable, codePlatformBusy, "ServiceUnavailable", "")
-	case call.fault == sim.Throttle, c.limit.exceeded():
-		return nil, refuse(http.StatusTooManyRequests, codeThrottled, "RequestLimitExceeded", "")
+		return nil, refuse(http.StatusServiceUnavailable, codePlatformBusy, "AccessDenied", rateExceeded)
+	case call.fault == sim.Throttle:
+		return nil, refuse(http.StatusTooManyRequests, codeCallThrottled, "AccessDenied", rateExceeded)
+	case c.limit.exceeded():
+		return nil, refuse(http.StatusTooManyRequests, codeThrottled, "AccessDenied", rateExceeded)
 	case call.fault == sim.Forbidden:
-		return nil, refuse(http.StatusForbidden, codeForbidden, "AccessDenied", "You are not allowed to call %s.", call.name)
+		return nil, refuse(http.StatusUnauthorized, codeNotAuthorized, "AccessDenied", "")
 	case !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		return nil, badRequest("The Content-Type must be application/json.")
 	}

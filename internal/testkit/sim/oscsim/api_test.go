@@ -17,12 +17,12 @@ import (
 func TestProtocol(t *testing.T) {
 	runScenarios(t, []scenario{
 		{name: "bodies are read strictly", script: `
-			ReadVms {"Filter":{}} => 400/3001
-			ReadVms {"Filters":{"vmids":[]}} => 400/3001
-			ReadVms {"Filters":null} => 400/3001
-			ReadVms {"Filters":{"VmIds":"$vm"}} => 400/3001
-			ReadVms [] => 400/3001
-			DeleteVolume {} => 400/7000`},
+			ReadVms {"Filter":{}} => 400/3999
+			ReadVms {"Filters":{"vmids":[]}} => 400/3999
+			ReadVms {"Filters":null} => 400/3999
+			ReadVms {"Filters":{"VmIds":"$vm"}} => 400/3999
+			ReadVms [] => 400/3999
+			DeleteVolume {} => 400/7999`},
 		{name: "missing and malformed ids", script: `
 			ReadVms {"Filters":{"VmIds":["i-0000ffff"]}} => Vms.#=0
 			ReadVms {"Filters":{"VmIds":["$vol"]}} => 400/4104
@@ -36,13 +36,13 @@ func TestProtocol(t *testing.T) {
 			ReadVolumes {"Filters":{"VolumeIds":["$new"]}} => Volumes.#=0
 			ReadVolumes {"Filters":{"VolumeIds":["$new"]}} => Volumes.#=1`},
 		{name: "pages", script: `
-			ReadVolumes {"ResultsPerPage":1001} => 400/4047
+			ReadVolumes {"ResultsPerPage":1001} => 400/4999
 			ReadVolumes {"ResultsPerPage":7} => Volumes.#=7 NextPageToken=absent
 			ReadVolumes {"ResultsPerPage":6} => Volumes.#=6 next:=NextPageToken
 			ReadVolumes {"ResultsPerPage":6,"NextPageToken":"$next"} => Volumes.#=1 Volumes.0.VolumeId=$vol NextPageToken=absent
 			ReadVms {"NextPageToken":"$next"} => 400/4117`},
 		{name: "tags and filters", script: `
-			CreateTags {"ResourceIds":["$vol"],"Tags":[{"Key":"","Value":"x"}]} => 400/4047
+			CreateTags {"ResourceIds":["$vol"],"Tags":[{"Key":"","Value":"x"}]} => 400/4999
 			CreateTags {"ResourceIds":["$vol","$sdb"],"Tags":[{"Key":"a b","Value":"1"}]}
 			CreateTags {"ResourceIds":["$vol"],"Tags":[{"Key":"a b","Value":"2"}]}
 			ReadVolumes {"Filters":{"Tags":["a b=1","a b=2"]}} => Volumes.#=2
@@ -53,9 +53,9 @@ func TestProtocol(t *testing.T) {
 		{name: "dry runs and faults do no work", script: `
 			DeleteVolume {"VolumeId":"$vol","DryRun":true}
 			fault throttle
-			DeleteVolume {"VolumeId":"$vol"} => 429/24
+			DeleteVolume {"VolumeId":"$vol"} => 429/25
 			fault forbidden
-			DeleteVolume {"VolumeId":"$vol"} => 403/4
+			DeleteVolume {"VolumeId":"$vol"} => 401/5
 			fault empty list
 			ReadVolumes {} => Volumes.#=0
 			ReadVolumes {"Filters":{"VolumeIds":["$vol"]}} => Volumes.0.State=available`},
@@ -129,7 +129,7 @@ func TestAuthentication(t *testing.T) {
 			c.run("ReadVms {}")
 		}
 		bad.run(strings.Repeat("ReadVms {} => 401/1\n", 4))
-		c.run("ReadVms {} => 401/14")
+		c.run("ReadVms {} => 401/13")
 		c.PassAnHour()
 		c.run("ReadVms {}")
 	})

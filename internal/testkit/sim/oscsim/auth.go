@@ -30,7 +30,8 @@ var authorization = regexp.MustCompile(
 func (c *Cloud) authenticate(r *http.Request, body []byte) (*account, error) {
 	parts := authorization.FindStringSubmatch(r.Header.Get("Authorization"))
 	if parts == nil {
-		return nil, denied("The request carries no AWS4-HMAC-SHA256 signature.")
+		return nil, refuse(http.StatusUnauthorized, codeUnknownAuthType, "AccessDenied",
+			"The request carries no AWS4-HMAC-SHA256 signature.")
 	}
 	accessKey, scope, headers, signature := parts[1], parts[2], parts[3], parts[4]
 

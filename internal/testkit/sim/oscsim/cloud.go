@@ -14,9 +14,9 @@
 //	StopVms         the VM is running again, with a reason; or none
 //	DeleteVms       the VM is as it was, with a reason; or none
 //
-// LinkVolume, UnlinkVolume, DeleteVolume, DeleteSnapshot and RebootVms have no
-// place for a reason, so both faults leave the object as it was. UpdateVm and
-// the tag calls are synchronous, and neither fault touches them.
+// LinkVolume, UnlinkVolume, DeleteVolume, DeleteSnapshot, RebootVms and the tag
+// calls have no place for a reason, so both faults leave the object as it was.
+// UpdateVm answers with its result, and neither fault touches it.
 //
 // Structs that go on the wire keep the API's spelling for their fields.
 package oscsim
@@ -57,6 +57,8 @@ type Options struct {
 	// it, if that read comes while it is still in its first state.
 	// Outscale's own provider needs it: it crashes on such a read.
 	ReadYourWrites bool
+	// LateTags shows the result of a tag call a stage after its reply.
+	LateTags bool
 
 	// DefaultPageSize cuts a list that is asked for without a page size; 0 does not.
 	DefaultPageSize int

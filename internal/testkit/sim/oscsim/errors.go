@@ -7,11 +7,16 @@ import (
 	"strings"
 )
 
-// Codes that were recorded or that Outscale's own clients act on.
+// Codes that were recorded, that the API's error reference lists, or that Outscale's own clients act on.
 const (
 	codeBadSignature    = 1
+	codeBadMethod       = 2
+	codeNotAuthorized   = 5
 	codePlatformBusy    = 6
+	codeUnknownAuthType = 12
+	codeLocked          = 13
 	codeThrottled       = 24
+	codeCallThrottled   = 25
 	codeBadDevice       = 4019
 	codeBadIops         = 4029
 	codeBadSnapshotID   = 4061
@@ -30,18 +35,16 @@ const (
 	codeSnapshotQuota   = 10026
 )
 
-// Codes that are guesses, within the range for their kind where one is known.
-// A client must not depend on the exact number.
+// Refusals of which only the range of the code is known, as Outscale's SDK sorts them. Each has
+// the last code of its range, so that a client can act on the range and cannot depend on a guess.
 const (
-	codeForbidden   = 4
-	codeUnknownCall = 12
-	codeLocked      = 14
-	codeBadRequest  = 3001
-	codeBadValue    = 4047
-	codeWrongState  = 6003
-	codeMissing     = 7000
-	codeConflict    = 9029
-	codeLimit       = 10001
+	codeBadRequest = 3999
+	codeBadValue   = 4999
+	codeNoResource = 5999
+	codeWrongState = 6999
+	codeMissing    = 7999
+	codeConflict   = 9999
+	codeLimit      = 10999
 )
 
 // resourceKind describes the objects whose ids have one prefix.
@@ -51,13 +54,13 @@ type resourceKind struct {
 	notFound  int
 }
 
-// Only the first four codes were recorded.
+// The codes were recorded, except for that of a task.
 var resourceKinds = map[string]resourceKind{
 	"i":          {"VmId", "vm", 5063},
 	"vol":        {"VolumeId", "volume", 5064},
 	"snap":       {"SnapshotId", "snapshot", 5054},
 	"ami":        {"ImageId", "image", 5023},
-	"vol-update": {"TaskId", "task", 5058},
+	"vol-update": {"TaskId", "task", codeNoResource},
 	"eni":        {"NicId", "nic", 5036},
 	"sg":         {"SecurityGroupId", "security-group", 5020},
 	"subnet":     {"SubnetId", "subnet", 5057},
@@ -87,7 +90,11 @@ func missing(parameter string) error {
 }
 
 func wrongState(code int, id, state string) error {
-	return refuse(http.StatusConflict, code, "InvalidState", "The resource '%s' is %s.", id, state)
+	kind := "InvalidState"
+	if code > codeWrongState {
+		kind = "ResourceConflict"
+	}
+	return refuse(http.StatusConflict, code, kind, "The resource '%s' is %s.", id, state)
 }
 
 func conflict(format string, args ...any) error {

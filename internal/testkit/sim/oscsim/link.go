@@ -72,7 +72,11 @@ func (c *Cloud) attach(v *volume, holder *vm, device string) *link {
 func (v *volume) detach() {
 	holder := v.link.vm
 	holder.volumes = slices.DeleteFunc(holder.volumes, func(linked *volume) bool { return linked == v })
-	v.link, v.state = nil, available
+	v.link = nil
+	v.mounted = false
+	if v.state != inError {
+		v.state = available
+	}
 }
 
 func (c *call) linkVolume(request osc.LinkVolumeRequest) (reply, error) {
@@ -97,7 +101,7 @@ func (c *call) linkVolume(request osc.LinkVolumeRequest) (reply, error) {
 	v.state = inUse
 	c.core.Later(sim.AttachDisk, func() {
 		switch {
-		case v.link != l:
+		case v.link != l || l.state != attaching:
 		case c.failing():
 			v.detach()
 		default:
@@ -114,9 +118,13 @@ func (c *call) unlinkVolume(request osc.UnlinkVolumeRequest) (reply, error) {
 	}
 	l := v.link
 	if l == nil {
-		return nil, wrongState(codeWrongState, v.id, "not linked")
+		return nil, wrongState(codeConflict, v.id, "not linked")
 	}
-	if err := cmp.Or(v.checkAttached(), v.checkIdle(), l.vm.checkSteady(), v.checkNotBooted()); err != nil {
+	force := request.GetForceUnlink()
+	if err := v.checkAttached(); err != nil && !force {
+		return nil, err
+	}
+	if err := cmp.Or(v.checkIdle(), l.vm.checkSteady(), v.checkNotBooted()); err != nil {
 		return nil, err
 	}
 	l.state = detaching
@@ -125,13 +133,39 @@ func (c *call) unlinkVolume(request osc.UnlinkVolumeRequest) (reply, error) {
 		case v.link != l:
 		case c.failing():
 			l.state = attached
-		default:
-			v.detach()
-			v.lastLink, l.state = l, detached
-			c.core.Later(sim.DetachDisk, func() { v.lastLink = nil })
+		case !v.mounted:
+			c.finishUnlink(v)
+		case force:
+			v.contents = ""
+			c.finishUnlink(v)
 		}
 	})
 	return nil, nil
+}
+
+// finishUnlink ends a link. The volume is in use for one more stage, and lists the link for two.
+func (c *Cloud) finishUnlink(v *volume) {
+	l := v.link
+	before := v.state
+	v.detach()
+	v.state = before
+	v.lastLink = l
+	l.state = detached
+	c.core.Later(sim.DetachDisk, func() {
+		if v.state == inUse {
+			v.state = available
+		}
+		c.core.Later(sim.DetachDisk, func() { v.lastLink = nil })
+	})
+}
+
+// unmount lets an unlink that was waiting for the guest go on.
+func (c *Cloud) unmount(v *volume) {
+	waiting := v.mounted && v.link.state == detaching
+	v.mounted = false
+	if waiting {
+		c.finishUnlink(v)
+	}
 }
 
 func (v *volume) checkAttached() error {

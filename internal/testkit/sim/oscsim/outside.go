@@ -137,6 +137,30 @@ func (c *Cloud) ShutDownGuest(vmID string) error {
 	})
 }
 
+// Mount says whether the guest has a file system on a linked volume in use. An unlink then
+// stays at "detaching", and a forced unlink or a forced stop destroys the contents.
+func (c *Cloud) Mount(disk sim.Identity, mounted bool) error {
+	return c.withDisk(disk, func(v *volume) error {
+		if v.link == nil || v.link.vm.State != running {
+			return fmt.Errorf("no running VM has the volume %s", v.id)
+		}
+		if mounted {
+			v.mounted = true
+		} else {
+			c.unmount(v)
+		}
+		return nil
+	})
+}
+
+// HangGuest makes a VM ignore a shutdown, so that it stays at "stopping" until a stop is forced.
+func (c *Cloud) HangGuest(vmID string) error {
+	return c.withVM(vmID, func(_ *account, v *vm) error {
+		v.hung = true
+		return nil
+	})
+}
+
 // Quarantine puts a VM in the state in which it can only be read and deleted.
 func (c *Cloud) Quarantine(vmID string) error {
 	return c.withVM(vmID, func(a *account, v *vm) error {

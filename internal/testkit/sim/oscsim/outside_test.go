@@ -40,7 +40,7 @@ func TestActsFromOutside(t *testing.T) {
 			_, err := c.AttachDisk(c.ids["vm"], mibPerGiB)
 			must(t, err)
 		}
-		c.run(`LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/sdzz"} => 400/10001`)
+		c.run(`LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/sdzz"} => 400/10999`)
 	})
 	t.Run("a guest that shuts down during an update damages the volume", func(t *testing.T) {
 		c := furnished(t, Options{})
@@ -56,7 +56,7 @@ func TestActsFromOutside(t *testing.T) {
 		c := furnished(t, Options{})
 		c.SetCapacity(false)
 		must(t, c.Quarantine(c.ids["vm"]))
-		c.run(`StopVms {"VmIds":["$vm"]} => 409/6003
+		c.run(`StopVms {"VmIds":["$vm"]} => 409/6999
 			StartVms {"VmIds":["$off"]}
 			settle`)
 		if vm, _ := c.VM(c.ids["off"]); vm.GetState() != stopped || vm.GetStateReason() != noCapacity {

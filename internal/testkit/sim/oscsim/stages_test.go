@@ -62,7 +62,7 @@ func TestWorkPassesThroughItsStates(t *testing.T) {
 		{Options{}, `DeleteVolume {"VolumeId":"$vol"}`, "$vol", "deleting, gone", "deleting, available", "deleting, available"},
 		{Options{}, `LinkVolume {"VolumeId":"$vol","VmId":"$vm","DeviceName":"/dev/sdd"}`, "$vol",
 			"attaching, attached", "attaching, available", "attaching, available"},
-		{Options{}, `UnlinkVolume {"VolumeId":"$sdb"}`, "$sdb", "detaching, available and detached, available", "detaching, attached", "detaching, attached"},
+		{Options{}, `UnlinkVolume {"VolumeId":"$sdb"}`, "$sdb", "detaching, in-use and detached, available and detached, available", "detaching, attached", "detaching, attached"},
 		{Options{}, `CreateSnapshot {"VolumeId":"$sdb"} => it:=Snapshot.SnapshotId`, "$it",
 			"in-queue, pending, completed", "in-queue, pending, error", "in-queue, pending, gone"},
 		{Options{}, `DeleteSnapshot {"SnapshotId":"$snap"}`, "$snap", "deleting, gone", "deleting, completed", "deleting, completed"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 	osc "github.com/outscale/osc-sdk-go/v2"
 )
 
@@ -74,15 +75,34 @@ func (c *call) createTags(request osc.CreateTagsRequest) (reply, error) {
 	if err := c.checkTagging(request.ResourceIds, request.Tags); err != nil {
 		return nil, err
 	}
-	for _, id := range request.ResourceIds {
-		if c.tags[id] == nil {
-			c.tags[id] = map[string]string{}
-		}
+	c.writeTags(request.ResourceIds, func(tags map[string]string) {
 		for _, t := range request.Tags {
-			c.tags[id][t.Key] = t.Value
+			tags[t.Key] = t.Value
+		}
+	})
+	return nil, nil
+}
+
+// writeTags does the work of a tag call that has been accepted.
+func (c *call) writeTags(ids []string, edit func(tags map[string]string)) {
+	write := func() {
+		for _, id := range ids {
+			if !c.owns(id) {
+				continue
+			}
+			if c.tags[id] == nil {
+				c.tags[id] = map[string]string{}
+			}
+			edit(c.tags[id])
 		}
 	}
-	return nil, nil
+	switch {
+	case c.failing():
+	case c.options.LateTags:
+		c.core.Later(sim.OtherWrite, write)
+	default:
+		write()
+	}
 }
 
 // deleteTags silently leaves a tag whose value is not the one given.
@@ -94,13 +114,13 @@ func (c *call) deleteTags(request osc.DeleteTagsRequest) (reply, error) {
 	if err := c.checkTagging(request.ResourceIds, request.Tags); err != nil {
 		return nil, err
 	}
-	for _, id := range request.ResourceIds {
+	c.writeTags(request.ResourceIds, func(tags map[string]string) {
 		for _, t := range request.Tags {
-			if c.tags[id][t.Key] == t.Value {
-				delete(c.tags[id], t.Key)
+			if tags[t.Key] == t.Value {
+				delete(tags, t.Key)
 			}
 		}
-	}
+	})
 	return nil, nil
 }
 

@@ -37,6 +37,7 @@ type vm struct {
 	scratch      string   // the contents of those devices
 	nics         []*nic   // by device number
 	password     string
+	hung         bool // the guest ignores a shutdown
 	stops        int
 	moves        int // changes of state so far
 	terminatedAt time.Time
@@ -161,6 +162,10 @@ func (c *Cloud) nextAddress(first, second byte) netip.Addr {
 func (a *account) halt(v *vm, reason string) {
 	v.move(stopped, reason)
 	v.scratch = ""
+	v.hung = false
+	for _, linked := range slices.Clone(v.volumes) {
+		a.unmount(linked)
+	}
 	v.PublicIp, v.PublicDnsName = "", ""
 }
 

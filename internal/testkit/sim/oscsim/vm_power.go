@@ -53,6 +53,9 @@ func (v *vm) damageUpdatingVolumes() {
 
 func (c *call) startVMs(request osc.StartVmsRequest) (reply, error) {
 	return c.forVMs(request.VmIds, func(v *vm) error {
+		if v.State == running {
+			return wrongState(codeConflict, v.VmId, v.State)
+		}
 		if err := v.checkState(stopped); err != nil {
 			return err
 		}
@@ -79,18 +82,32 @@ func (c *call) stopVMs(request osc.StopVmsRequest) (reply, error) {
 	return c.forVMs(request.VmIds, func(v *vm) error {
 		return cmp.Or(v.checkState(running, stopping, stopped), v.checkVolumesIdle())
 	}, func(v *vm) {
-		if v.State != running {
+		force := request.GetForceStop()
+		if v.State == stopped || v.State == stopping && !force {
 			return
 		}
 		v.move(stopping, byUser)
 		c.then(v, sim.StopVM, func() {
-			if c.failing() {
+			switch {
+			case c.failing():
 				v.move(running, c.reason())
-			} else {
+			case force:
+				v.damageMountedVolumes()
+				c.shutDown(v, v.VmInitiatedShutdownBehavior)
+			case !v.hung:
 				c.shutDown(v, v.VmInitiatedShutdownBehavior)
 			}
 		})
 	})
+}
+
+// damageMountedVolumes is what a stop without a shutdown does to the file systems in use.
+func (v *vm) damageMountedVolumes() {
+	for _, linked := range v.volumes {
+		if linked.mounted {
+			linked.contents = ""
+		}
+	}
 }
 
 func (a *account) shutDown(v *vm, behavior string) {
@@ -110,10 +127,8 @@ func (c *call) rebootVMs(request osc.RebootVmsRequest) (reply, error) {
 		return cmp.Or(v.checkState(running), v.checkVolumesIdle())
 	}, func(v *vm) {
 		if !c.failing() {
-			c.then(v, sim.StopVM, func() {
-				v.stops++
-				v.ActionsOnNextBoot.SecureBoot = "none"
-			})
+			// ActionsOnNextBoot stays, since it takes a pass through the stopped state.
+			c.then(v, sim.StopVM, func() { v.stops++ })
 		}
 	})
 	return nil, err

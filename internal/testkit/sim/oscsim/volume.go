@@ -24,7 +24,8 @@ type volume struct {
 	id, state, subregion, token string
 	created                     string
 	link                        *link
-	lastLink                    *link // still listed, as detached, for a stage after the volume is free
+	lastLink                    *link // still listed, as detached, until a stage after the volume is free
+	mounted                     bool  // the guest does not let it go
 	task                        *task // the update in progress
 	updatedAt                   time.Time
 }
@@ -118,7 +119,7 @@ func (c *call) deleteVolume(request osc.DeleteVolumeRequest) (reply, error) {
 	}
 	// A volume that is still being created is accepted while it has an update
 	// task, because that case was recorded. Without one nothing is known.
-	if v.link != nil || v.state == deleting || (v.state == creating && v.task == nil) {
+	if v.link != nil || v.state == inUse || v.state == deleting || (v.state == creating && v.task == nil) {
 		return nil, wrongState(codeWrongState, v.id, v.state)
 	}
 	ifKept := available

@@ -5,14 +5,14 @@ import "testing"
 func TestVolumes(t *testing.T) {
 	runScenarios(t, []scenario{
 		{name: "sizes, types and IOPS have limits", script: `
-			CreateVolume {"SubregionName":"eu-west-2a"} => 400/7000
-			CreateVolume {"SubregionName":"us-east-2a","Size":1} => 400/4047
+			CreateVolume {"SubregionName":"eu-west-2a"} => 400/7999
+			CreateVolume {"SubregionName":"us-east-2a","Size":1} => 400/4999
 			CreateVolume {"SubregionName":"eu-west-2a","Size":0} => 400/4078
 			CreateVolume {"SubregionName":"eu-west-2a","Size":14902} => 400/4078
 			CreateVolume {"SubregionName":"eu-west-2a","Size":14901} => Volume.Iops=absent Volume.SnapshotId=absent Volume.VolumeType=standard
 			CreateVolume {"SubregionName":"eu-west-2a","Size":12,"VolumeType":"gp2"} => Volume.Iops=100
 			CreateVolume {"SubregionName":"eu-west-2a","Size":12,"VolumeType":"gp2","Iops":100} => 400/4029
-			CreateVolume {"SubregionName":"eu-west-2a","Size":10,"VolumeType":"io1"} => 400/7000
+			CreateVolume {"SubregionName":"eu-west-2a","Size":10,"VolumeType":"io1"} => 400/7999
 			CreateVolume {"SubregionName":"eu-west-2a","Size":1,"VolumeType":"io1","Iops":100} => 400/4125
 			CreateVolume {"SubregionName":"eu-west-2a","Size":10,"VolumeType":"io1","Iops":99} => 400/4029
 			CreateVolume {"SubregionName":"eu-west-2a","Size":10,"VolumeType":"io1","Iops":3001} => 400/4202
@@ -34,7 +34,7 @@ func TestVolumes(t *testing.T) {
 		{name: "an update never shrinks and sets IOPS on io1 only", script: `
 			UpdateVolume {"VolumeId":"$vol","Size":9} => 400/4078
 			UpdateVolume {"VolumeId":"$vol","Iops":100} => 400/4029
-			UpdateVolume {"VolumeId":"$vol","VolumeType":"io1"} => 400/7000
+			UpdateVolume {"VolumeId":"$vol","VolumeType":"io1"} => 400/7999
 			UpdateVolume {"VolumeId":"$vol","Size":10,"VolumeType":"io1","Iops":200}
 			settle
 			UpdateVolume {"VolumeId":"$vol","Size":11} => Volume.Iops=200
@@ -42,38 +42,38 @@ func TestVolumes(t *testing.T) {
 			UpdateVolume {"VolumeId":"$vol","VolumeType":"standard"} => Volume.Iops=absent`},
 		{name: "a task blocks other work, but not a delete", script: `
 			UpdateVolume {"VolumeId":"$sdb","Size":20}
-			UpdateVolume {"VolumeId":"$sdb","Size":30} => 409/9029
-			UnlinkVolume {"VolumeId":"$sdb"} => 409/9029
-			CreateSnapshot {"VolumeId":"$sdb"} => 409/9029
-			StopVms {"VmIds":["$vm"]} => 409/9029
+			UpdateVolume {"VolumeId":"$sdb","Size":30} => 409/9999
+			UnlinkVolume {"VolumeId":"$sdb"} => 409/9999
+			CreateSnapshot {"VolumeId":"$sdb"} => 409/9999
+			StopVms {"VmIds":["$vm"]} => 409/9999
 			UpdateVolume {"VolumeId":"$vol","Size":20}
 			DeleteVolume {"VolumeId":"$vol"}`},
 		{name: "cool-down and forgotten tasks", options: Options{UpdateCoolDown: 1 << 62, ForgetFinishedTasks: true}, script: `
 			UpdateVolume {"VolumeId":"$vol","Size":20}
 			settle
 			ReadVolumeUpdateTasks {} => VolumeUpdateTasks.#=0
-			UpdateVolume {"VolumeId":"$vol","Size":30} => 409/9029`},
+			UpdateVolume {"VolumeId":"$vol","Size":30} => 409/9999`},
 		{name: "links", script: `
 			LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/vdb"} => 400/4019
-			LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/xvdb"} => 409/9029
-			LinkVolume {"VmId":"$off","VolumeId":"$sdb","DeviceName":"/dev/xvdd"} => 409/6003
-			UnlinkVolume {"VolumeId":"$vol"} => 409/6003
-			UnlinkVolume {"VolumeId":"$root"} => 409/9029
-			DeleteVolume {"VolumeId":"$sdb"} => 409/6003
+			LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/xvdb"} => 409/9999
+			LinkVolume {"VmId":"$off","VolumeId":"$sdb","DeviceName":"/dev/xvdd"} => 409/6999
+			UnlinkVolume {"VolumeId":"$vol"} => 409/9999
+			UnlinkVolume {"VolumeId":"$root"} => 409/9999
+			DeleteVolume {"VolumeId":"$sdb"} => 409/6999
 			UnlinkVolume {"VolumeId":"$offroot"}
 			CreateVolume {"SubregionName":"eu-west-2b","Size":1} => far:=Volume.VolumeId
 			LinkVolume {"VmId":"$vm","VolumeId":"$vol","DeviceName":"/dev/xvdd"}
 			settle
-			StartVms {"VmIds":["$off"]} => 409/9029
-			LinkVolume {"VmId":"$vm","VolumeId":"$far","DeviceName":"/dev/xvde"} => 400/4047
+			StartVms {"VmIds":["$off"]} => 409/9999
+			LinkVolume {"VmId":"$vm","VolumeId":"$far","DeviceName":"/dev/xvde"} => 400/4999
 			ReadVolumes {"Filters":{"LinkVolumeVmIds":["$vm"],"LinkVolumeDeleteOnVmDeletion":false}} => Volumes.#=1 Volumes.0.LinkedVolumes.0.DeviceName=/dev/xvdd`},
 		{name: "snapshots are taken, copied and imported", script: `
 			CreateVolume {"SubregionName":"eu-west-2a","Size":1} => new:=Volume.VolumeId
 			CreateSnapshot {"VolumeId":"$new"} => 409/6007
-			CreateSnapshot {} => 400/3001
-			CreateSnapshot {"SourceSnapshotId":"$snap"} => 400/4047
+			CreateSnapshot {} => 400/3999
+			CreateSnapshot {"SourceSnapshotId":"$snap"} => 400/4999
 			CreateSnapshot {"SourceSnapshotId":"$snap","SourceRegionName":"eu-west-2"} => Snapshot.VolumeSize=10 copy:=Snapshot.SnapshotId
-			CreateVolume {"SubregionName":"eu-west-2a","SnapshotId":"$copy"} => 409/6003
+			CreateVolume {"SubregionName":"eu-west-2a","SnapshotId":"$copy"} => 409/6999
 			CreateSnapshot {"FileLocation":"https://example.com/a"} => 400/4203
 			CreateSnapshot {"FileLocation":"https://example.com/a","SnapshotSize":1073741825} => Snapshot.VolumeSize=2`},
 		{name: "a snapshot dies with a volume deleted too early", script: `
@@ -101,7 +101,7 @@ func TestClientTokens(t *testing.T) {
 			settle
 			ReadVolumes {"Filters":{"ClientTokens":["t"]}} => Volumes.#=1`},
 		{name: "other parameters are refused", options: Options{TokensCheckParameters: true}, script: first + first +
-			`CreateVolume {"SubregionName":"eu-west-2a","Size":2,"ClientToken":"t"} => 409/9029`},
+			`CreateVolume {"SubregionName":"eu-west-2a","Size":2,"ClientToken":"t"} => 409/9999`},
 		{name: "a token outlives its object", script: deleted +
 			`CreateVolume {"SubregionName":"eu-west-2a","Size":1,"ClientToken":"t"} => Volume.VolumeId=$new Volume.State=deleting`},
 		{name: "a token dies with its object", options: Options{TokensDieWithObjects: true}, script: deleted +
