@@ -25,7 +25,7 @@ testacc-openstack: ## Run the acceptance tests on the OpenStack that OS_* names
 lint: ## Run go vet, golangci-lint, shellcheck, ruff and mypy
 	$(GO) vet ./...
 	golangci-lint run ./...
-	shellcheck --external-sources --check-sourced .ci/run scripts/lab scripts/lab.d/guest/build-image scripts/lab.d/guest/init
+	shellcheck --external-sources --check-sourced .ci/run scripts/with-sim scripts/lab scripts/lab.d/guest/build-image scripts/lab.d/guest/init
 	ruff check scripts
 	mypy --config-file scripts/mypy.ini scripts/lab.d
 
@@ -37,4 +37,5 @@ include mk/docs.mk
 include mk/faults.mk
 include mk/guest.mk
 include mk/opennebula.mk
+include mk/outscale.mk
 include mk/release.mk

@@ -12,11 +12,14 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
+const smallVMType, largeVMType = "tinav5.c1r1p2", "tinav5.c2r4p2"
+
 // Outscale describes a cloud with the simulator's images and public snapshot.
 var Outscale = &Cloud{
 	Name: "outscale", VariablePrefix: "OSC_",
 	NewSim: func() sim.Cloud { return oscsim.New(oscsim.Options{}) },
 	Wrap:   func(t *testing.T, next http.Handler) http.Handler { return apicheck.Wrap(t, next) },
+	Real:   realOutscale,
 	VMType: "outscale_vm", Blocks: "block_device_mappings",
 	Size: "bsu.0.volume_size", RealSize: "bsu.0.computed_size", DiskID: "bsu.0.volume_id", Unit: diskdiff.GiB,
 	OtherType: "gp2", TypeInPlace: true, FateInPlace: true, NamesDevices: true,
@@ -24,7 +27,7 @@ var Outscale = &Cloud{
 
 	Arguments: func(name string, large bool) string {
 		return fmt.Sprintf("  image_id = %q\n  vm_type = %q\n  tags {\n    key = \"Name\"\n    value = %q\n  }",
-			oscsim.Image, choose(large, "tinav5.c2r4p2", "tinav5.c1r1p2"), name)
+			oscsim.Image, choose(large, largeVMType, smallVMType), name)
 	},
 	Block: func(disk Disk, boot bool, size string) string {
 		return fmt.Sprintf("    device_name = %q\n    bsu {\n      volume_size = %s\n      delete_on_vm_deletion = %t%s%s\n    }",

@@ -30,9 +30,17 @@ provider "multidisk" {
 %s`, tfcli.Address, e.Provider, resources))
 }
 
+// adapter is a [Truth] whose cloud has other objects than the simulator's, which the tests name.
+type adapter interface {
+	adapt(config string) string
+}
+
 // WriteFile writes a file in the Terraform folder.
 func (e *Env) WriteFile(name, text string) {
 	e.Helper()
+	if cloud, adapts := e.Truth.(adapter); adapts {
+		text = cloud.adapt(text)
+	}
 	path := filepath.Join(e.Dir, name)
 	e.Must(os.MkdirAll(filepath.Dir(path), 0o755))
 	e.Must(os.WriteFile(path, []byte(text), 0o600))
