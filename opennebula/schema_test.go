@@ -8,8 +8,8 @@ import (
 
 func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 	acctest.OpenNebula.ExpectUpstreamsSchema(t, []acctest.Difference{
-		{How: "added", Paths: "virtual_machine.disk_policy virtual_machine.disk_changes virtual_machine.origin virtual_machine.disk.label"},
-		{How: "added", Paths: "image.disk_policy image.disk_changes image.origin image.configured_size"},
+		{How: "added", Paths: "virtual_machine.disk_policy virtual_machine.disk_changes virtual_machine.origin virtual_machine.disk.label virtual_machine.disk.protect"},
+		{How: "added", Paths: "image.disk_policy image.disk_changes image.origin image.configured_size image.protect"},
 		// At most 256 blocks.
 		{How: "max_items", Paths: "virtual_machine.disk"},
 		// Computed too, so that they are unknown and not null until they are read.

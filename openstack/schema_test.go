@@ -9,11 +9,12 @@ import (
 func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 	acctest.OpenStack.ExpectUpstreamsSchema(t, []acctest.Difference{
 		{How: "added", Paths: `compute_instance_v2.disk_changes compute_instance_v2.disk_policy compute_instance_v2.origin
-			compute_instance_v2.block_device.label compute_instance_v2.block_device.volume_id compute_instance_v2.block_device.volume_retype_policy
+			compute_instance_v2.block_device.label compute_instance_v2.block_device.protect
+			compute_instance_v2.block_device.volume_id compute_instance_v2.block_device.volume_retype_policy
 			compute_instance_v2.block_device.computed_delete_on_termination compute_instance_v2.block_device.computed_device
 			compute_instance_v2.block_device.computed_size compute_instance_v2.block_device.computed_volume_type`},
 		{How: "added", Paths: `blockstorage_volume_v3.disk_changes blockstorage_volume_v3.disk_policy blockstorage_volume_v3.origin
-			blockstorage_volume_v3.configured_size blockstorage_volume_v3.timeouts.update`},
+			blockstorage_volume_v3.configured_size blockstorage_volume_v3.protect blockstorage_volume_v3.timeouts.update`},
 		{How: "added", Paths: "compute_volume_attach_v2.origin networking_floatingip_v2.origin networking_floatingip_associate_v2.origin"},
 		{How: "added", Paths: "provider.extend"},
 		// At most 256 blocks.

@@ -26,9 +26,10 @@ func TestSchemaDiffersFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		// Where the resource lives.
 		{How: "added", Paths: "vm.origin volume.origin volume_link.origin snapshot.origin"},
 		// The disk policy and plan.
-		{How: "added", Paths: "vm.disk_policy vm.disk_changes volume.disk_policy volume.disk_changes volume.configured_size"},
+		{How: "added", Paths: "vm.disk_policy vm.disk_changes volume.disk_policy volume.disk_changes volume.configured_size volume.protect"},
 		// Each mapping shows its volume.
-		{How: "added", Paths: `vm.block_device_mappings.label vm.block_device_mappings.bsu.volume_id vm.block_device_mappings.bsu.computed_iops
+		{How: "added", Paths: `vm.block_device_mappings.label vm.block_device_mappings.protect
+			vm.block_device_mappings.bsu.volume_id vm.block_device_mappings.bsu.computed_iops
 			vm.block_device_mappings.bsu.computed_size vm.block_device_mappings.bsu.computed_volume_type`},
 		// The SDK makes id optional.
 		{How: "optional", Paths: "volume.id volume_link.id snapshot.id"},

@@ -16,7 +16,8 @@ import (
 // Cloud changes one VM's disks. Each method returns nil only once the cloud
 // shows the result, and otherwise an error with the cloud's reason.
 type Cloud interface {
-	// Change grows a disk, changes its settings, or both.
+	// Change grows a disk, changes its settings, or both. A setting named
+	// [diskdiff.SourceSetting] asks for a rebuild, which only the cloud's rules can allow.
 	Change(ctx context.Context, change Change) error
 	// Add makes and attaches the disk of step.Block, and returns its id.
 	Add(ctx context.Context, step diskdiff.Step) (id string, err error)
@@ -92,10 +93,10 @@ func stopped(ctx context.Context) error {
 	return fmt.Errorf("stopped before all disk steps were taken: %w", context.Cause(ctx))
 }
 
-// leadingChanges counts the grow and modify steps at the start.
+// leadingChanges counts the grow, modify and rebuild steps at the start.
 func leadingChanges(outcomes []Outcome) int {
 	for i, o := range outcomes {
-		if o.Action != diskdiff.Grow && o.Action != diskdiff.Modify {
+		if o.Action != diskdiff.Grow && o.Action != diskdiff.Modify && o.Action != diskdiff.Rebuild {
 			return i
 		}
 	}

@@ -22,6 +22,12 @@ func addStep(index int, b Block) Step {
 }
 
 func (d *differ) judgeAddition(b *block) Step {
+	if b.rebuilt {
+		step := addStep(b.index, b.Block)
+		step.Boot, step.Downtime = true, true
+		step.Reason += ", as the new boot disk"
+		return step
+	}
 	cost := d.Rules.cost(Edit{Action: Add, Block: b.Block})
 	switch cost.Method {
 	case Replace:
@@ -42,6 +48,8 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	step = Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
 	cost := d.Rules.cost(Edit{Action: Detach, Disk: k.Disk})
 	switch {
+	case k.rebuilt:
+		step.Boot = true
 	case cost.Method == Impossible:
 		d.refuse(CauseImpossible, NoBlock, "%s cannot be removed: %s.", k.describe(), cost.Why)
 		return step, true
@@ -60,6 +68,8 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	switch {
 	case k.borrowed() || !k.DiesWithVM:
 		fate = "detached and kept"
+	case (k.Block.Protect || k.protected) && (d.Policy.OnDiscard != DiscardKeep || k.Rescue == NoRescue):
+		d.refuseProtected(k.describe(), k.whyRemoved())
 	case d.Policy.OnDiscard == DiscardDelete:
 		step.Action = Delete
 		step.DataLost = true
@@ -79,7 +89,22 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	if k.bySize {
 		step.Reason += "; " + matchedBySize
 	}
+	switch {
+	case k.rebuilt:
+		step.Downtime = true
+		step.Reason += "; OFFLINE: the VM is stopped to change its boot disk"
+	case d.Rules.Running && k.Device != "":
+		step.Downtime = true
+		step.Reason += "; DOWNTIME: it is unplugged from a running VM"
+	}
 	return step, true
+}
+
+func (k *disk) whyRemoved() string {
+	if k.swapped != "" {
+		return k.swapped
+	}
+	return "no block describes it any more"
 }
 
 func (d *differ) release(k *disk, why string) {
@@ -88,10 +113,6 @@ func (d *differ) release(k *disk, why string) {
 }
 
 func (d *differ) refuseDiscard(k *disk) {
-	edit := "no block describes it any more"
-	if k.swapped != "" {
-		edit = k.swapped
-	}
 	wayOut := `Undo the edit, or set on_discard in disk_policy: "keep" keeps the data, and "delete" deletes the disk.`
 	if k.swapped != "" {
 		wayOut += " Either way the VM gets a new disk in its place, without that data."
@@ -103,15 +124,16 @@ func (d *differ) refuseDiscard(k *disk) {
 		wayOut += " The disk was " + matchedBySize + "."
 	}
 	d.refuse(CauseDiscard, NoBlock, "%s (%s) would be removed, and its data lost: %s. %s",
-		k.describe(), k.Size, edit, wayOut)
+		k.describe(), k.Size, k.whyRemoved(), wayOut)
 }
 
 // Destroy tells what destroying a VM does to each of its disks, whoever owns
-// them: a Delete or a Detach. If on_destroy forbids that, it also returns an
+// them: a Delete or a Detach. If on_destroy or a block's Protect forbids that, it also returns an
 // error of type [Refusals].
 func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 	var steps []Step
 	var dying []string
+	var protected Refusals
 	for _, k := range newDiffer(Input{Disks: disks}).disks {
 		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
 		step.Reason = k.Size.String() + ", kept and left behind"
@@ -121,7 +143,13 @@ func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 			step.Reason = k.Size.String() + ", data is lost"
 			dying = append(dying, fmt.Sprintf("%s (%s)", k.describe(), k.Size))
 		}
+		if k.DiesWithVM && k.Block.Protect {
+			protected = append(protected, protectedRefusal(k.describe(), "its resource is destroyed or replaced"))
+		}
 		steps = append(steps, step)
+	}
+	if len(protected) > 0 {
+		return steps, protected
 	}
 	if len(dying) > 0 && policy.OnDestroy == Refuse {
 		message := fmt.Sprintf(`on_destroy is "error", and the data of %s would be lost. `+

@@ -48,9 +48,9 @@ func (d *differ) judgePair(k *disk, b *block) {
 	switch {
 	case v.swap != "":
 		d.swap(k, b, v)
-	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v):
+	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v) && !d.rebuilds(k, v):
 		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
-	case v.couldSwap != "" && !k.Boot:
+	case v.couldSwap != "" && (!k.Boot || d.rebuilds(k, v)):
 		unpair(k, b)
 		b.leaveUndecided()
 		d.await(k)
@@ -82,6 +82,8 @@ func (d *differ) swap(k *disk, b *block, v verdict) {
 		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. "+
 			"Describe the disk as it is, in a block with a label, apply, and then edit.",
 			k.describe(), b.name(), v.swap)
+	case d.rebuilds(k, v):
+		d.rebuild(k, b, v.swap)
 	case d.swapReplaces(k, v):
 		d.replace("%s needs a new disk: %s", k.describe(), v.swap)
 	case k.Boot:

@@ -45,6 +45,7 @@ func Diff(in Input) (Plan, error) {
 	default:
 		d.pair()
 	}
+	d.pairNewBootSource()
 	d.judgeFixed()
 	d.judge()
 	d.judgeSideEffects()
@@ -96,6 +97,10 @@ type disk struct {
 	bySize bool
 	// swapped holds the reason if its block gets a new disk in its place.
 	swapped string
+	// rebuilt says that it is the boot disk, and is swapped for a new one.
+	rebuilt bool
+	// protected says that the block which it has just lost asks for protection.
+	protected bool
 }
 
 // block is a Block and what has been decided about it.
@@ -106,6 +111,8 @@ type block struct {
 	pairedBy  string
 	aside     bool
 	undecided bool
+	// rebuilt says that its new disk takes the place of the boot disk.
+	rebuilt bool
 }
 
 func newDiffer(in Input) *differ {
@@ -139,6 +146,7 @@ func join(k *disk, b *block, rule string) {
 }
 
 func unpair(k *disk, b *block) {
+	k.protected = b.Protect
 	k.block = nil
 	b.disk = nil
 }

@@ -59,6 +59,8 @@ type Block struct {
 	// from the VM, such as a flavor's local disk. It takes no part in pairing,
 	// and any edit to it replaces the VM.
 	Fixed bool
+	// Protect refuses whatever would destroy the data of the block's disk, under any policy.
+	Protect bool
 	// Settings holds the block's other arguments by name.
 	Settings map[string]string
 }

@@ -80,6 +80,7 @@ func (d *differ) schedule(added []*block, removals []Step, holders holders) {
 			if k.Reattaches && k.Source == b.Source {
 				step.Downtime = true
 				removals[i].Downtime = true
+				removals[i].Reattached = true
 				removals[i].Reason += "; offline until it is attached again"
 			}
 			if !early[i] {
@@ -182,6 +183,11 @@ func (d *differ) judgeDowntime() {
 	for _, stop := range d.Stops {
 		d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and %s. %s`, stop, wayOut)
 	}
+	for _, step := range d.plan.SideEffects {
+		if step.Action == Rebuild {
+			d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and this edit rebuilds the VM. %s`, wayOut)
+		}
+	}
 	for _, step := range d.plan.Steps {
 		if step.Downtime && step.Action != Add {
 			d.refuse(CauseDowntime, step.Block, `on_downtime is "error", and this edit takes %s offline (%s %s). %s`,
@@ -198,8 +204,12 @@ func (d *differ) judgeFixed() {
 		})
 	}
 	oneSided := slices.ContainsFunc(d.Fixed, restates) != slices.ContainsFunc(d.Blocks, restates)
+	rebuilt := slices.ContainsFunc(d.SideEffects, func(effect SideEffect) bool { return effect.Kind == Rebuilt })
 	keys := func(blocks []Block) (keys []string) {
 		for _, b := range blocks {
+			if rebuilt && b.Boot {
+				b.Source = Source{} // the rebuild sees to that
+			}
 			if b.Fixed && (!oneSided || !restates(b)) {
 				keys = append(keys, fmt.Sprintf("%q %q %d %t %s", b.Device, b.Source, b.Size, b.Boot, b.settingsKey()))
 			}

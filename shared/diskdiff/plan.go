@@ -12,6 +12,8 @@ const (
 	Modify Action = "modify"
 	Detach Action = "detach" // the data is kept
 	Delete Action = "delete"
+	// Rebuild overwrites the boot disk from a new source. The disk keeps its id.
+	Rebuild Action = "rebuild"
 )
 
 // NoBlock is the block index of whatever concerns no block.
@@ -25,11 +27,15 @@ type Step struct {
 	// From and To are the sizes before and after. They are 0 where there is no
 	// disk, and To also where an added disk takes its source's size.
 	From, To Size
-	Changes  []Change // for Modify
+	Changes  []Change // for Modify and Rebuild
 	// Save makes a Detach first save the disk as an image.
 	Save     bool
 	DataLost bool
-	Downtime bool
+	// Boot marks the Add and the removal that give a VM a new boot disk.
+	Boot bool
+	// Reattached says that a later step attaches the disk of this Detach again.
+	Reattached bool
+	Downtime   bool
 	// MakesRoom marks a removal whose device goes to the Add that is the next step, and whose
 	// disk keeps its data when it is detached. Only the detach has to come before that Add.
 	MakesRoom bool
@@ -99,6 +105,7 @@ const (
 	CauseDiscard    Cause = "This edit would destroy a disk's data"
 	CauseDowntime   Cause = "This edit needs downtime"
 	CauseDestroy    Cause = "Destroying this resource would destroy data"
+	CauseProtected  Cause = "A protected disk would be destroyed"
 	CauseImpossible Cause = "Impossible disk edit"
 )
 

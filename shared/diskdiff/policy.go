@@ -3,11 +3,21 @@ package diskdiff
 // Policy is the user's word on edits that cost data or availability.
 // The zero value is the default, under which no step loses data.
 type Policy struct {
-	OnShrink   ShrinkPolicy
-	OnDiscard  DiscardPolicy
-	OnDowntime Strictness
-	OnDestroy  Strictness
+	OnShrink     ShrinkPolicy
+	OnDiscard    DiscardPolicy
+	OnDowntime   Strictness
+	OnDestroy    Strictness
+	OnBootChange BootPolicy
 }
+
+// BootPolicy judges a new source on the boot disk's block.
+type BootPolicy int
+
+// The values of on_boot_change.
+const (
+	BootReplace BootPolicy = iota
+	BootRebuild            // the same VM gets a new boot disk
+)
 
 // ShrinkPolicy judges a size edited to less than the disk really has.
 type ShrinkPolicy int

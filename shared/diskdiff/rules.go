@@ -12,12 +12,17 @@ type Rules struct {
 	ClaimByDevice bool
 	// NeverSwap replaces the VM wherever a disk would be swapped.
 	NeverSwap bool
+	// Running says that the guest is running, so that taking a disk from it is downtime.
+	Running bool
 }
 
 // Edit is a question to a cloud's rules.
 type Edit struct {
 	// Action is Add, Grow, Modify, or Detach for any removal. A Detach of the
 	// boot disk asks what dropping its block means: Moot leaves the disk be.
+	//
+	// Under [BootRebuild] it may also be Rebuild, for a boot disk whose block has a new source.
+	// Offline then overwrites the disk, Swap puts a new disk in its place, and all else refuses.
 	Action Action
 	Disk   Disk   // zero for Add
 	Block  Block  // zero for Detach

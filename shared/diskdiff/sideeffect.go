@@ -34,6 +34,8 @@ const (
 	Erased
 	// NewSource needs the disk made from another source, and so a new VM.
 	NewSource
+	// Rebuilt writes another image over the VM's local boot disk, which on_destroy must allow.
+	Rebuilt
 )
 
 func (d *differ) judgeSideEffects() {
@@ -48,6 +50,10 @@ func (d *differ) judgeSideEffects() {
 		case effect.Uncertain:
 			d.plan.Undecided = append(d.plan.Undecided, effect.Disk)
 			d.plan.Remarks = append(d.plan.Remarks, Remark{Disk: effect.Disk, Text: effect.Why})
+		case (effect.Kind == Erased || effect.Kind == Rebuilt) && d.protectsLocal(d.isBoot(effect.Disk)):
+			d.refuseProtected(name, effect.Why)
+		case effect.Kind == Rebuilt:
+			d.judgeRebuilt(effect, name)
 		case effect.Kind == Erased:
 			d.judgeErasure(effect, name)
 		case effect.To < effect.From:
@@ -61,6 +67,21 @@ func (d *differ) judgeSideEffects() {
 			})
 		}
 	}
+}
+
+func (d *differ) isBoot(id string) bool { return d.byID[id] != nil && d.byID[id].Boot }
+
+func (d *differ) judgeRebuilt(effect SideEffect, name string) {
+	if d.Policy.OnDestroy == Refuse {
+		d.refuse(CauseDestroy, NoBlock, `on_destroy is "error", and the data of %s would be lost: %s. `+
+			`Undo the edit, or set on_destroy = "warn" in disk_policy to let that data go.`, name, effect.Why)
+		return
+	}
+	d.plan.SideEffects = append(d.plan.SideEffects, Step{
+		Action: Rebuild, Disk: effect.Disk, Block: NoBlock, From: effect.From, To: max(effect.From, effect.To),
+		DataLost: true, Downtime: true,
+		Reason: fmt.Sprintf("%s, data is lost: %s", effect.From, effect.Why),
+	})
 }
 
 func (d *differ) judgeErasure(effect SideEffect, name string) {

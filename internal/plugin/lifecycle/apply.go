@@ -36,6 +36,10 @@ func (s *Server) apply(ctx context.Context, in *tfprotov5.ApplyResourceChangeReq
 		clear(req.Private) // it may be about the object that this one replaces
 	}
 	op := t.newOperation(req)
+	if err := takeReplacement(req); err != nil {
+		op.AddError("Cannot delete "+op.Title(), err.Error(), nil)
+		return untouched(op), nil
+	}
 	ctx = withOperation(wait.Interruptible(ctx), op)
 
 	var out *applyResponse

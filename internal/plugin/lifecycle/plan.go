@@ -27,6 +27,9 @@ func (s *Server) plan(
 		return nil, err
 	}
 	p := &Plan{Plan: &request.Plan{Request: req}}
+	if current := s.session.Load(); current.refresh.Load() != nil {
+		p.quotas = &current.quotas
+	}
 
 	out, err := s.planWithSDK(ctx, t, p, in)
 	if err != nil {
@@ -126,6 +129,7 @@ func (t *resourceType) completePlan(ctx context.Context, p *Plan) {
 	if p.Volume != nil {
 		p.Volume.Finish(ctx)
 	}
+	p.reportMissing()
 }
 
 func reportPlanError(p *Plan, err error) {

@@ -52,6 +52,10 @@ type Plan struct {
 	// Blocks and Volume plan the disks. Each is nil unless the [Resource] has it.
 	Blocks *tfdisk.BlocksPlan
 	Volume *tfdisk.VolumePlan
+
+	missing []missing
+	// quotas is nil during an apply.
+	quotas *quotaLedger
 }
 
 // Connect returns a cloud's connection, or an error that wraps [ErrSettingsUnknown].

@@ -30,6 +30,7 @@ type session struct {
 	connections sync.Map // by cloud, a function that connects once
 	// refresh is nil while a change is applied, and after.
 	refresh atomic.Pointer[fleet.Refresh]
+	quotas  quotaLedger
 }
 
 // NewServer assembles a provider from its own settings and its clouds.

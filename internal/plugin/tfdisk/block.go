@@ -37,6 +37,8 @@ func (l *Blocks) decode(value cty.Value) block {
 	arguments := l.arguments(value)
 	b := block{value: value, arguments: arguments, Block: l.Describe(arguments)}
 	b.Label = arguments[labelAttribute]
+	// A protection that is not known yet may turn out to be one.
+	b.Protect = arguments.Bool(protectAttribute) || !arguments.Known(protectAttribute)
 	b.Device = arguments[l.Device]
 	b.Size = arguments.size(l.Size, l.Unit)
 	b.Settings = map[string]string{}
@@ -53,7 +55,7 @@ func (l *Blocks) isSetting(name string, fixed bool) bool {
 	switch {
 	case !isArgument(l.attributes[name]):
 		return false
-	case name == labelAttribute, name == l.Device, name == l.Size:
+	case name == labelAttribute, name == protectAttribute, name == l.Device, name == l.Size:
 		return false
 	default:
 		return fixed || !slices.Contains(l.SourceArguments, name)

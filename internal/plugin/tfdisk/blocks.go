@@ -12,6 +12,7 @@ import (
 
 const (
 	labelAttribute    = "label"
+	protectAttribute  = "protect"
 	realSizeAttribute = "computed_size"
 )
 
@@ -66,7 +67,7 @@ type Blocks struct {
 	attributes map[string]*schema.Schema
 }
 
-// Extend adds disk_policy and disk_changes to a resource's schema, and label and
+// Extend adds disk_policy and disk_changes to a resource's schema, and label, protect and
 // computed_size to its blocks.
 func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 	addPolicyAndChanges(attributes)
@@ -76,6 +77,7 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 	outer := list.Elem.(*schema.Resource).Schema
 	outer[labelAttribute] = attr.String("A name that ties the block to its disk through any edit. "+
 		"It is kept in state only, so labelling a block changes nothing.", attr.Optional)
+	outer[protectAttribute] = protectSchema()
 	inner := outer
 	if l.Inner != "" {
 		inner = outer[l.Inner].Elem.(*schema.Resource).Schema
@@ -91,6 +93,11 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 
 // Hidden names the attributes that the SDK must not plan or store.
 func (l *Blocks) Hidden() []string { return []string{l.Attribute, changesAttribute} }
+
+func protectSchema() *schema.Schema {
+	return attr.Bool("Whether to refuse any plan or delete that would destroy the disk's data, whatever the policy. "+
+		"That includes `-replace` and a taint. It is lifted by an apply with `protect = false`.", attr.Optional)
+}
 
 // requirePositive validates a size that has no check of its own.
 func requirePositive(size *schema.Schema) {

@@ -18,7 +18,8 @@ import (
 type VM interface {
 	// Disks waits out any disk work under way, and returns every attached disk.
 	Disks(ctx context.Context) ([]Disk, error)
-	// Change grows a disk, changes its settings, or both.
+	// Change grows a disk, changes its settings, or both. A setting named
+	// [diskdiff.SourceSetting] asks for a rebuild in place, which comes last.
 	Change(ctx context.Context, disk Disk, change diskapply.Change) error
 	// Add makes and attaches a disk, and returns its id. If an earlier try with
 	// the same marker left something behind, it goes on from there. With an
@@ -136,7 +137,7 @@ func covers(shown, step diskdiff.Step) bool {
 		return false
 	}
 	switch step.Action {
-	case diskdiff.Modify:
+	case diskdiff.Modify, diskdiff.Rebuild:
 		notShown := func(change diskdiff.Change) bool { return !changesSetting(shown, change.Setting) }
 		return !slices.ContainsFunc(step.Changes, notShown)
 	case diskdiff.Delete, diskdiff.Detach:
@@ -217,6 +218,7 @@ func (u *update) beginAdd(step diskdiff.Step) NewDisk {
 	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
 	u.markers[step.Block] = marker
 	u.record.notePending(marker, "")
+	b.Boot = b.Boot || step.Boot
 	return NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
 }
 

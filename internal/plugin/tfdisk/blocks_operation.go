@@ -64,5 +64,5 @@ func (o *BlocksOperation) Unchanged() bool {
 
 // AllowDestroy is for Delete to call, with the disks that the cloud shows, before its first write.
 func (o *BlocksOperation) AllowDestroy(attached []Disk) error {
-	return allowDestroy(o.req, o.record, attached)
+	return allowDestroy(o.req, o.record, attached, o.protected())
 }

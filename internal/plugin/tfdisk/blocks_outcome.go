@@ -70,7 +70,7 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 		pairs[step.Block].disk = o.observed[at].ID
 		o.record.Added++
 		return o.observed[at].ID
-	case diskdiff.Grow, diskdiff.Modify:
+	case diskdiff.Grow, diskdiff.Modify, diskdiff.Rebuild:
 		at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == step.Disk })
 		if at < 0 || slices.Contains(o.record.Unfinished, step.Disk) {
 			return step.Disk
@@ -84,10 +84,13 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 	return ""
 }
 
-// argumentsOf names the arguments that a grow or a modification makes true.
+// argumentsOf names the arguments that a grow, a modification or a rebuild makes true.
 func (l *Blocks) argumentsOf(step diskdiff.Step) []string {
-	if step.Action == diskdiff.Grow {
+	switch step.Action {
+	case diskdiff.Grow:
 		return []string{l.Size}
+	case diskdiff.Rebuild:
+		return l.SourceArguments
 	}
 	var names []string
 	for _, change := range step.Changes {
@@ -171,7 +174,7 @@ func (r outcome) missing(step diskapply.Outcome) string {
 		if disk.Size < step.To {
 			return tooSmall(disk.Size, step.To)
 		}
-	case diskdiff.Grow, diskdiff.Modify:
+	case diskdiff.Grow, diskdiff.Modify, diskdiff.Rebuild:
 		if !r.stays(step.Disk) {
 			return "it is no longer attached"
 		}
@@ -196,7 +199,7 @@ func (u *update) inferDisks() []Disk {
 		case !step.Done:
 		case step.Action == diskdiff.Add:
 			disks = append(disks, u.inferAdded(step))
-		case at < 0:
+		case at < 0, step.Action == diskdiff.Rebuild:
 		case step.Action == diskdiff.Grow:
 			disks[at].Size = step.To
 		case step.Action == diskdiff.Modify:

@@ -154,7 +154,12 @@ func (p *BlocksPlan) unedited() bool {
 // preview or the refusals, and plans disk_changes.
 func (p *BlocksPlan) Finish(ctx context.Context) {
 	defer func() { p.record.store(p.req) }()
-	if planDestruction(p.plan, &p.record, p.record.Disks, p.result.Replace) {
+	destruction := destroyPlan{Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed()}
+	if p.plan.Replacing() {
+		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Attribute)
+		destruction.successor = p.successorRows()
+	}
+	if planDestruction(p.plan, &p.record, destruction) {
 		if p.plan.Replacing() {
 			p.planBlocks(diskdiff.Plan{}, false)
 			p.plan.SetUnknown(changesAttribute)
@@ -172,7 +177,6 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	name := p.spec.stepNamer(p.in)
 	logPlan(ctx, p.req, p.in, p.result, name)
 	if !p.plan.Creating() {
-		p.record.Destroy.Saves = p.saved()
 		preview{in: p.in, plan: p.result, name: name, size: p.spec.Size, unit: p.spec.Unit}.warn(p.req)
 	}
 	planChanges(p.plan, p.result, name)
@@ -184,31 +188,11 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	}
 }
 
-// saved names the disks that die with their VM, and that the plan detaches or lets
-// outlive it. Where a block has gone under "keep", any undecided disk may be its.
-func (p *BlocksPlan) saved() []string {
-	applied := len(p.in.Fixed)
-	for _, disk := range p.in.Disks {
-		if disk.Standing.HasBlock() {
-			applied++
-		}
-	}
-	keepsOne := p.in.Policy.OnDiscard == diskdiff.DiscardKeep && p.wantedKnown && len(p.wanted) < applied
-
-	saves := map[string]bool{}
-	for _, step := range p.result.Steps {
-		if step.Action == diskdiff.Detach || changesSetting(step, p.spec.DeleteWithVM) {
-			saves[step.Disk] = true
-		}
-	}
-	var names []string
-	for _, disk := range p.in.Disks {
-		maySave := keepsOne && slices.Contains(p.result.Undecided, disk.ID)
-		if disk.DiesWithVM && (saves[disk.ID] || maySave) {
-			names = append(names, disk.Name())
-		}
-	}
-	return names
+// Removes reports whether the plan takes a disk from the VM, or overwrites one.
+func (p *BlocksPlan) Removes() bool {
+	return slices.ContainsFunc(allSteps(p.result), func(step diskdiff.Step) bool {
+		return step.DataLost || step.Action == diskdiff.Detach
+	})
 }
 
 func changesSetting(step diskdiff.Step, setting string) bool {

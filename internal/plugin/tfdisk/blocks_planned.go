@@ -42,6 +42,10 @@ func (p *BlocksPlan) planBlocks(result diskdiff.Plan, force bool) {
 		values[i] = p.spec.rewrite(value, planned.value)
 	}
 	p.plan.Planned = p.plan.Planned.WithElements(attribute, values)
+	// A state that has not been refreshed since an upgrade has null for a newer argument.
+	if !p.plan.Creating() && !p.plan.Changed(attribute) {
+		p.plan.Set(attribute, p.plan.Prior.Get(attribute))
+	}
 }
 
 // plannedBlock is what the plan holds for one block.

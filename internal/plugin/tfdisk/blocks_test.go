@@ -194,7 +194,7 @@ func TestReplacementMakesARefusalMoot(t *testing.T) {
 	v.expectTold(v.plan(v.config("", 2)), "d1 has 3 GiB and cannot shrink to 2 GiB")
 
 	p := v.plan(v.config("", 2).With("zone", cty.StringVal("b")))
-	v.expectTold(p, "The resource is replaced.\n\n  d1  DELETE  3 GiB")
+	v.expectTold(p, "The resource is replaced, because zone changes.\n\n  d1       DELETE  3 GiB")
 	v.expectBlocks(p.Planned, "?:2")
 	if p.Failed() {
 		t.Errorf("the plan fails: %v", p.Diagnostics())

@@ -35,7 +35,7 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 		map[string]*schema.Schema{
 			"disk": attr.String(
 				"The disk's device. For a new disk without one, its label or its block's address.", attr.Computed),
-			"action":   attr.String("`add`, `grow`, `modify`, `detach` or `delete`.", attr.Computed),
+			"action":   attr.String("`add`, `grow`, `modify`, `rebuild`, `detach` or `delete`.", attr.Computed),
 			"from_mib": attr.Int("The size before, in MiB; 0 for a new disk.", attr.Computed),
 			"to_mib": attr.Int("The size after, in MiB; 0 for a removed disk, "+
 				"and for a new one that takes its source's size.", attr.Computed),

@@ -3,6 +3,7 @@ package tfdisk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
@@ -21,37 +22,46 @@ type destroyPlan struct {
 	Disks []Disk `json:"unannounced,omitempty"`
 	// Unread says that there has been no preview and that the disks are not known.
 	Unread bool `json:"unread,omitempty"`
-	// Saves names the disks that die with the resource, and that its previewed update would keep.
+	// Saves names the disks that die with the resource, and that its edit would keep.
 	Saves []string `json:"saves,omitempty"`
+	// Protected lists the disks whose blocks have protect = true.
+	Protected []string `json:"protected,omitempty"`
+	// Needed lists the volumes that the new object names.
+	Needed []string `json:"needed,omitempty"`
 	// Replacing says that the plan is one for a replacement, whose blocks are paired with no disks.
 	Replacing bool `json:"replacing,omitempty"`
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
 	OnDestroy string `json:"on_destroy,omitempty"`
+
+	// The rest is for the preview alone.
+	reasons   []string
+	successor table
+	notes     []string
 }
 
 // planDestruction previews or refuses the destruction of a resource, or of the one that a new
 // object replaces. It reports whether the plan destroys the resource that it is about.
-func planDestruction(p *request.Plan, r *record, disks []Disk, reasons []string) bool {
+func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 	predecessor := r.Destroy
-	own := destroyPlan{
-		Title:     p.Title(),
-		Disks:     disks,
-		Unread:    len(disks) == 0 && !r.disksRead(),
-		OnDestroy: ownPolicy(p.Config, onDestroy),
-	}
+	own.Title = p.Title()
+	own.Unread = len(own.Disks) == 0 && !r.disksRead()
+	own.OnDestroy = ownPolicy(p.Config, onDestroy)
 	switch {
 	case p.Destroying():
 		r.Destroy = nil
-		own.preview(p.Request, "destroyed", nil)
+		own.preview(p.Request, "destroyed")
 		return true
 	case p.Replacing():
 		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Replacing: true}
-		own.preview(p.Request, "replaced", reasons)
+		if note := uncheckedNote(p.Config.Value()); note != "" {
+			own.notes = append(own.notes, note)
+		}
+		own.preview(p.Request, "replaced")
 		return true
 	case p.Creating():
-		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy}
+		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Needed: own.Needed}
 		if predecessor != nil {
-			predecessor.preview(p.Request, "replaced", nil)
+			predecessor.preview(p.Request, "replaced")
 		}
 	default:
 		r.Destroy = &own
@@ -61,46 +71,76 @@ func planDestruction(p *request.Plan, r *record, disks []Disk, reasons []string)
 
 // A provider is not told that an object is deposed, and no configuration reaches one.
 const deposedWayOut = " An object that create_before_destroy has already replaced keeps the policy that it had: " +
-	"delete it in the cloud, and the next plan forgets it."
+	"delete it in the cloud, which destroys that data, and the next plan forgets it."
 
 // preview shows which disks die, or refuses the plan. how is "destroyed" or "replaced".
-func (d destroyPlan) preview(req *request.Request, how string, reasons []string) {
-	refusal := fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, d.Title)
-	if d.Unread {
-		const unread = "its disks have not been read by this provider yet, " +
-			"so the plan cannot say which of them die; plan without -refresh=false."
-		if PolicyOf(req).OnDestroy == diskdiff.Refuse {
-			req.AddError(refusal, `on_destroy is "error", and `+unread, nil)
-		} else if previewWanted(req) {
-			req.AddWarning("Disk plan for "+d.Title, "The resource is "+how+", and "+unread)
-		}
-		return
-	}
-	if len(d.Saves) > 0 {
-		req.AddError(refusal, fmt.Sprintf("The edit would keep the data of %s, but -replace or replace_triggered_by "+
-			"replaces the VM instead of editing it, and that data would be lost. "+
-			"Apply the edit first and replace the VM after it, or undo the edit.", strings.Join(d.Saves, ", ")), nil)
-		return
-	}
-
-	steps, err := diskdiff.Destroy(withoutBlocks(d.Disks), PolicyOf(req))
+func (d destroyPlan) preview(req *request.Request, how string) {
+	policy := PolicyOf(req)
+	steps, err := d.judge(policy)
 	if err != nil {
 		var refusals diskdiff.Refusals
-		if errors.As(err, &refusals) && req.Config.IsNull() && ownPolicy(req.Prior, onDestroy) != "" {
+		byOwnPolicy := req.Config.IsNull() && ownPolicy(req.Prior, onDestroy) != ""
+		if errors.As(err, &refusals) && byOwnPolicy && refusals[0].Cause == diskdiff.CauseDestroy {
 			refusals[0].Message += deposedWayOut
 		}
 		refuse(req, d.Title, err, nil)
 		return
 	}
-	if len(steps) == 0 || !previewWanted(req) {
-		return
-	}
 	text := "The resource is " + how
-	if len(reasons) > 0 {
-		text += ", because " + strings.Join(reasons, ", and because ")
+	if len(d.reasons) > 0 {
+		text += ", because " + strings.Join(d.reasons, ", and because ")
 	}
-	req.AddWarning("Disk plan for "+d.Title, text+".\n\n"+d.render(steps))
+	switch {
+	case d.Unread && policy.OnDestroy == diskdiff.Refuse:
+		req.AddError(fmt.Sprintf("%s: %s", diskdiff.CauseDestroy, d.Title), `on_destroy is "error", and its`+unread, nil)
+	case !previewWanted(req):
+	case d.Unread:
+		req.AddWarning("Disk plan for "+d.Title, text+". Its"+unread)
+	case len(steps) > 0:
+		paragraphs := append([]string{text + ".", d.render(steps)}, d.notes...)
+		req.AddWarning("Disk plan for "+d.Title, strings.Join(paragraphs, "\n\n"))
+	}
 }
+
+const unread = " disks have not been read by this provider yet, " +
+	"so the plan cannot say which of them die; plan without -refresh=false."
+
+// judge returns the fate of each disk, or the reasons why the resource must not be destroyed.
+func (d destroyPlan) judge(policy diskdiff.Policy) ([]diskdiff.Step, error) {
+	refusal := func(format string, args ...any) error {
+		message := fmt.Sprintf(format, args...)
+		return diskdiff.Refusals{{Cause: diskdiff.CauseDestroy, Block: diskdiff.NoBlock, Message: message}}
+	}
+	for _, disk := range d.Disks {
+		if disk.DiesWithVM && slices.Contains(d.Needed, disk.ID) {
+			return nil, refusal("The new VM needs the volume %s (%s), which would be deleted with the old VM. "+
+				"First apply, by itself, an edit that lets the volume outlive its VM. Then replace the VM.",
+				disk.ID, disk.name())
+		}
+	}
+	if len(d.Saves) > 0 {
+		return nil, refusal("The edit would keep the data of %s, but Terraform replaces the VM instead of editing it, "+
+			"and that data would be lost. Apply the edit first and replace the VM after it, or undo the edit.",
+			strings.Join(d.Saves, ", "))
+	}
+
+	disks := withoutBlocks(d.Disks)
+	for _, id := range d.Protected {
+		at := slices.IndexFunc(disks, func(disk diskdiff.Disk) bool { return disk.ID == id })
+		if at < 0 && !isAddress(id) {
+			continue // the disk is gone already
+		}
+		if at < 0 {
+			at, disks = len(disks), append(disks, diskdiff.Disk{ID: id, DiesWithVM: true})
+		}
+		disks[at].Standing = diskdiff.Managed
+		disks[at].Block.Protect = true
+	}
+	return diskdiff.Destroy(disks, policy)
+}
+
+// isAddress tells the address of a fixed block from a disk's id.
+func isAddress(id string) bool { return strings.HasSuffix(id, "]") }
 
 func (d destroyPlan) render(steps []diskdiff.Step) string {
 	disks := byID(d.Disks)
@@ -111,31 +151,37 @@ func (d destroyPlan) render(steps []diskdiff.Step) string {
 			step.Action = diskdiff.Delete
 			step.Reason = step.From.String() + ", once its data is kept as " + disk.FinalCopy
 		}
+		if disk.name() != disk.ID {
+			step.Reason += " (id " + disk.ID + ")"
+		}
 		rows.add(disk.name(), actionWord(step), step.Reason)
 	}
+	rows.rows = append(rows.rows, d.successor.rows...)
 	return rows.String()
 }
 
-// allowDestroy enforces on_destroy at apply, since a taint never reaches a plan.
-// Nor may a disk die that the plan did not know to die.
-func allowDestroy(req *request.Request, r record, attached []Disk) error {
+// allowDestroy enforces protect and on_destroy at apply, since a taint never reaches a plan.
+// Nor may a disk die that the plan did not know to die, or that the new object needs.
+func allowDestroy(req *request.Request, r record, attached []Disk, protected []string) error {
 	policy := PolicyOf(req)
+	now := destroyPlan{Disks: attached, Protected: protected}
 	if r.Destroy != nil {
 		policy.OnDestroy = policyOver(req.Provider, map[string]string{onDestroy: r.Destroy.OnDestroy}).OnDestroy
+		now.Needed = r.Destroy.Needed
 	}
-	if _, err := diskdiff.Destroy(withoutBlocks(attached), policy); err != nil {
+	if _, err := now.judge(policy); err != nil {
 		return err
 	}
 	if !r.disksRead() {
 		return nil
 	}
 	previewed := byID(r.Disks)
-	for _, now := range attached {
-		then := previewed[now.ID]
-		known := then.is(now) && then.DiesWithVM
-		if now.DiesWithVM && !known {
+	for _, disk := range attached {
+		then := previewed[disk.ID]
+		known := then.is(disk) && then.DiesWithVM
+		if disk.DiesWithVM && !known {
 			return fmt.Errorf("%w, with a refresh: the data of %s (%s) would now be lost too",
-				errStale, now.name(), now.Size)
+				errStale, disk.name(), disk.Size)
 		}
 	}
 	return nil

@@ -14,10 +14,11 @@ const (
 	policyAttribute  = "disk_policy"
 	previewAttribute = "plan_preview"
 
-	onShrink   = "on_shrink"
-	onDiscard  = "on_discard"
-	onDowntime = "on_downtime"
-	onDestroy  = "on_destroy"
+	onShrink     = "on_shrink"
+	onDiscard    = "on_discard"
+	onDowntime   = "on_downtime"
+	onDestroy    = "on_destroy"
+	onBootChange = "on_boot_change"
 )
 
 var (
@@ -25,6 +26,7 @@ var (
 		"ignore": diskdiff.ShrinkIgnore, "replace": diskdiff.ShrinkReplace,
 	}
 	discardPolicies = map[string]diskdiff.DiscardPolicy{"keep": diskdiff.DiscardKeep, "delete": diskdiff.DiscardDelete}
+	bootPolicies    = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
 	strictness      = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
 )
 
@@ -49,13 +51,17 @@ func policySchema(description string) *schema.Schema {
 				"`keep` detaches the disk or saves it as an image, and `delete` deletes it.",
 			attr.Optional, attr.OneOf("error", "keep", "delete")),
 		onDowntime: attr.String(
-			"Whether stopping the VM or taking a disk offline is a line in the preview (`warn`, the default) "+
+			"Whether stopping the VM, or taking a disk from a running one, is a line in the preview (`warn`, the default) "+
 				"or fails the plan (`error`).",
 			attr.Optional, attr.OneOf("warn", "error")),
 		onDestroy: attr.String(
 			"Whether destroying or replacing a resource whose data dies with it is previewed (`warn`, the default) "+
 				"or refused (`error`).",
 			attr.Optional, attr.OneOf("warn", "error")),
+		onBootChange: attr.String(
+			"What a new source on the boot disk's block does: `replace` (the default) replaces the VM, and `rebuild` "+
+				"gives the same VM a new boot disk. That is downtime, and the old boot disk goes by `on_discard`.",
+			attr.Optional, attr.OneOf("replace", "rebuild")),
 	}, attr.Optional, attr.Single)
 }
 
@@ -70,7 +76,7 @@ func PolicyOf(req *request.Request) diskdiff.Policy {
 		resource = req.Config
 	}
 	own := map[string]string{}
-	for _, name := range []string{onShrink, onDiscard, onDowntime, onDestroy} {
+	for _, name := range []string{onShrink, onDiscard, onDowntime, onDestroy, onBootChange} {
 		own[name] = ownPolicy(resource, name)
 	}
 	return policyOver(req.Provider, own)
@@ -91,10 +97,11 @@ func ownPolicy(resource attr.Object, name string) string {
 func policyOver(provider attr.Object, own map[string]string) diskdiff.Policy {
 	field := func(name string) string { return cmp.Or(own[name], provider.Block(policyAttribute).String(name)) }
 	return diskdiff.Policy{
-		OnShrink:   shrinkPolicies[field(onShrink)],
-		OnDiscard:  discardPolicies[field(onDiscard)],
-		OnDowntime: strictness[field(onDowntime)],
-		OnDestroy:  strictness[field(onDestroy)],
+		OnShrink:     shrinkPolicies[field(onShrink)],
+		OnDiscard:    discardPolicies[field(onDiscard)],
+		OnDowntime:   strictness[field(onDowntime)],
+		OnDestroy:    strictness[field(onDestroy)],
+		OnBootChange: bootPolicies[field(onBootChange)],
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 func reportKept(req *request.Request, outcomes []diskapply.Outcome, name stepNamer) {
 	var rows table
 	for _, o := range outcomes {
-		if o.Done && o.Action == diskdiff.Detach && !o.Downtime {
+		if o.Done && o.Action == diskdiff.Detach && !o.Reattached {
 			rows.add(name(o.Step), o.From.String(), "kept as "+o.Kept)
 		}
 	}

@@ -25,9 +25,10 @@ type Volume struct {
 	attributes map[string]*schema.Schema
 }
 
-// Extend adds disk_policy, disk_changes and configured_size to a resource's schema.
+// Extend adds disk_policy, disk_changes, protect and configured_size to a resource's schema.
 func (v *Volume) Extend(attributes map[string]*schema.Schema) {
 	addPolicyAndChanges(attributes)
+	attributes[protectAttribute] = protectSchema()
 	requirePositive(attributes[v.Size])
 	attributes[configuredSizeAttribute] = attr.Int("`"+v.Size+"` as it was last applied. "+
 		"It tells growth outside Terraform from an edit that lowers the size.", attr.Computed)
@@ -85,6 +86,15 @@ func (v *Volume) input(req *request.Request, wanted attr.Object, rules diskdiff.
 		in.Disks = append(in.Disks, disk)
 	}
 	return in
+}
+
+// protected returns the volume's id if its state or its configuration protects it.
+func (v *Volume) protected(req *request.Request) []string {
+	configured := req.Config.Bool(protectAttribute) || !req.Config.Known(protectAttribute)
+	if req.Prior.IsNull() || !req.Prior.Bool(protectAttribute) && !configured {
+		return nil
+	}
+	return []string{req.Prior.String("id")}
 }
 
 func volumeName(step diskdiff.Step) string {

@@ -56,7 +56,7 @@ func (o *VolumeOperation) Apply(ctx context.Context, rules diskdiff.Rules, chang
 
 // AllowDestroy is for Delete to call before its first write.
 func (o *VolumeOperation) AllowDestroy() error {
-	return allowDestroy(o.req, loadRecord(o.req), o.spec.disks(o.req.Prior))
+	return allowDestroy(o.req, loadRecord(o.req), o.spec.disks(o.req.Prior), o.spec.protected(o.req))
 }
 
 // Finish puts configured_size and disk_changes in the state after a refresh, a create or an update.

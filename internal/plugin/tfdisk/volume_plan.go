@@ -11,6 +11,9 @@ import (
 
 // VolumePlan plans one standalone disk.
 type VolumePlan struct {
+	// Attachments is for the plan code to set, if destroying the volume takes it from any VM.
+	Attachments []Attachment
+
 	spec *Volume
 	plan *request.Plan
 
@@ -72,7 +75,18 @@ func (p *VolumePlan) planConfiguredSize() {
 func (p *VolumePlan) Finish(ctx context.Context) {
 	req := p.plan.Request
 	r := loadRecord(req)
-	destroys := planDestruction(p.plan, &r, p.spec.disks(req.Prior), p.result.Replace)
+	destruction := destroyPlan{Disks: p.spec.disks(req.Prior), Protected: p.spec.protected(req)}
+	if p.plan.Replacing() {
+		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Size)
+	}
+	if len(p.Attachments) > 0 && (p.plan.Destroying() || p.plan.Replacing()) {
+		rows, allowed := planUnplugs(p.plan, p.Attachments)
+		if !allowed {
+			return
+		}
+		destruction.notes = []string{"It is still attached:", rows.String()}
+	}
+	destroys := planDestruction(p.plan, &r, destruction)
 	r.store(req)
 	switch {
 	case destroys:

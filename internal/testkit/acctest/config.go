@@ -84,6 +84,7 @@ type Disk struct {
 	OtherType   bool
 	// Outlives makes the disk outlive its VM.
 	Outlives bool
+	Protect  bool
 }
 
 // Sizes returns plain data disks of the given sizes in GiB.
@@ -124,6 +125,9 @@ func (c *Cloud) BlockBody(disk Disk, boot bool) string {
 		size = fmt.Sprintf("(%s) * %d", disk.GiBFrom, diskdiff.GiB/c.Unit)
 	}
 	body := c.Block(disk, boot, size)
+	if disk.Protect {
+		body += "\n    protect = true"
+	}
 	if disk.Label != "" {
 		body += fmt.Sprintf("\n    label = %q", disk.Label)
 	}

@@ -64,7 +64,7 @@ func outscaleEdits() map[string][2]string {
 		"volume_size": "7", "delete_on_vm_deletion": "false", "volume_type": `"gp2"`, "iops": "200", "snapshot_id": `"` + oscsim.DataSnapshot + `"`,
 	}, "device_name = \"/dev/sdb\"\nbsu {\n%s}")
 	maps.Copy(all, edits(map[string]string{"device_name": `"/dev/sdb"`}, map[string]string{
-		"device_name": `"/dev/sdx"`, "no_device": `"true"`, "virtual_device_name": `"ephemeral0"`, "label": `"data"`,
+		"device_name": `"/dev/sdx"`, "no_device": `"true"`, "virtual_device_name": `"ephemeral0"`, "label": `"data"`, "protect": "true",
 	}, "%s"+bsu+"}"))
 	before := all["volume_size"][0]
 	all["tags"] = [2]string{before, "device_name = \"/dev/sdb\"\n" + bsu + "tags {\nkey = \"role\"\nvalue = \"data\"\n}\n}"}

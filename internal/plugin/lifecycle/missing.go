@@ -1,0 +1,74 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+)
+
+// replacementKey is in the private data of a plan. Terraform hands that from the plan of
+// an object to the plan of the one that replaces it, and from there to the old one's Delete.
+const replacementKey = request.KeyPrefix + "_replacement"
+
+type replacement struct {
+	// Exists says that the plan had a prior object.
+	Exists bool `json:"exists,omitempty"`
+	// Missing lists what the new object names, and the cloud lacked at plan.
+	Missing []string `json:"missing,omitempty"`
+}
+
+type missing struct {
+	path cty.Path
+	text string
+}
+
+// Missing reports that an argument names something that does not exist, or is not usable yet.
+// text is a clause such as `the image "debian" does not exist`.
+//
+// Another resource may make it in this same apply. So it is a warning, unless the plan
+// destroys or removes something that a failed create would then leave the user without.
+func (p *Plan) Missing(path cty.Path, text string) {
+	p.missing = append(p.missing, missing{path, text})
+}
+
+// ReplacesAnother reports whether this is the plan of a new object that takes another's place.
+// Terraform shows only the errors of such a plan. It gives no sign when that other is tainted.
+func (p *Plan) ReplacesAnother() bool {
+	var earlier replacement
+	return p.Creating() && p.Private.Load(replacementKey, &earlier) && earlier.Exists
+}
+
+// reportMissing turns what is missing into errors or warnings.
+func (p *Plan) reportMissing() {
+	destroys := p.Replacing() || p.ReplacesAnother() || p.Blocks != nil && p.Blocks.Removes()
+	next := replacement{Exists: !p.Creating()}
+	for _, m := range p.missing {
+		if destroys {
+			p.AddError("Cannot plan "+p.Title(), m.text+". Nothing is destroyed for a create that is bound to fail. "+
+				"If another resource makes it, refer to that resource's attribute, or apply that resource first.", m.path)
+			continue
+		}
+		next.Missing = append(next.Missing, m.text)
+	}
+	if len(next.Missing) > 0 {
+		p.Warn("The apply may fail", strings.Join(next.Missing, ", and ")+
+			". The apply fails unless another resource sees to that first.")
+	}
+	p.Private.Store(replacementKey, next)
+}
+
+// takeReplacement removes what passed from a plan to its apply. For the Delete of a tainted
+// object, whose plan was that of a plain create, it refuses if the new object cannot be made.
+func takeReplacement(req *request.Request) error {
+	var planned replacement
+	req.Private.Load(replacementKey, &planned)
+	delete(req.Private, replacementKey)
+	if req.Phase != request.Deleting || len(planned.Missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("it is not destroyed, since its replacement was bound to fail when the plan was made: %s. "+
+		"Correct that, and plan again", strings.Join(planned.Missing, ", and "))
+}

@@ -1,0 +1,106 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+)
+
+func TestProtectedDiskSurvivesEveryWayOfDestroyingIt(t *testing.T) {
+	each(t, func(e *Env) {
+		protected := VM{Disks: []Disk{{GiB: 3, Protect: true}}, Policy: discardDelete}
+		m := e.Create(VM{Disks: sizes(3), Policy: discardDelete})
+		calls := e.Calls()
+		e.Log("it holds in the plan that adds it")
+		e.Write(e.Config(protected))
+		e.Fails([]string{"plan", "-replace=" + e.Cloud.Address()}, device(m.Disks[1]), "protect = true")
+
+		e.Converge(e.Config(protected))
+		e.Fails([]string{"destroy"}, "protect = true")
+		e.Refused(e.Config(VM{Policy: discardDelete}), "protect = true")
+		e.Log("and is not lifted by the plan that destroys the disk")
+		e.Refused(e.Config(VM{Boot: Disk{OtherSource: true}, Disks: sizes(3), Policy: discardDelete}), "protect = true")
+		e.Write(e.Config(protected))
+		e.Terraform("taint", e.Cloud.Address())
+		e.Fails([]string{"apply"}, "protect = true")
+		e.Terraform("untaint", e.Cloud.Address())
+		e.Expect(m, same(10, 3))
+
+		e.Apply(e.Config(VM{Disks: sizes(3)}))
+		calls.None()
+		e.Succeed("destroy")
+		e.ExpectGone(m.Disks...)
+	})
+}
+
+func TestProtectedVolumeSurvivesEveryWayOfDestroyingIt(t *testing.T) {
+	each(t, func(e *Env) {
+		e.NeedSim("it counts the cloud's disks")
+		plain := e.Cloud.Volume("archive")
+		address := strings.Split(plain, `"`)[1] + ".archive"
+		e.Converge(strings.Replace(plain, "{\n", "{\nprotect = true\n", 1))
+		calls := e.Calls()
+		e.Fails([]string{"destroy"}, "protect = true")
+		e.Fails([]string{"apply", "-replace=" + address}, "protect = true")
+		e.Terraform("taint", address)
+		e.Fails([]string{"apply"}, "protect = true")
+		e.Terraform("untaint", address)
+		e.Apply(plain)
+		calls.None()
+		e.Succeed("destroy")
+		if disks := e.Truth.Disks(); len(disks) > 0 {
+			e.Errorf("the cloud still has %+v", disks)
+		}
+	})
+}
+
+func TestPreviewOfAReplacementNamesItsCauseAndEveryDisk(t *testing.T) {
+	each(t, func(e *Env) {
+		m := e.Create(VM{Disks: sizes(3)})
+		const later = "resource \"terraform_data\" \"later\" {\ninput = 4\n}\n"
+		edited := VM{Boot: Disk{OtherSource: true}, Disks: []Disk{{GiB: 3}, {GiBFrom: "terraform_data.later.output"}}}
+		text := preview(e, e.Plan(e.Config(edited)+later))
+		e.Contains(text, "is replaced, because "+e.Cloud.Blocks+" changes", "on the new VM",
+			"could not be checked: "+e.Cloud.Blocks+"[2]")
+		for _, disk := range m.Disks {
+			expectLine(e, text, disk, "DELETE", fmt.Sprintf("%d GiB, data is lost (id %s)", disk.MiB/1024, disk.ID))
+		}
+	})
+}
+
+func TestReplacementWaitsForTheEditThatKeepsADisk(t *testing.T) {
+	each(t, func(e *Env) {
+		if !e.Cloud.FateInPlace {
+			e.Skip("this cloud has no such flag")
+		}
+		m := e.Create(VM{Disks: sizes(3)})
+		outliving := []Disk{{GiB: 3, Outlives: true}}
+		replacing := e.Config(VM{Boot: Disk{OtherSource: true}, Disks: outliving})
+		e.Refused(replacing, device(m.Disks[1]), "Apply the edit first")
+		e.Apply(e.Config(VM{Disks: outliving}))
+		expectAction(e, e.Apply(replacing), "replace")
+		e.ExpectKept(m.Disks[1])
+	})
+}
+
+func TestReplacementNeverDeletesAVolumeThatItsSuccessorNames(t *testing.T) {
+	e := on(t, acctest.OpenStack)
+	m := e.Create(VM{Disks: sizes(3)})
+	borrowing := func(boot Disk) string {
+		const block = "block_device {\nsource_type = \"volume\"\nuuid = %q\ndestination_type = \"volume\"\n" +
+			"boot_index = -1\ndelete_on_termination = true\n}"
+		return e.Config(VM{Boot: boot, Extra: fmt.Sprintf(block, m.Disks[1].ID)})
+	}
+	e.Refused(borrowing(Disk{OtherSource: true}), "The new VM needs the volume "+m.Disks[1].ID)
+
+	e.Converge(borrowing(Disk{}))
+	calls := e.Calls()
+	e.Fails([]string{"apply", "-replace=" + e.Cloud.Address()}, m.Disks[1].ID)
+	e.Terraform("taint", e.Cloud.Address())
+	e.Fails([]string{"apply"}, m.Disks[1].ID)
+	calls.Exactly(map[sim.Kind]int{})
+	e.Expect(m, same(10, 3))
+}
