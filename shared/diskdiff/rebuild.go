@@ -21,8 +21,15 @@ func (d *differ) pairNewBootSource() {
 	}
 	boot := d.disks[at]
 	marked := slices.ContainsFunc(d.blocks, func(b *block) bool { return b.Boot })
+	named := slices.IndexFunc(d.blocks, func(b *block) bool {
+		return b.Label != "" && b.Label == boot.Block.Label || b.Device != "" && b.Device == boot.Device
+	})
+	place := boot.Position
+	if named >= 0 {
+		place = named
+	}
 	for _, b := range d.blocks {
-		inItsPlace := !marked && boot.ours() && b.index == boot.Position
+		inItsPlace := !marked && boot.ours() && b.index == place
 		if b.free() && (b.Boot || inItsPlace) {
 			join(boot, b, "boot")
 			return
@@ -45,6 +52,9 @@ func (d *differ) rebuild(k *disk, b *block, why string) {
 		unpair(k, b)
 		k.swapped = why
 		k.rebuilt, b.rebuilt = true, true
+		if b.Device == "" {
+			b.Device = k.Device // so the old disk makes way first
+		}
 	default:
 		if cost.Why == "" {
 			cost.Why = "this cloud cannot do that"

@@ -60,8 +60,8 @@ func TestNewBootSource(t *testing.T) {
 		want   string
 	}{
 		"the default replaces":      {diskdiff.Swap, diskdiff.Policy{}, "replace"},
-		"a swap":                    {diskdiff.Swap, deleting, "[add boot downtime; delete vda boot downtime]"},
-		"a swap that keeps":         {diskdiff.Swap, keeping, "[add boot downtime; detach vda boot downtime]"},
+		"a swap":                    {diskdiff.Swap, deleting, "[delete vda boot downtime; add boot downtime]"},
+		"a swap that keeps":         {diskdiff.Swap, keeping, "[detach vda boot downtime; add boot downtime]"},
 		"a swap needs on_discard":   {diskdiff.Swap, rebuild, "set on_discard"},
 		"in place":                  {diskdiff.Offline, deleting, "[rebuild vda downtime]"},
 		"in place cannot keep":      {diskdiff.Offline, keeping, "cannot be kept"},

@@ -44,6 +44,7 @@ func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
 		}
 	}
 
+	o.keepOldBoot(pairs, result)
 	toDelete := u.stillToDelete()
 	o.record.Imported, o.record.Unfinished, o.record.FailedEdit = nil, unfinished, nil
 	if !o.req.Failed() {
@@ -82,6 +83,24 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 		pairs[step.Block].value = o.spec.withArguments(pairs[step.Block].value, last)
 	}
 	return ""
+}
+
+// keepOldBoot leaves the block of a boot disk that is not swapped yet in its place,
+// by which the next plan knows it. Anywhere else it would read as a reason to replace the VM.
+func (o *BlocksOperation) keepOldBoot(pairs []pair, result outcome) {
+	position, disk := diskdiff.NoBlock, ""
+	for _, step := range o.update.outcomes {
+		switch {
+		case step.Boot && step.Action == diskdiff.Add:
+			position = step.Block
+		case step.Boot:
+			disk = step.Disk
+		}
+	}
+	at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == disk })
+	if position != diskdiff.NoBlock && at >= 0 && pairs[position].disk == "" && result.stays(disk) {
+		pairs[position] = pair{block: o.prior[at], disk: disk}
+	}
 }
 
 // argumentsOf names the arguments that a grow, a modification or a rebuild makes true.
