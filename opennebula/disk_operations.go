@@ -95,18 +95,34 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 			return "", err
 		}
 	}
+	boot := !isAttached(vm) && fillsBoot(vm, wanted)
+	if boot {
+		// Without a boot disk there is no guest to answer a request to shut down.
+		if err := m.stop(ctx, "poweroff-hard"); err != nil {
+			return "", err
+		}
+	}
 	err = m.perform(ctx, asyncCall{
 		what:   "attach the disk",
 		states: plugStates,
 		done:   isAttached,
-		send: func(ctx context.Context, _ *api.VM) error {
-			return m.conn.AttachDisk(ctx, m.id, expandDisk(wanted, image))
+		send: func(ctx context.Context, vm *api.VM) error {
+			disk := expandDisk(wanted, image)
+			if boot {
+				disk = asBootDisk(vm, disk)
+			}
+			return m.conn.AttachDisk(ctx, m.id, disk)
 		},
 	})
 	if err != nil {
 		return "", m.conn.addImageUsers(ctx, err, api.ImageInUse(err))
 	}
 	found := describeDisk(made)
+	if boot {
+		if err := m.updateBootOrder(ctx); err != nil {
+			return found.ID, err
+		}
+	}
 	return found.ID, m.Change(ctx, found, diskapply.Change{Size: wanted.Size})
 }
 
@@ -127,6 +143,9 @@ func (m *vmClient) waitForAttachableImage(ctx context.Context, id int) (image *a
 
 // Remove implements [tfdisk.VM].
 func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
+	if err := m.prepareRemoval(ctx, known, step); err != nil {
+		return "", err
+	}
 	if !step.Save {
 		return known.Source.String(), m.detach(ctx, known)
 	}
@@ -141,6 +160,42 @@ func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.
 			"so keep that image even after the next apply has made another", err, kept)
 	}
 	return kept, nil
+}
+
+func (m *vmClient) prepareRemoval(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) error {
+	if step.Boot {
+		return m.beginRebuild(ctx, known)
+	}
+	if step.Downtime || tfdisk.PolicyOf(m.op.Request).OnDowntime != diskdiff.Refuse {
+		return nil
+	}
+	vm, err := m.waitStable(ctx)
+	if err == nil && vm.State() == api.Running {
+		return errors.New(`the VM has been started since the plan, and on_downtime is "error"; plan again`)
+	}
+	return err
+}
+
+// checkSources reads the images of an update's new disks if it also removes a disk. The plan
+// may have been refused that, or have been made long ago, and a detach cannot be undone.
+func (m *vmClient) checkSources(ctx context.Context, edits []diskdiff.Edit) error {
+	if !slices.ContainsFunc(edits, func(edit diskdiff.Edit) bool { return edit.Action == diskdiff.Detach }) {
+		return nil
+	}
+	for _, edit := range edits {
+		adds := edit.Action == diskdiff.Add || edit.Action == diskdiff.Rebuild
+		if !adds || edit.Block.Source.Kind != diskdiff.Image {
+			continue
+		}
+		id, err := parseID(edit.Block.Source.ID)
+		if err == nil {
+			_, err = m.conn.waitForImage(ctx, id, m.conn.Image)
+		}
+		if err != nil {
+			return fmt.Errorf("no disk was changed, since %s cannot be used: %w", edit.Block.Source, err)
+		}
+	}
+	return nil
 }
 
 func (m *vmClient) detach(ctx context.Context, known tfdisk.Disk) error {

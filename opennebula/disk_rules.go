@@ -24,6 +24,8 @@ func diskRules(prior, wanted attr.Object) diskdiff.Rules {
 		Cost:          costs.of,
 		ClaimByDevice: true,
 		NeverSwap:     strings.EqualFold(wanted.String("on_disk_change"), "RECREATE"),
+		// A guest may be running in any passing state, such as a backup.
+		Running: costs.state == api.Running || !costs.state.Stable(),
 	}
 }
 
@@ -44,6 +46,8 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 		return c.needs("grow a disk", growStates)
 	case diskdiff.Modify:
 		return settingCost(edit)
+	case diskdiff.Rebuild:
+		return c.rebuild(edit)
 	default:
 		if !edit.Disk.Boot {
 			return c.needs("detach a disk", plugStates)
@@ -53,6 +57,21 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 		}
 		return diskdiff.Cost{}
 	}
+}
+
+func (c diskCosts) rebuild(edit diskdiff.Edit) diskdiff.Cost {
+	switch device := edit.Block.Device; {
+	case edit.Disk.Standing == diskdiff.Builtin:
+		return impossible("it came with the template, so first apply a block with the image_id that it has")
+	case edit.Block.Source.Kind != diskdiff.Image:
+		return impossible("a volatile disk has nothing to boot")
+	case device != "" && device != diskdiff.Unknown && device != edit.Disk.Device:
+		return impossible("the new disk must have the same target")
+	}
+	if cost := c.needs("swap a disk", plugStates); cost.Method == diskdiff.Impossible {
+		return cost
+	}
+	return diskdiff.Cost{Method: diskdiff.Swap}
 }
 
 // needs refuses an edit in a state that will not pass by itself.

@@ -25,6 +25,8 @@ type vmClient struct {
 	last *api.VM
 	// mayStop says that a poweroff was sent, and its outcome not seen.
 	mayStop bool
+	// stopped says that this apply or an earlier one has set out to stop the VM, and owes it a start.
+	stopped bool
 }
 
 func newVMClient(op *lifecycle.Operation, c *connection) (*vmClient, error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -62,15 +61,26 @@ func (m *vmClient) resize(ctx context.Context, wanted api.Template) error {
 		return errors.New("the VM has been started since the plan, which did not say that it would be stopped; " +
 			"plan again")
 	}
-	return wait.Restoring(ctx, func(ctx context.Context) error {
-		if err := m.markStopped(ctx, "YES"); err != nil {
-			return err
-		}
-		if err := m.act(ctx, m.shutdown("poweroff"), api.Poweroff); err != nil {
-			return fmt.Errorf("stopping the VM: %w", err)
-		}
-		return m.perform(ctx, call)
-	}, m.restart)
+	if err := m.stop(ctx, m.shutdown("poweroff")); err != nil {
+		return err
+	}
+	return m.perform(ctx, call)
+}
+
+// stop powers the VM off if it runs. The update starts it again when its work has ended.
+func (m *vmClient) stop(ctx context.Context, action string) error {
+	vm, err := m.waitStable(ctx)
+	if err != nil || vm.State() != api.Running {
+		return err
+	}
+	m.stopped = true
+	if err := m.markStopped(ctx, "YES"); err != nil {
+		return err
+	}
+	if err := m.act(ctx, action, api.Poweroff); err != nil {
+		return fmt.Errorf("stopping the VM: %w", err)
+	}
+	return nil
 }
 
 // stoppedKey is YES in a VM's user template from before this provider stops it
@@ -87,6 +97,9 @@ func (m *vmClient) markStopped(ctx context.Context, answer string) error {
 
 // restart starts a VM that this provider has stopped.
 func (m *vmClient) restart(ctx context.Context) error {
+	if !m.stopped {
+		return nil
+	}
 	m.last = nil
 	vm, err := m.waitStable(ctx)
 	switch {
@@ -116,7 +129,7 @@ func planRestart(p *lifecycle.Plan, vm *api.VM) {
 		return
 	}
 	p.Warn("The VM will be started",
-		"An earlier apply stopped it to change its CPU or memory, and did not start it again.")
+		"An earlier apply stopped it to change its CPU, memory or boot disk, and did not start it again.")
 	p.SetUnknown("state", "lcmstate")
 }
 

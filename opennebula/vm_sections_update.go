@@ -118,7 +118,7 @@ func (m *vmClient) updateSections(ctx context.Context, custom api.Template, edit
 				t = t.Without(edit.name)
 				t.AddVector(edit.name, edit.applyTo(sectionOf(vm, edit.name)))
 			}
-			err := m.conn.Configure(ctx, m.id, t)
+			err := m.configure(ctx, vm, t)
 			if err == nil {
 				sentTo = vm
 			}

@@ -80,6 +80,13 @@ func asConfigured(vm *api.VM, resource attr.Object) *api.VM {
 	shown.UserTemplate = vm.UserTemplate.Without(backupSection) // one there has no effect
 	shown.Template = slices.Concat(vm.Template, vm.Backups.Named(backupSection))
 	for i, a := range shown.Template {
+		if a.Name == "OS" && a.Vector["BOOT"] != "" {
+			order := currentBootOrder(vm, a.Vector["BOOT"])
+			if written := writtenSection(resource, "OS")["BOOT"]; currentBootOrder(vm, written) == order {
+				order = written
+			}
+			shown.Template[i].Vector = overlaid(a.Vector, api.Vector{"BOOT": order})
+		}
 		if a.Vector == nil || a.Name != "GRAPHICS" && a.Name != backupSection {
 			continue
 		}

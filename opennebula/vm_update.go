@@ -28,13 +28,8 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 
 	change := func(ctx context.Context) error { return m.applyChanges(ctx, vm) }
 	return m.withLockLifted(ctx, vm.Object, func(ctx context.Context) error {
-		var err error
-		if needsRestart(vm) {
-			err = wait.Restoring(ctx, change, m.restart)
-		} else {
-			err = change(ctx)
-		}
-		if err != nil {
+		m.stopped = needsRestart(vm)
+		if err := wait.Restoring(ctx, change, m.restart); err != nil {
 			return err
 		}
 		if err := m.release(ctx); err != nil {
@@ -52,6 +47,9 @@ func (m *vmClient) applyChanges(ctx context.Context, vm *api.VM) error {
 	edited := editedNames(before, after)
 
 	rules := diskRules(op.Prior, op.Planned)
+	if err := m.checkSources(ctx, op.Blocks.Edits(rules)); err != nil {
+		return err
+	}
 	if err := op.Blocks.Apply(ctx, rules, m, diskapply.Options{}); err != nil {
 		return err
 	}
@@ -76,11 +74,13 @@ func (m *vmClient) updateUserTemplate(ctx context.Context, wanted api.Template, 
 	names := slices.DeleteFunc(slices.Clone(edited), func(name string) bool {
 		return slices.Contains(configurable, name)
 	})
-	return m.updateAttributes(ctx, wanted, names, func() (api.Template, error) {
-		vm, err := m.read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return vm.UserTemplate, nil
-	})
+	return m.updateAttributes(ctx, wanted, names, func() (api.Template, error) { return m.userTemplate(ctx) })
+}
+
+func (m *vmClient) userTemplate(ctx context.Context) (api.Template, error) {
+	vm, err := m.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return vm.UserTemplate, nil
 }

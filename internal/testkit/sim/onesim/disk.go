@@ -239,6 +239,19 @@ func (c *Cloud) plug(v *vm, d *disk) error {
 	d.vector.setInt("DISK_ID", id)
 	d.vector["TM_MAD_SYSTEM"] = "dummy"
 	d.place()
+	d.boot = v.bootsFrom(d)
 	c.addDisk(v, d)
 	return nil
+}
+
+// bootsFrom reports whether a VM that has lost its boot disk would start from a new one. The
+// hypervisor goes by ORDER, which oned does not renumber at an attach, and else by the device.
+func (v *vm) bootsFrom(d *disk) bool {
+	order := d.vector.int("ORDER")
+	for _, other := range v.disks {
+		if has := other.vector.int("ORDER"); other.boot || has > 0 && (order < 0 || has < order) {
+			return false
+		}
+	}
+	return order > 0 || strings.HasSuffix(d.vector["TARGET"], "da")
 }
