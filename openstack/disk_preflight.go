@@ -26,6 +26,10 @@ func (pf preflight) askAboutDisks(ctx context.Context, edits []diskdiff.Edit) {
 			if edit.Block.Source.Kind != diskdiff.Volume {
 				pf.askAboutRetype(ctx, blockRetype(edit))
 			}
+		case edit.Action == diskdiff.Rebuild:
+			pf.askServer(ctx, serverID)
+			pf.askVolume(ctx, edit.Disk.ID)
+			pf.askFeatures(ctx, api.RebuildBootVolume, api.Reimage)
 		case edit.Action == diskdiff.Detach && !edit.Disk.Boot:
 			pf.askServer(ctx, serverID)
 			pf.askVolume(ctx, edit.Disk.ID)

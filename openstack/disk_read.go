@@ -153,6 +153,7 @@ func (s serverDisks) withAttachments(ctx context.Context, volumes []attachedVolu
 const (
 	localRoot      = "local-root"
 	localEphemeral = "local-ephemeral"
+	localSwap      = "local-swap"
 )
 
 func hasLocalRoot(disks []tfdisk.Disk) bool {

@@ -38,7 +38,12 @@ type blockRules struct {
 }
 
 func diskRules(req *request.Request, f *facts) diskdiff.Rules {
-	return diskdiff.Rules{Cost: blockRules{f, req}.cost}
+	return diskdiff.Rules{Cost: blockRules{f, req}.cost, Running: holdsDisks(novaState(req.Prior.String("power_state")))}
+}
+
+// holdsDisks reports whether the guest of a server in some state may have disks mounted, as a paused one has.
+func holdsDisks(state string) bool {
+	return !slices.Contains([]string{api.Stopped, api.Shelved, api.Offloaded}, state)
 }
 
 func (r blockRules) cost(edit diskdiff.Edit) diskdiff.Cost {
@@ -47,6 +52,8 @@ func (r blockRules) cost(edit diskdiff.Edit) diskdiff.Cost {
 		return replacement("a local disk belongs to the flavor, and cannot become a volume")
 	case edit.Action == diskdiff.Grow:
 		return r.growthCost(edit.Disk)
+	case edit.Action == diskdiff.Rebuild:
+		return r.rebuildCost(edit)
 	case edit.Action == diskdiff.Modify:
 		return r.settingCost(edit)
 	case edit.Action == diskdiff.Detach && !edit.Disk.Boot:

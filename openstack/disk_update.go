@@ -112,7 +112,12 @@ func (u diskUpdate) Change(ctx context.Context, disk tfdisk.Disk, change diskapp
 		}
 	}
 	if dies := newSetting(change, "delete_on_termination"); dies != "" {
-		return u.client.SetDeleteOnTermination(ctx, u.link(disk.ID), dies == "true")
+		if err := u.client.SetDeleteOnTermination(ctx, u.link(disk.ID), dies == "true"); err != nil {
+			return err
+		}
+	}
+	if image := newSetting(change, diskdiff.SourceSetting); image != "" {
+		return u.rebuild(ctx, disk, image)
 	}
 	return nil
 }

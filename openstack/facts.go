@@ -31,7 +31,9 @@ type facts struct {
 	// interfaces holds a server's interface for each of its edited network blocks, if all have one.
 	interfaces []networkBlock
 	// namedImage is the id of the image that has a server's new image_name.
-	namedImage           answer[string]
+	namedImage answer[string]
+	// newImage is the image that a server's local root is to get.
+	newImage             answer[api.Image]
 	oldFlavor, newFlavor answer[api.Flavor]
 }
 

@@ -118,6 +118,10 @@ func readImage(
 	if op.State.String("image_id") == noImageID && !hasLocalRoot(disks) {
 		return nil // upstream's state says so even of a volume-backed server that shows an image
 	}
+	// Nova shows the new image from the start of a rebuild. One that is not done is for the next apply to finish.
+	if had := op.State.String("image_id"); isUUID(had) && had != id && server.RebuildInDoubt() {
+		return nil
+	}
 	values["image_id"] = cmp.Or(id, noImageID)
 	if id == "" || id == op.State.String("image_id") && op.State.String("image_name") != "" {
 		return nil

@@ -28,11 +28,8 @@ func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		Tags:           op.State.Strings("tags"),
 		SecurityGroups: op.State.Strings("security_groups"),
 		NetworkMode:    strings.ToLower(op.State.String("network_mode")),
-		Files:          map[string]string{},
+		Files:          personality(op.State),
 		Hints:          serverHints(op.State),
-	}
-	for _, file := range op.State.Blocks("personality") {
-		wanted.Files[file.String("file")] = file.String("content")
 	}
 	var err error
 	wanted.FlavorID, err = resolve(op.State, "flavor", func(name string) (string, error) {
@@ -70,6 +67,15 @@ func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		return client.SetPower(ctx, id, target)
 	}
 	return nil
+}
+
+// personality maps paths in the guest to their contents.
+func personality(server attr.Object) map[string]string {
+	files := map[string]string{}
+	for _, file := range server.Blocks("personality") {
+		files[file.String("file")] = file.String("content")
+	}
+	return files
 }
 
 // resolve returns the id of the image or flavor, from the arguments or else the variables.

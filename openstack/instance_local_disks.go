@@ -20,6 +20,8 @@ func (pf preflight) askAboutLocalDisks(ctx context.Context, p *lifecycle.Plan) {
 		})
 	}
 
+	pf.askAboutNewImage(ctx, p)
+
 	argument := flavorArgument(p)
 	if resizes(p) && p.Config.Known(argument) {
 		pf.newFlavor = ask(pf, func(c *api.Client) (api.Flavor, error) {
@@ -63,47 +65,9 @@ func bootsLocally(p *lifecycle.Plan) bool {
 	return p.Creating() || len(disks) == 0 || hasLocalRoot(disks)
 }
 
-// planImage returns the argument that gives the local root another image, or "".
-func planImage(p *lifecycle.Plan, f *facts) string {
-	image := p.Prior.String("image_id")
-	if image == noImageID && p.Changed("image_name") {
-		p.Warn("image_name has no effect",
-			"The server boots from a volume, whose image is the uuid of its block_device.")
-	}
-	switch {
-	case !usesImage(p):
-		return ""
-	case !p.Config.Known("image_id"):
-		p.SetUnknown("image_id")
-		return "image_id"
-	case p.Changed("image_id"):
-		return "image_id"
-	case p.Config.Given("image_id"), !mayChange(p, "image_name"):
-		return ""
-	case !p.Config.Known("image_name"):
-		p.SetUnknown("image_name")
-		return "image_name"
-	case f.namedImage.value == image:
-		return "" // the image was renamed
-	case !f.namedImage.known && p.Prior.String("image_name") == noImageName:
-		p.Keep("image_name") // the image was deleted, and the configuration still has its name
-		return ""
-	}
-	return "image_name"
-}
-
 // localDiskEffects takes the result of [planImage] as newImage.
 func localDiskEffects(p *lifecycle.Plan, f *facts, newImage string) []diskdiff.SideEffect {
-	if newImage != "" {
-		// Nova could rebuild the server, but that wipes the disk under the name of an update.
-		return []diskdiff.SideEffect{{
-			Kind:    diskdiff.NewSource,
-			Disk:    localRoot,
-			Setting: newImage,
-			Why:     newImage + " changes",
-		}}
-	}
-	effects := flavorEffects(p, f)
+	effects := slices.Concat(flavorEffects(p, f), rebuildEffects(p, f, newImage))
 	// Nova saves the root disk and no other local one.
 	if ephemeral := f.oldFlavor.value.EphemeralGiB; shelves(p) && ephemeral > 0 {
 		effects = append(effects, diskdiff.SideEffect{
@@ -139,9 +103,28 @@ func flavorEffects(p *lifecycle.Plan, f *facts) []diskdiff.SideEffect {
 	if bootsLocally(p) {
 		effects = append(effects, resized(localRoot, from.RootGiB, to.RootGiB))
 	}
-	// Whether an ephemeral disk grows is up to the hypervisor, so no growth is promised.
-	if to.EphemeralGiB < from.EphemeralGiB {
+	harmless := func(disk string, from, to diskdiff.Size, format string, args ...any) {
+		effects = append(effects, diskdiff.SideEffect{
+			Kind: diskdiff.Harmless, Disk: disk, Setting: flavorArgument(p), From: from, To: to,
+			Why: fmt.Sprintf(format, args...),
+		})
+	}
+	switch had, gets := gibibytes(from.EphemeralGiB), gibibytes(to.EphemeralGiB); {
+	case gets < had:
 		effects = append(effects, resized(localEphemeral, from.EphemeralGiB, to.EphemeralGiB))
+	case gets > had && had == 0:
+		harmless(localEphemeral, 0, gets, "none -> %s, blank, with the flavor", gets)
+	case gets > had:
+		harmless(localEphemeral, had, had, "the new flavor allows %s, but whether it grows is up to the hypervisor", gets)
+	}
+	switch had, gets := diskdiff.Size(from.SwapMiB)*diskdiff.MiB, diskdiff.Size(to.SwapMiB)*diskdiff.MiB; {
+	case gets == had:
+	case gets == 0:
+		harmless(localSwap, had, 0, "%s -> none, with the flavor", had)
+	case had == 0:
+		harmless(localSwap, 0, gets, "none -> %s, with the flavor", gets)
+	default:
+		harmless(localSwap, had, gets, "%s -> %s, made anew with the flavor", had, gets)
 	}
 	return effects
 }

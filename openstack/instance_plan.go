@@ -45,7 +45,12 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 	}
 	// The server's state, or a lock, may stand in the way of these edits and of a replacement.
 	editsServer := draft.Changed("flavor_id", "flavor_name", "metadata", "tags", "admin_pass", "power_state")
-	replaced := draft.Replacing() || planImage(draft, pf.facts) != "" || len(p.Blocks.Draft(rules).Replace) > 0
+	newImage := planImage(draft, pf.facts)
+	disks := p.Blocks.Draft(rules, imageEffects(draft, newImage)...)
+	replaced := draft.Replacing() || len(disks.Replace) > 0
+	if !replaced && (newImage != "" || rebuildsVolume(disks)) {
+		pf.askAboutRebuild(ctx, p.Blocks.Recorded())
+	}
 	if editsServer || replaced {
 		pf.askServer(ctx, id)
 	}
@@ -77,7 +82,7 @@ func planInstance(p *lifecycle.Plan, f *facts) error {
 	newImage := planImage(p, f)
 	effects := tfdisk.Effects{Stops: stops(p), SideEffects: localDiskEffects(p, f, newImage)}
 	disks := p.Blocks.Decide(diskRules(p.Request, f), effects)
-	editsBlocks := len(disks.Steps) > 0 || len(disks.Replace) > 0 && newImage == ""
+	editsBlocks := len(disks.Steps) > 0 || len(disks.Replace) > 0
 	if p.Prior.String("power_state") == "build" && editsBlocks {
 		return invalid("block_device", errors.New(
 			"the server is still building, so its disks are not known yet; plan again when it has been built"))
@@ -88,6 +93,11 @@ func planInstance(p *lifecycle.Plan, f *facts) error {
 
 	if err := checkUpdate(p, f); err != nil {
 		return err
+	}
+	if newImage != "" || rebuildsVolume(disks) {
+		if err := checkRebuildable(p, f); err != nil {
+			return err
+		}
 	}
 	warnOfRetypes(p, f, disks)
 	warnOfUnlistedRoot(p, disks)
@@ -138,7 +148,7 @@ func planComputed(p *lifecycle.Plan, disks diskdiff.Plan) {
 	_, blocksKnown := p.Blocks.Declared()
 	editsDisks := len(disks.Steps) > 0 || !disks.Decided() || !blocksKnown
 	newFlavor := resizes(p)
-	editsServer := mayChange(p, "name", "metadata", "tags", "security_groups", "admin_pass", "power_state")
+	editsServer := mayChange(p, "image_id", "name", "metadata", "tags", "security_groups", "admin_pass", "power_state")
 	if editsDisks || newFlavor || editsServer {
 		p.SetUnknown("updated")
 	}

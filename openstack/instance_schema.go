@@ -23,7 +23,8 @@ func instanceSchema() attributes {
 		"region": regionAttribute(),
 		"name":   attr.String("The server's name.", attr.Required, attr.Checked(checkServerName)),
 		"image_id": attr.String(
-			"The image for a root disk on the hypervisor; changing it replaces the server (`OS_IMAGE_ID`).",
+			"The image for a root disk on the hypervisor; changing it rebuilds the server, "+
+				"which wipes its local disks (`OS_IMAGE_ID`).",
 			attr.OptionalComputed,
 			unchangedIf(func(state, _ string) bool { return state == noImageID })),
 		"image_name": attr.String("The same as `image_id`, by name (`OS_IMAGE_NAME`).", attr.OptionalComputed),

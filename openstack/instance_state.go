@@ -21,9 +21,11 @@ type serverEdit struct {
 
 var (
 	onItsHost   = []string{api.Active, api.Stopped, api.Paused, api.Suspended}
+	rebuildable = []string{api.Active, api.Stopped, api.Failed}
 	serverEdits = []serverEdit{
 		{argument: "flavor_id", states: []string{api.Active, api.Stopped}},
 		{argument: "flavor_name", states: []string{api.Active, api.Stopped}},
+		{argument: "image_id", states: rebuildable},
 		{argument: "metadata", states: onItsHost},
 		{argument: "tags", states: onItsHost, despiteLock: true},
 		{argument: "admin_pass", states: []string{api.Active}},
@@ -92,6 +94,8 @@ func needsCall(p *lifecycle.Plan, argument string, server api.Server) bool {
 	case "metadata":
 		set, removed := metadataEdit(p.Request, server)
 		return len(set)+len(removed) > 0
+	case "image_id":
+		return p.Config.Known("image_name")
 	case "tags":
 		_, changed := tagEdit(p.Request, server)
 		return changed

@@ -51,11 +51,16 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	// Nova refuses most edits to a server that is paused or shelved, so it is woken first and put to sleep last.
 	wakes := wakesFirst(was, powerTarget(op.Request))
 
+	// The new image may need the new flavor. A stopped server never starts from the old one.
+	rebuilds := op.Changed("image_id")
+	rebuildsFirst := rebuilds && was == api.Stopped
+
 	steps := []struct {
 		needed bool
 		take   func(context.Context, *lifecycle.Operation, *api.Client) error
 	}{
 		{resizesFirst, updateFlavor},
+		{rebuildsFirst, updateImage},
 		{op.Changed("power_state") && wakes, updatePower},
 		{op.Changed("name"), updateName},
 		{op.Changed("metadata"), updateMetadata},
@@ -63,6 +68,7 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		{op.Changed("security_groups"), updateGroups},
 		{op.Changed("admin_pass") && op.State.String("admin_pass") != "", updateAdminPassword},
 		{resizes && !resizesFirst, updateFlavor},
+		{rebuilds && !rebuildsFirst, updateImage},
 		{op.Changed("power_state") && !wakes, updatePower},
 	}
 	for _, step := range steps {

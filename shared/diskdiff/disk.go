@@ -79,6 +79,14 @@ func (b Block) hasUnknownSetting() bool {
 	return false
 }
 
+// withoutSource also drops the setting in which a fixed block repeats its source's id.
+func (b Block) withoutSource() Block {
+	b.Settings = maps.Clone(b.Settings)
+	maps.DeleteFunc(b.Settings, func(_, value string) bool { return value == b.Source.ID })
+	b.Source = Source{}
+	return b
+}
+
 // settingsKey is equal for blocks whose settings are equal.
 func (b Block) settingsKey() string {
 	var key strings.Builder

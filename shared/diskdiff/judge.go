@@ -183,10 +183,8 @@ func (d *differ) judgeDowntime() {
 	for _, stop := range d.Stops {
 		d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and %s. %s`, stop, wayOut)
 	}
-	for _, step := range d.plan.SideEffects {
-		if step.Action == Rebuild {
-			d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and this edit rebuilds the VM. %s`, wayOut)
-		}
+	if slices.ContainsFunc(d.plan.SideEffects, func(step Step) bool { return step.Action == Rebuild }) {
+		d.refuse(CauseDowntime, NoBlock, `on_downtime is "error", and this edit rebuilds the VM. %s`, wayOut)
 	}
 	for _, step := range d.plan.Steps {
 		if step.Downtime && step.Action != Add {
@@ -203,14 +201,18 @@ func (d *differ) judgeFixed() {
 			return k.Boot && k.Standing == Builtin && k.Source == b.Source
 		})
 	}
-	oneSided := slices.ContainsFunc(d.Fixed, restates) != slices.ContainsFunc(d.Blocks, restates)
+	boots := func(b Block) bool { return b.Fixed && b.Boot }
+	oneSided := slices.ContainsFunc(d.Fixed, boots) != slices.ContainsFunc(d.Blocks, boots)
 	rebuilt := slices.ContainsFunc(d.SideEffects, func(effect SideEffect) bool { return effect.Kind == Rebuilt })
+	// The source is no edit if a rebuild sees to it, or has done so.
+	sourceSettled := rebuilt || slices.ContainsFunc(d.Blocks, restates)
 	keys := func(blocks []Block) (keys []string) {
 		for _, b := range blocks {
-			if rebuilt && b.Boot {
-				b.Source = Source{} // the rebuild sees to that
+			saysNothingNew := oneSided && boots(b) && (rebuilt || restates(b))
+			if sourceSettled && b.Boot {
+				b = b.withoutSource()
 			}
-			if b.Fixed && (!oneSided || !restates(b)) {
+			if b.Fixed && !saysNothingNew {
 				keys = append(keys, fmt.Sprintf("%q %q %d %t %s", b.Device, b.Source, b.Size, b.Boot, b.settingsKey()))
 			}
 		}

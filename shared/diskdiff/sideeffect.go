@@ -32,10 +32,12 @@ const (
 	Resized EffectKind = iota
 	// Erased empties the disk, which on_discard must allow.
 	Erased
-	// NewSource needs the disk made from another source, and so a new VM.
-	NewSource
 	// Rebuilt writes another image over the VM's local boot disk, which on_destroy must allow.
+	// It also stands for another local disk that the same rebuild empties.
 	Rebuilt
+	// Harmless makes, remakes or drops a disk that has no data to lose, such as swap.
+	// Why says all of that. With equal sizes it is only a remark on the disk.
+	Harmless
 )
 
 func (d *differ) judgeSideEffects() {
@@ -45,8 +47,6 @@ func (d *differ) judgeSideEffects() {
 			name = k.describe()
 		}
 		switch {
-		case effect.Kind == NewSource:
-			d.replace("%s needs a new disk: %s", name, effect.Why)
 		case effect.Uncertain:
 			d.plan.Undecided = append(d.plan.Undecided, effect.Disk)
 			d.plan.Remarks = append(d.plan.Remarks, Remark{Disk: effect.Disk, Text: effect.Why})
@@ -56,6 +56,12 @@ func (d *differ) judgeSideEffects() {
 			d.judgeRebuilt(effect, name)
 		case effect.Kind == Erased:
 			d.judgeErasure(effect, name)
+		case effect.Kind == Harmless && effect.From == effect.To:
+			d.plan.Remarks = append(d.plan.Remarks, Remark{Disk: effect.Disk, Text: effect.Why})
+		case effect.Kind == Harmless:
+			d.plan.SideEffects = append(d.plan.SideEffects, Step{
+				Action: Modify, Disk: effect.Disk, Block: NoBlock, From: effect.From, To: effect.To, Reason: effect.Why,
+			})
 		case effect.To < effect.From:
 			message := fmt.Sprintf("%s has %s and cannot shrink to %s %s. %s",
 				name, effect.From, effect.To, effect.Why, effect.WayOut)

@@ -27,8 +27,8 @@ func TestSideEffects(t *testing.T) {
 		{"erased with leave", erased, deleting, "delete 1 lost offline", "data is lost"},
 		{"unlisted disk", SideEffect{Kind: Erased, Disk: "swap"}, Policy{}, "no discard", "The data on swap"},
 		{"uncertain", SideEffect{Kind: Erased, Disk: "1", Uncertain: true}, Policy{}, "", "the cause"},
-		{"new source", SideEffect{Kind: NewSource, Disk: "1"}, Policy{}, "replace", "needs a new disk: the cause"},
-		{"uncertain source", SideEffect{Kind: NewSource, Disk: "1", Uncertain: true}, Policy{}, "replace", "the cause"},
+		{"harmless", SideEffect{Kind: Harmless, Disk: "1", From: 3 * GiB, To: GiB}, Policy{}, "modify 1", "the cause"},
+		{"harmless remark", SideEffect{Kind: Harmless, Disk: "1", From: GiB, To: GiB}, Policy{}, "", "the cause"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.effect.Why = "the cause"
@@ -45,8 +45,7 @@ func TestSideEffects(t *testing.T) {
 			if len(plan.Steps) > 0 {
 				t.Errorf("the cloud acts by itself, yet there are steps to take: %v", plan.Steps)
 			}
-			undecided := c.effect.Uncertain && c.want != "replace"
-			if plan.Decided() == undecided {
+			if plan.Decided() == c.effect.Uncertain {
 				t.Errorf("Decided() = %t", plan.Decided())
 			}
 		})

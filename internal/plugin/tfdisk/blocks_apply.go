@@ -48,6 +48,8 @@ func (o *BlocksOperation) Edits(rules diskdiff.Rules) []diskdiff.Edit {
 // applyInput is the input with the pairs that the plan has made: each planned block has its disk's id.
 func (o *BlocksOperation) applyInput(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 	in := o.input(attached, rules)
+	// Only the plan can judge the fixed blocks, since it knows of a rebuild.
+	in.Fixed = slices.DeleteFunc(slices.Clone(in.Blocks), func(b diskdiff.Block) bool { return !b.Fixed })
 	in.Paired = make([]string, len(o.wanted))
 	for i, b := range o.wanted {
 		in.Paired[i] = o.spec.diskID(b)

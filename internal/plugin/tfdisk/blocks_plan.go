@@ -61,11 +61,13 @@ func (p *BlocksPlan) Edits(rules diskdiff.Rules) []diskdiff.Edit {
 
 // Draft returns what [BlocksPlan.Decide] would make of the blocks of a VM that exists, and
 // plans nothing. It is for a preflight step that needs to know the steps, or of a replacement.
-func (p *BlocksPlan) Draft(rules diskdiff.Rules) diskdiff.Plan {
+func (p *BlocksPlan) Draft(rules diskdiff.Rules, effects ...diskdiff.SideEffect) diskdiff.Plan {
 	if p.plan.Creating() || p.plan.Destroying() || !p.record.disksRead() {
 		return diskdiff.Plan{}
 	}
-	draft, _ := diskdiff.Diff(p.planInput(rules)) // Decide reports a refusal
+	in := p.planInput(rules)
+	in.SideEffects = effects
+	draft, _ := diskdiff.Diff(in) // Decide reports a refusal
 	return draft
 }
 
@@ -98,26 +100,12 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 
 	switch {
 	case len(p.result.Replace) > 0:
-		p.planReplacement()
+		p.planBlocks(diskdiff.Plan{}, false)
+		p.plan.RequireReplace(p.spec.Attribute)
 	case p.refusal == nil && (p.plan.Creating() || p.record.disksRead()):
 		p.planBlocks(p.result, false)
 	}
 	return p.result
-}
-
-// planReplacement names the arguments for which diskdiff replaces the VM.
-func (p *BlocksPlan) planReplacement() {
-	p.planBlocks(diskdiff.Plan{}, false)
-	byOthers := 0
-	for _, effect := range p.in.SideEffects {
-		if effect.Kind == diskdiff.NewSource {
-			p.plan.RequireReplace(effect.Setting)
-			byOthers++
-		}
-	}
-	if len(p.result.Replace) > byOthers {
-		p.plan.RequireReplace(p.spec.Attribute)
-	}
 }
 
 func (p *BlocksPlan) validate() {

@@ -161,9 +161,11 @@ var (
 	HostAtBoot         = Feature{Nova, 74}
 	DeleteFlagOnAttach = Feature{Nova, 79}
 	DeleteFlagUpdate   = Feature{Nova, 85}
+	RebuildBootVolume  = Feature{Nova, 93}
 	userMessages       = Feature{Cinder, 5}
 	OnlineExtend       = Feature{Cinder, 42}
 	VolumeFromBackup   = Feature{Cinder, 47}
+	Reimage            = Feature{Cinder, 68}
 )
 
 // lastWithPersonality is the last of Nova's microversions that injects files.

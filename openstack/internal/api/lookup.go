@@ -24,8 +24,22 @@ import (
 // Flavor is a server's size. Its disks count in GiB.
 type Flavor struct {
 	ID, Name     string
-	RootGiB      int `json:"disk"`
-	EphemeralGiB int `json:"OS-FLV-EXT-DATA:ephemeral"`
+	RootGiB      int      `json:"disk"`
+	EphemeralGiB int      `json:"OS-FLV-EXT-DATA:ephemeral"`
+	SwapMiB      swapSize `json:"swap"`
+	Cores        int      `json:"vcpus"`
+	RAMMiB       int      `json:"ram"`
+	Disabled     bool     `json:"OS-FLV-DISABLED:disabled"`
+}
+
+// swapSize is a number that Nova shows as "" if it is 0.
+type swapSize int
+
+func (s *swapSize) UnmarshalJSON(data []byte) error {
+	if string(data) == `""` {
+		return nil
+	}
+	return json.Unmarshal(data, (*int)(s))
 }
 
 func (f Flavor) identity() string { return f.ID }
@@ -78,13 +92,21 @@ func (c *Client) FlavorOf(ctx context.Context, server Server) (Flavor, error) {
 	}
 	return c.flavors.Get(ctx, server.Flavor.ID, func() (Flavor, error) {
 		shown, err := c.getServer(ctx, server.ID, embeddedFlavor.minor)
-		return Flavor{server.Flavor.ID, shown.Flavor.OriginalName, shown.Flavor.Disk, shown.Flavor.Ephemeral}, err
+		f := shown.Flavor
+		return Flavor{
+			ID: server.Flavor.ID, Name: f.OriginalName, RootGiB: f.Disk, EphemeralGiB: f.Ephemeral,
+			SwapMiB: f.Swap, Cores: f.VCPUs, RAMMiB: f.RAM,
+		}, err
 	})
 }
 
 // Image is one of Glance's images.
 type Image struct {
-	ID, Name string
+	ID, Name, Status string
+	MinDiskGiB       int   `json:"min_disk"`
+	MinRAMMiB        int   `json:"min_ram"`
+	Bytes            int64 `json:"size"`
+	VirtualBytes     int64 `json:"virtual_size"`
 	// Mappings is JSON text, which Nova writes into the snapshot of a volume-backed server.
 	Mappings string `json:"block_device_mapping"`
 }
@@ -104,10 +126,17 @@ func (i Image) BringsRootVolume() bool {
 	return false
 }
 
+// LeastGiB returns the size of the smallest disk that takes the image.
+func (i Image) LeastGiB() int {
+	const gib = 1 << 30
+	return max(i.MinDiskGiB, int((max(i.Bytes, i.VirtualBytes)+gib-1)/gib))
+}
+
 func (i Image) identity() string { return i.ID }
 
-// Image reads an image, once a run.
+// Image reads an image. One that is active is read once a run.
 func (c *Client) Image(ctx context.Context, id string) (Image, error) {
+	defer c.images.Forget(id, func(image Image) bool { return image.Status != Active })
 	fetch := func(ctx context.Context, client *serviceClient) gophercloud.Result {
 		return images.Get(ctx, client, url.PathEscape(id)).Result
 	}

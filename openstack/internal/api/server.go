@@ -52,6 +52,8 @@ type Server struct {
 		ID              string
 		OriginalName    string `json:"original_name"`
 		Disk, Ephemeral int
+		VCPUs, RAM      int
+		Swap            swapSize
 	}
 	Metadata               map[string]string
 	Tags                   []string

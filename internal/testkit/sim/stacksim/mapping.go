@@ -65,6 +65,13 @@ func localMapping(s *server, source string, bootIndex, mib int64) *mapping {
 	return m
 }
 
+func (m *mapping) gib() int64 {
+	if m.volume != nil {
+		return m.volume.gib
+	}
+	return m.mib >> 10
+}
+
 func (s *server) root() *mapping {
 	return first(s.mappings, func(m *mapping) bool { return m.bootIndex == 0 })
 }

@@ -88,6 +88,7 @@ type image struct {
 	named
 	// root is set in the snapshot of a volume-backed server, which holds no data of its own.
 	root *snapshot
+	Image
 }
 
 type volumeType struct {

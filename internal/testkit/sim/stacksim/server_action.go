@@ -1,8 +1,6 @@
 package stacksim
 
 import (
-	"cmp"
-	"crypto/rand"
 	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
@@ -44,7 +42,10 @@ var actionRoutes = []route{
 	{"POST servers/*/action confirmResize", sim.OtherWrite, 0, nil, onServer((*Cloud).confirmResize)},
 	{"POST servers/*/action revertResize", sim.ResizeVM, 0, nil, onServer(func(c *Cloud, q *call, s *server) *answer {
 		t := transition{sim.ResizeVM, "revertResize", []string{"resized"}, "resize_reverting", s.resizedFrom.state}
-		return c.run(q, s, t, func() { s.setFlavor(s.resizedFrom.flavor) })
+		return c.run(q, s, t, func() {
+			s.setFlavor(s.resizedFrom.flavor)
+			c.fitLocalDisks(s)
+		})
 	})},
 	{"POST servers/*/action rebuild", sim.OtherWrite, 0, wrapped("rebuild", required("imageRef", uuidText),
 		optional("name", nameText), optional("adminPass", anyText), optional("metadata", metadataMap),
@@ -111,6 +112,27 @@ func (s *server) setFlavor(f *flavor) {
 	}
 }
 
+// fitLocalDisks follows libvirt after a resize: swap is made anew at the flavor's size,
+// and an ephemeral disk appears where there was none, but never grows.
+func (c *Cloud) fitLocalDisks(s *server) {
+	add := func(mib int64, swap bool) {
+		m := localMapping(s, "blank", -1, mib)
+		m.swap, m.disk = swap, c.newDisk(disk{local: m})
+		m.device, _ = s.nameFor("", "")
+		s.mappings = append(s.mappings, m)
+	}
+	if swap := first(s.mappings, func(m *mapping) bool { return m.swap }); swap != nil {
+		c.forget(swap)
+	}
+	ephemeral := first(s.mappings, func(m *mapping) bool { return m.local && m.source == "blank" })
+	if ephemeral == nil && s.flavor.ephemeralGiB > 0 {
+		add(s.flavor.ephemeralGiB<<10, false)
+	}
+	if s.flavor.swapMiB > 0 {
+		add(s.flavor.swapMiB, true)
+	}
+}
+
 func (c *Cloud) resize(q *call, s *server) *answer {
 	ref := q.body.doc("resize").text("flavorRef")
 	f := byID(flavors, ref)
@@ -145,6 +167,7 @@ func (c *Cloud) resize(q *call, s *server) *answer {
 			if !s.dying() {
 				s.resizedFrom.state, s.resizedFrom.flavor = s.state, s.flavor
 				s.setFlavor(f)
+				c.fitLocalDisks(s)
 				c.setState(s, "resized", "")
 				c.finish(a, "")
 			}
@@ -169,41 +192,4 @@ func (c *Cloud) confirmResize(q *call, s *server) *answer {
 		}
 	})
 	return noContent()
-}
-
-// rebuild destroys the data on local disks, and from 2.93 on a root volume too.
-func (c *Cloud) rebuild(q *call, s *server) *answer {
-	asked := q.body.doc("rebuild")
-	i, root, reimage := byID(c.images, asked.text("imageRef")), s.root(), q.version >= 93
-	switch {
-	case i == nil:
-		return badRequest("Cannot find image for rebuild")
-	case root != nil && root.volume != nil && root.volume.image != i && !reimage:
-		return badRequest("Image %s is unacceptable: Unable to rebuild with a different image for a volume-backed server.", i.id)
-	}
-	to := "active"
-	if s.state == "stopped" {
-		to = "stopped"
-	}
-	started := c.run(q, s, transition{sim.OtherWrite, "rebuild", []string{"active", "stopped", "error"}, "rebuilding", to}, func() {
-		if s.running() {
-			s.stops++
-		}
-		c.renewLocalDisks(s, func(*mapping) bool { return true })
-		if root.local {
-			s.image = i
-		} else if reimage {
-			root.volume.image, root.volume.contents = i, ""
-		}
-	})
-	if started.refusal != "" {
-		return started
-	}
-	s.name = cmp.Or(asked.text("name"), s.name)
-	if asked.has("metadata") {
-		s.metadata = asked.textMap("metadata")
-	}
-	shown := c.showServer(q, s)
-	shown["adminPass"] = cmp.Or(asked.text("adminPass"), rand.Text()[:12])
-	return accepted(doc{"server": shown})
 }

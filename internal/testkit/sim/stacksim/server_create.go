@@ -81,6 +81,10 @@ func (c *Cloud) createServer(q *call) *answer {
 		return refusal
 	}
 
+	if refusal := cmp.Or(s.root().image, s.image).checkBoot(s.flavor, s.root()); refusal != nil {
+		return refusal
+	}
+
 	s.record = c.newRecord(q.owner)
 	c.servers[s.id], c.creates[s.id] = s, q.raw
 	for _, m := range s.volumeMappings() {
@@ -205,6 +209,10 @@ func (b *build) connect(queue []*mapping) {
 		return
 	}
 	if refusal := b.checkQuota(b.server.owner, 1, m.mib>>10, m.mib>>10); refusal != nil {
+		b.abort(refusal.refusal)
+		return
+	}
+	if refusal := m.image.checkVolume(m.gib()); refusal != nil {
 		b.abort(refusal.refusal)
 		return
 	}

@@ -117,6 +117,8 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 	case imageRef != "":
 		if v.image = byIDOrName(c.images, imageRef); v.image == nil {
 			refusal = badRequest("Invalid image identifier or unable to access requested image.")
+		} else {
+			refusal = v.image.checkVolume(v.gib)
 		}
 	case v.snapshotID != "":
 		s := find(q, c.snapshots, v.snapshotID)
