@@ -201,13 +201,17 @@ func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
 	return mapping
 }
 
-var mappingRules = diskdiff.Rules{Slot: api.Slot, Cost: mappingCost}
+func mappingRules(prior attr.Object) diskdiff.Rules {
+	return diskdiff.Rules{Slot: api.Slot, Cost: mappingCost, Running: !halted(prior.String("state"))}
+}
 
 func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
 	if cost := costInState(edit.Disk.Settings[unusableState], edit); cost.Method == diskdiff.Impossible {
 		return cost
 	}
 	switch change := edit.Change; {
+	case edit.Action == diskdiff.Rebuild:
+		return rootSwapCost(edit)
 	case edit.Action == diskdiff.Detach && edit.Disk.Boot:
 		return diskdiff.Cost{Method: diskdiff.Moot}
 	case edit.Action == diskdiff.Add && edit.Block.Boot:

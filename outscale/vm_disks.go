@@ -27,10 +27,12 @@ type vmDisks struct {
 	op     *lifecycle.Operation
 	client *api.Client
 	id     string
+	// stopped is set once the VM has been told to stop for a new root.
+	stopped *bool
 }
 
 func newVMDisks(op *lifecycle.Operation, client *api.Client) vmDisks {
-	return vmDisks{op: op, client: client, id: op.ID()}
+	return vmDisks{op: op, client: client, id: op.ID(), stopped: new(false)}
 }
 
 // ownedVolumes lists the volumes of the mappings in state.
@@ -78,6 +80,7 @@ func disksOf(op *lifecycle.Operation, vm api.VMWithVolumes) []tfdisk.Disk {
 			disks = append(disks, diskOf(op, volume, link.GetDeviceName(), link.GetDeleteOnVmDeletion()))
 		}
 	}
+	markUnfinishedRootSwap(op, disks)
 	return disks
 }
 
@@ -240,6 +243,9 @@ func (m vmDisks) unattached(ctx context.Context, marker string) (string, error) 
 
 func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if err := m.checkSuccessor(ctx, disk, step); err != nil {
+		return "", err
+	}
+	if err := m.readyToUnlink(ctx, disk); err != nil {
 		return "", err
 	}
 	err := m.client.Unlink(ctx, disk.ID, m.id, false)

@@ -34,7 +34,7 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 func planNewVM(p *lifecycle.Plan, facts *vmFacts) error {
 	// A generated configuration has the vm_id of the VM that it was made from.
 	p.SetUnknown("vm_id")
-	disks := p.Blocks.Decide(mappingRules, tfdisk.Effects{})
+	disks := p.Blocks.Decide(mappingRules(p.Prior), tfdisk.Effects{})
 	if err := checkNewVM(p.Config); err != nil {
 		return err
 	}
@@ -53,8 +53,14 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	planPrivateIPs(p)
 	planNICs(p)
 
-	stops := stopsOf(p)
-	disks := p.Blocks.Decide(mappingRules, tfdisk.Effects{Stops: stops, SideEffects: erasuresOf(p, stops)})
+	rules := mappingRules(p.Prior)
+	newRoot, maybeNewRoot := swapsRoot(p)
+	stops := stopsOf(p, newRoot)
+	mayStop := len(stops) > 0 || maybeNewRoot && rules.Running
+	disks := p.Blocks.Decide(rules, tfdisk.Effects{Stops: stops, SideEffects: erasuresOf(p, stops, newRoot, mayStop)})
+	if err := checkImageChange(p); err != nil {
+		return err
+	}
 	if err := checkAdditions(p, disks, facts); err != nil {
 		return err
 	}
@@ -64,7 +70,7 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if changesLinks(disks) {
 		p.SetUnknown("block_device_mappings_created")
 	}
-	planComputed(p, len(stops) > 0)
+	planComputed(p, mayStop)
 	if !p.Replacing() {
 		checkLocked(p, disks)
 	}
@@ -79,13 +85,15 @@ func changedAmong(p *lifecycle.Plan, names []string) []string {
 func halted(state string) bool { return state == api.Stopped || state == api.Stopping }
 
 // stopsOf says why the plan stops the VM, if it does.
-func stopsOf(p *lifecycle.Plan) []string {
+func stopsOf(p *lifecycle.Plan, newRoot bool) []string {
 	offline := changedAmong(p, offlineArguments)
 	switch {
 	case halted(p.Prior.String("state")):
 		return nil
 	case p.Planned.String("state") == api.Stopped:
 		return []string{`state = "stopped" stops the VM`}
+	case newRoot:
+		return []string{"a new root volume stops the VM"}
 	case len(offline) > 0:
 		return []string{"changing " + strings.Join(offline, " and ") + " stops the VM"}
 	default:
@@ -94,13 +102,12 @@ func stopsOf(p *lifecycle.Plan) []string {
 }
 
 // erasuresOf tells what the planned stop, if any, does to the ephemeral disks.
-func erasuresOf(p *lifecycle.Plan, stops []string) []diskdiff.SideEffect {
-	mayStop := len(stops) > 0 || !p.Planned.Known("state")
-	if halted(p.Prior.String("state")) || !mayStop {
+func erasuresOf(p *lifecycle.Plan, stops []string, newRoot, mayStop bool) []diskdiff.SideEffect {
+	if halted(p.Prior.String("state")) || !mayStop && p.Planned.Known("state") {
 		return nil
 	}
 	knownEdit := func(name string) bool { return p.Changed(name) && p.Planned.Known(name) }
-	certain := p.Planned.String("state") == api.Stopped || slices.ContainsFunc(offlineArguments, knownEdit)
+	certain := newRoot || p.Planned.String("state") == api.Stopped || slices.ContainsFunc(offlineArguments, knownEdit)
 	why := "it is ephemeral, so its data is lost if the VM stops"
 	if certain {
 		why = stops[0] + ", and ephemeral disks come back empty"

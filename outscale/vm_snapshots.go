@@ -27,10 +27,10 @@ type snapshotAnswer struct {
 
 func preflightVM(ctx context.Context, p *lifecycle.Plan, connect connector, facts *vmFacts) error {
 	facts.snapshots = map[string]snapshotAnswer{}
-	for _, edit := range p.Blocks.Edits(mappingRules) {
+	for _, edit := range p.Blocks.Edits(mappingRules(p.Prior)) {
 		id := edit.Block.Source.ID
 		_, asked := facts.snapshots[id]
-		if edit.Action != diskdiff.Add || id == "" || id == diskdiff.Unknown || asked {
+		if edit.Action != diskdiff.Add && edit.Action != diskdiff.Rebuild || id == "" || id == diskdiff.Unknown || asked {
 			continue
 		}
 		client, err := connect()

@@ -39,6 +39,9 @@ func diedWithVM(op *lifecycle.Operation, id string) bool {
 }
 
 func (m vmDisks) SetAside(ctx context.Context, disk tfdisk.Disk) error {
+	if err := m.readyToUnlink(ctx, disk); err != nil {
+		return err
+	}
 	err := m.client.UpdateTags(ctx, disk.ID, nil, api.Tags{swappedTag: m.id + ":" + disk.Device})
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ const parallelUpdates = 4
 
 var errStarted = errors.New(
 	"the VM has been started since the plan was made, " +
-		"and this edit would need a stop that the plan did not show; plan again")
+		"and this edit would need downtime that the plan did not show; plan again")
 
 // plannedOnStopped reports whether the plan has edits that count on the VM being stopped already.
 func plannedOnStopped(op *lifecycle.Operation) bool {
@@ -31,23 +31,51 @@ func plannedOnStopped(op *lifecycle.Operation) bool {
 	return awaitsStop || halted(before) && op.Changed(offlineArguments...)
 }
 
+func expectStopped(ctx context.Context, client *api.Client, id string) error {
+	vm, err := client.SteadyVM(ctx, id)
+	if err == nil && vm.GetState() != api.Stopped {
+		return errStarted
+	}
+	return err
+}
+
+func startAgain(ctx context.Context, client *api.Client, id string) error {
+	if err := client.Start(ctx, id); err != nil {
+		return fmt.Errorf("the VM may be left stopped; apply again, or start it by hand: %w", err)
+	}
+	return nil
+}
+
 func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	if plannedOnStopped(op) {
-		vm, err := client.SteadyVM(ctx, op.ID())
-		if err != nil {
+		if err := expectStopped(ctx, client, op.ID()); err != nil {
 			return err
-		}
-		if vm.GetState() != api.Stopped {
-			return errStarted
 		}
 	}
 	if err := awaitSnapshots(ctx, op, client); err != nil {
 		return err
 	}
-	options := diskapply.Options{Parallel: parallelUpdates}
-	if err := op.Blocks.Apply(ctx, mappingRules, newVMDisks(op, client), options); err != nil {
+	// A VM that stops for a new root stays so for the other edits, which makes one stop of all.
+	disks := newVMDisks(op, client)
+	err := wait.Restoring(ctx, func(ctx context.Context) error {
+		options := diskapply.Options{Parallel: parallelUpdates}
+		if err := op.Blocks.Apply(ctx, mappingRules(op.Prior), disks, options); err != nil {
+			return err
+		}
+		return updateSettings(ctx, op, client)
+	}, disks.restart)
+	if err != nil || !op.Changed("get_admin_password") {
 		return err
 	}
+	vm, err := client.VM(ctx, op.ID())
+	if err != nil {
+		return err
+	}
+	return awaitPassword(ctx, op, client, vm)
+}
+
+// updateSettings makes every edit but those of the disks.
+func updateSettings(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	read := client.SteadyVM
 	if isLocked(op.Prior) {
 		read = client.VM // the plan has allowed only tags
@@ -69,15 +97,12 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	}
 	switch {
 	case !op.Changed("state"):
+		return nil
 	case op.State.String("state") == api.Stopped:
-		err = client.Stop(ctx, op.ID())
+		return client.Stop(ctx, op.ID())
 	default:
-		err = client.Start(ctx, op.ID())
+		return client.Start(ctx, op.ID())
 	}
-	if err != nil || !op.Changed("get_admin_password") {
-		return err
-	}
-	return awaitPassword(ctx, op, client, vm)
 }
 
 // editedString returns an argument's new value, or nil if it has none or the cloud is to choose.
@@ -175,9 +200,6 @@ func updateOffline(ctx context.Context, op *lifecycle.Operation, client *api.Cli
 		if vm.GetState() == api.Stopped || op.Changed("state") && op.State.String("state") == api.Stopped {
 			return nil
 		}
-		if err := client.Start(ctx, op.ID()); err != nil {
-			return fmt.Errorf("the VM may be left stopped; apply again, or start it by hand: %w", err)
-		}
-		return nil
+		return startAgain(ctx, client, op.ID())
 	})
 }
