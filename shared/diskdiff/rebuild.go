@@ -20,7 +20,8 @@ func (d *differ) pairNewBootSource() {
 		return
 	}
 	boot := d.disks[at]
-	marked := slices.ContainsFunc(d.blocks, func(b *block) bool { return b.Boot })
+	// Where blocks say which one boots, an unmarked block is never the boot disk's.
+	marked := boot.Block.Boot || slices.ContainsFunc(d.blocks, func(b *block) bool { return b.Boot })
 	named := slices.IndexFunc(d.blocks, func(b *block) bool {
 		return b.Label != "" && b.Label == boot.Block.Label || b.Device != "" && b.Device == boot.Device
 	})
