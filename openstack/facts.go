@@ -28,8 +28,10 @@ type facts struct {
 	// serverWakes says that this run makes an attachment's server active.
 	serverWakes bool
 
-	// interfaces holds a server's interface for each of its edited network blocks, if all have one.
-	interfaces []networkBlock
+	// networkEdit is nil unless a server's interfaces may change.
+	networkEdit *networkEdit
+	// findings are about the networks, groups, key pair and zone that a server names.
+	findings []finding
 	// namedImage is the id of the image that has a server's new image_name.
 	namedImage answer[string]
 	// newImage is the image that a server's local root is to get.

@@ -155,8 +155,8 @@ func deleteInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 			return fmt.Errorf("stop_before_destroy is set, and stopping failed: %w", err)
 		}
 	}
-	// In any other state Nova detaches no port. The delete frees them all the same.
-	detaches := slices.Contains([]string{api.Active, api.Stopped, api.Paused}, server.State)
+	// In any other state Nova detaches no port, or the guest does not give it up. The delete frees them all the same.
+	detaches := slices.Contains([]string{api.Active, api.Stopped}, server.State)
 	if vendorOption(op.State, "detach_ports_before_destroy") && detaches {
 		for _, nic := range interfacesOf(op.State) {
 			if nic.port != "" {

@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -13,7 +14,7 @@ func readGroups(
 	ctx context.Context, op *lifecycle.Operation, client *api.Client, server api.Server, values map[string]any,
 ) error {
 	wanted := op.State.Strings("security_groups")
-	if len(server.NICs) == 0 && len(server.Groups) == 0 {
+	if len(server.NICs) == 0 && len(server.Groups) == 0 || networkRecordOf(op.Request).Emptied {
 		values["security_groups"] = wanted // groups belong to ports
 		return nil
 	}
@@ -30,8 +31,14 @@ func readGroups(
 	}
 
 	groups, err := client.ServerGroups(ctx, server.ID)
-	if err == nil && mixed {
-		groups, err = groupsOnOwnPorts(ctx, client, server, blocks, groups)
+	// Lists that contradict the server prove nothing, and a group that seemed to be gone would be added to every port.
+	sound := len(groups) > 0 || len(names) == 0
+	if err == nil && sound && mixed {
+		groups, sound, err = groupsOnOwnPorts(ctx, client, server, blocks, groups)
+	}
+	if !sound {
+		values["security_groups"] = wanted
+		return err
 	}
 	names = nil
 	for _, group := range groups {
@@ -47,7 +54,7 @@ func readGroups(
 
 func groupsOnOwnPorts(
 	ctx context.Context, client *api.Client, server api.Server, blocks []networkBlock, groups []api.Group,
-) ([]api.Group, error) {
+) (_ []api.Group, sound bool, err error) {
 	ports, err := client.PortsOf(ctx, server.ID)
 	var own []string
 	for _, port := range ports {
@@ -55,14 +62,24 @@ func groupsOnOwnPorts(
 			own = append(own, port.Groups...)
 		}
 	}
-	return slices.DeleteFunc(groups, func(group api.Group) bool { return !slices.Contains(own, group.ID) }), err
+	groups = slices.DeleteFunc(groups, func(group api.Group) bool { return !slices.Contains(own, group.ID) })
+	return groups, len(ports) > 0, err
 }
 
 // updateGroups leaves a group alone that goes by its name and comes by its id, or the other way round.
 func updateGroups(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	before, after := op.Prior.Strings("security_groups"), op.State.Strings("security_groups")
 	removed, added := minus(before, after), minus(after, before)
+	if len(op.Prior.Blocks("network")) == 0 {
+		return nil // groups belong to ports, and a new port gets them when it is attached
+	}
 	if len(removed) > 0 && len(added) > 0 {
+		// No group is taken away for one that cannot come.
+		for _, name := range added {
+			if _, err := client.SecurityGroup(ctx, name); errors.Is(err, api.ErrNoMatch) {
+				return err
+			}
+		}
 		groups, err := client.ServerGroups(ctx, op.ID())
 		if err != nil {
 			return err

@@ -226,10 +226,7 @@ func TestWritingOutWhatTheServerHasChangesNothing(t *testing.T) {
 		w.EmptyPlan(small(onPort, onSix))
 		w.EmptyPlan(small(onPrivate, strings.Replace(onSix, "db8::9", "DB8:0::9", 1)))
 		w.EmptyPlan(small(onPrivate, onSix, `availability_zone_hints = "nova"`))
-		w.replaces(small(onPrivate, onSix, `availability_zone_hints = "elsewhere"`))
-		w.replaces(small(onPrivate, strings.Replace(onSix, "::9", "::8", 1)))
-		w.replaces(small(onPrivate))
-		w.replaces(small(onPrivate, onSix, onPrivate))
+		w.Fails(w.Plan(small(onPrivate, onSix, `availability_zone_hints = "elsewhere"`)), `zone "elsewhere" does not exist`)
 
 		w.convergeWithoutWrites(small(onSix, onPort))
 		if w.Get(vm, "network.0.name") != "six" || w.Get(vm, "network.1.port") != ports.Get("ports.0.id").String() {

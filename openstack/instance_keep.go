@@ -36,7 +36,7 @@ func keepInstance(p *lifecycle.Plan, f *facts) {
 	if gains(p, "config_drive") && server.HasConfigDrive() {
 		p.Keep("config_drive")
 	}
-	keepNetworks(p, f.interfaces)
+	planNetworks(p, f.networkEdit)
 }
 
 // gains reports whether the configuration sets an argument that state lacks.

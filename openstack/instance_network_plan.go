@@ -1,138 +1,173 @@
 package openstack
 
 import (
-	"context"
 	"fmt"
-	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
-// askAboutNetworks looks for the interfaces that a server's edited network blocks describe.
-func (pf preflight) askAboutNetworks(ctx context.Context) error {
-	wanted, had := interfacesOf(pf.req.Config), interfacesOf(pf.req.Prior)
-	if !pf.req.Config.Known("network") || len(wanted) == 0 || slices.EqualFunc(wanted, had, networkBlock.repeats) {
+// planNetworks gives each network block its interface's values, or leaves them open for a new one.
+// The SDK's plan is of no use here, since it pairs the blocks by position.
+func planNetworks(p *lifecycle.Plan, edit *networkEdit) {
+	if editsMode(p.Request) && (edit == nil || !edit.needsNewServer) {
+		p.UpdateInPlace("network_mode")
+	}
+	if edit == nil {
+		edit = unchangedNetworks(p)
+	}
+	storeNetworkIntent(p.Request, edit.detach)
+	switch {
+	case edit.needsNewServer:
+	case !p.Config.Get("network").IsKnown():
+		p.SetUnknown("network")
+	case edit.leaves(interfacesOf(p.Prior)):
+		p.Keep("network")
+	default:
+		var blocks []cty.Value
+		for _, w := range edit.wanted {
+			blocks = append(blocks, w.planned())
+		}
+		p.Planned = p.Planned.WithElements("network", blocks)
+	}
+}
+
+// unchangedNetworks is the edit of a configuration in which each block repeats the state's.
+func unchangedNetworks(p *lifecycle.Plan) *networkEdit {
+	edit := &networkEdit{wanted: wantedInterfaces(p.Config)}
+	for i, had := range interfacesOf(p.Prior) {
+		if i >= len(edit.wanted) {
+			edit.spared = append(edit.spared, had)
+			continue
+		}
+		had.access = edit.wanted[i].access
+		edit.wanted[i].found, edit.wanted[i].repeated = had, true
+	}
+	return edit
+}
+
+// leaves reports whether state can stay as it is: it shows the blocks in order, and then only spared interfaces.
+func (e *networkEdit) leaves(had []networkBlock) bool {
+	shown := func(w wantedNIC, before networkBlock) bool {
+		now := w.found
+		return w.paired() && w.config.Known("access_network") && now.access == before.access &&
+			now.MAC == before.MAC && now.Network == before.Network && now.IPv4 == before.IPv4 && now.IPv6 == before.IPv6
+	}
+	return len(e.wanted)+len(e.spared) == len(had) && slices.EqualFunc(e.wanted, had[:len(e.wanted)], shown)
+}
+
+func (w wantedNIC) planned() cty.Value {
+	block := attr.ObjectOf(w.found.value()).With("access_network", cty.BoolVal(w.access))
+	if !w.config.Known("access_network") {
+		block = block.WithUnknown("access_network")
+	}
+	if w.paired() {
+		return block.Value()
+	}
+	block = block.WithUnknown("mac")
+	for _, name := range []string{"uuid", "name", "port", "fixed_ip_v4", "fixed_ip_v6"} {
+		block = block.WithUnknown(name)
+		if w.config.Given(name) {
+			block = block.With(name, w.config.Get(name))
+		}
+	}
+	return block.Value()
+}
+
+// novaEdit says in which states Nova can make the edit. It is false for one that takes no call.
+func (e *networkEdit) novaEdit() (serverEdit, bool) {
+	if e == nil || e.undecided || !e.attaches() && len(e.detach) == 0 {
+		return serverEdit{}, false
+	}
+	states := []string{api.Active, api.Stopped}
+	// Nova accepts a detach from a paused server too, but only a running guest gives up its device.
+	if len(e.detach) == 0 {
+		states = append(states, api.Paused)
+	}
+	return serverEdit{argument: "network", states: states}, true
+}
+
+// finishNetworks checks and previews an edit that is made in place, and plans the attributes that follow from it.
+func finishNetworks(p *lifecycle.Plan, edit *networkEdit) error {
+	if edit != nil {
+		if err := checkNetworks(edit.wanted); err != nil {
+			return invalid("network", err)
+		}
+		previewNetworks(p, edit)
+	}
+	if !p.Changed("network") {
 		return nil
 	}
-	found := ask(pf, func(client *api.Client) ([]networkBlock, error) {
-		return describedInterfaces(ctx, client, pf.req.Prior.String("id"), wanted, had)
-	})
-	if found.err != nil {
-		return fmt.Errorf("reading the server's interfaces: %w", found.err)
+	p.SetUnknown("updated")
+	planAccessAddress(p, "access_ip_v4", "fixed_ip_v4")
+	planAccessAddress(p, "access_ip_v6", "fixed_ip_v6")
+	had, planned := interfacesOf(p.Prior), interfacesOf(p.Planned)
+	isNew := func(n networkBlock) bool { return !hasMAC(had, n.MAC) }
+	// Without the argument, state shows whichever groups the ports have.
+	if len(p.Config.Elements("security_groups")) == 0 &&
+		(len(planned) != len(had) || slices.ContainsFunc(planned, isNew) || !p.Planned.Known("network")) {
+		p.SetUnknown("security_groups")
 	}
-	pf.interfaces = found.value
 	return nil
 }
 
-// describedInterfaces returns an attached interface for each wanted block, or nil if they need a new server.
-func describedInterfaces(
-	ctx context.Context, client *api.Client, serverID string, wanted, had []networkBlock,
-) ([]networkBlock, error) {
-	server, err := client.Server(ctx, serverID)
-	if err != nil {
-		return nil, err
-	}
-	attached, err := discoverInterfaces(ctx, client, server)
-	if err != nil {
-		return nil, err
-	}
-	found := findInterfaces(wanted, had, attached)
-	if found == nil || !slices.ContainsFunc(had, func(n networkBlock) bool { return !hasMAC(found, n.MAC) }) {
-		return found, nil
-	}
-	// A block has gone. This provider attaches no port to a server that exists, so any such port is another tool's.
-	later, err := client.PortsAttachedLater(ctx, serverID)
-	if len(attached)-len(found) > later {
-		return nil, err
-	}
-	return found, err
-}
-
-// keepNetworks spares a server whose network blocks describe interfaces that it has.
-func keepNetworks(p *lifecycle.Plan, found []networkBlock) {
-	wanted, had := interfacesOf(p.Config), interfacesOf(p.Prior)
-	if !p.Config.Known("network") || len(wanted) == 0 {
-		return
-	}
-	unchanged := func(now, before networkBlock) bool { return now.repeats(before) && now.access == before.access }
-	shown := func(now, before networkBlock) bool {
-		return now.MAC == before.MAC && now.Network == before.Network && now.access == before.access &&
-			now.IPv4 == before.IPv4 && now.IPv6 == before.IPv6
-	}
-	switch {
-	case slices.EqualFunc(wanted, had, unchanged):
-		p.Keep("network")
-	case found == nil:
-	case len(found) <= len(had) && slices.EqualFunc(found, had[:len(found)], shown):
-		p.Keep("network")
-	default:
-		p.Planned = p.Planned.WithElements("network", networkValues(found))
-		p.UpdateInPlace("network")
-	}
-}
-
-func hasMAC(all []networkBlock, mac string) bool {
-	return slices.ContainsFunc(all, func(n networkBlock) bool { return n.MAC == mac })
-}
-
-// repeats reports whether every value that a configured block sets is the one in state.
-func (n networkBlock) repeats(had networkBlock) bool {
-	return n.isOn(had) && allows(n.IPv4, had.IPv4) && allows(n.IPv6, had.IPv6)
-}
-
-// describes reports whether a configured block is true of an attached interface.
-func (n networkBlock) describes(attached networkBlock) bool {
-	has := func(address string) bool {
-		parsed, _ := netip.ParseAddr(address) // no interface has what does not parse
-		return address == "" || slices.Contains(attached.Addresses, parsed.String())
-	}
-	return n.isOn(attached) && has(n.IPv4) && has(n.IPv6)
-}
-
-func (n networkBlock) isOn(other networkBlock) bool {
-	return allows(n.networkID, other.networkID) && allows(n.Network, other.Network) && allows(n.port, other.port)
-}
-
-func allows(wanted, has string) bool { return wanted == "" || wanted == has }
-
-// findInterfaces gives each configured block an attached interface of its own, or returns nil.
-func findInterfaces(wanted, had, attached []networkBlock) []networkBlock {
-	found := make([]networkBlock, len(wanted))
-	// Blocks that name a port or an address choose first, and then each block keeps its interface if it can.
-	for _, may := range []func(i int, nic networkBlock) bool{
-		func(i int, _ networkBlock) bool { return wanted[i].port+wanted[i].IPv4+wanted[i].IPv6 != "" },
-		func(i int, nic networkBlock) bool { return i < len(had) && had[i].MAC == nic.MAC },
-		func(int, networkBlock) bool { return true },
-	} {
-		for i, block := range wanted {
-			at := slices.IndexFunc(attached, func(nic networkBlock) bool {
-				return found[i].MAC == "" && !hasMAC(found, nic.MAC) && may(i, nic) && block.describes(nic)
-			})
-			if at >= 0 {
-				found[i] = attached[at]
-				found[i].port, found[i].access = block.port, block.access
-				found[i].keepAddresses(block.NIC)
+// planAccessAddress follows [accessAddresses], so that an address which stays is known to what uses it.
+func planAccessAddress(p *lifecycle.Plan, name, fromBlock string) {
+	chosen := cty.StringVal("")
+	for _, block := range p.Planned.Blocks("network") {
+		address := block.Get(fromBlock)
+		switch {
+		case address.IsKnown() && block.String(fromBlock) == "":
+		case !block.Known("access_network"):
+			chosen = cty.UnknownVal(cty.String)
+		case block.Bool("access_network"), chosen.RawEquals(cty.StringVal("")):
+			chosen = address
+			if !block.Known("mac") {
+				chosen = cty.UnknownVal(cty.String) // Neutron may spell it otherwise
 			}
 		}
 	}
-	if hasMAC(found, "") {
-		return nil
+	// Where no block has an address, the attribute is the server's own setting.
+	fallsBack := chosen.RawEquals(cty.StringVal(""))
+	switch {
+	case !p.Planned.Get("network").IsKnown(), fallsBack && p.Prior.String(name) != "":
+		p.SetUnknown(name)
+	case !fallsBack:
+		p.Set(name, chosen)
 	}
-	return found
 }
 
-func networkValues(all []networkBlock) []cty.Value {
-	var blocks []cty.Value
-	for _, n := range all {
-		blocks = append(blocks, cty.ObjectVal(map[string]cty.Value{
-			"uuid": cty.StringVal(n.networkID), "name": cty.StringVal(n.Network), "port": cty.StringVal(n.port),
-			"fixed_ip_v4": cty.StringVal(n.IPv4), "fixed_ip_v6": cty.StringVal(n.IPv6), "mac": cty.StringVal(n.MAC),
-			"access_network": cty.BoolVal(n.access),
-		}))
+func previewNetworks(p *lifecycle.Plan, edit *networkEdit) {
+	var lines []string
+	had := interfacesOf(p.Prior)
+	for i, w := range edit.wanted {
+		switch {
+		case !w.paired() && edit.undecided:
+			lines = append(lines, fmt.Sprintf("network[%d] is attached, unless the server turns out to have it.", i))
+		case !w.paired():
+			lines = append(lines, fmt.Sprintf("network[%d] is attached.", i))
+		case !hasMAC(had, w.found.MAC):
+			lines = append(lines, fmt.Sprintf("network[%d] takes %s, which is attached already.", i, w.found))
+		}
 	}
-	return blocks
+	for _, n := range edit.detach {
+		line := fmt.Sprintf("The server loses %s", n)
+		if edit.undecided {
+			line += ", unless a block turns out to describe it"
+		}
+		lines = append(lines, line+". Nova deletes that port if it made it.")
+	}
+	if edit.doubtful || p.Changed("network") {
+		for _, n := range edit.spared {
+			lines = append(lines, fmt.Sprintf("The import found %s. It may be another tool's, and stays.", n))
+		}
+	}
+	if len(lines) > 0 {
+		p.Warn("Network plan", strings.Join(lines, "\n"))
+	}
 }

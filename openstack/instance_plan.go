@@ -18,6 +18,7 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 		pf.askServer(ctx, id)
 		return nil
 	case p.Creating():
+		pf.askAboutNewServer(ctx, p)
 		for _, need := range neededFeatures(p) {
 			pf.askFeatures(ctx, need.feature)
 		}
@@ -50,6 +51,9 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 	replaced := draft.Replacing() || len(disks.Replace) > 0
 	if !replaced && (newImage != "" || rebuildsVolume(disks)) {
 		pf.askAboutRebuild(ctx, p.Blocks.Recorded())
+	}
+	if !replaced {
+		pf.askAboutEditedServer(ctx, p)
 	}
 	if editsServer || replaced {
 		pf.askServer(ctx, id)
@@ -131,6 +135,12 @@ func checkUpdate(p *lifecycle.Plan, f *facts) error {
 	if err := checkState(p, f); err != nil {
 		return err
 	}
+	if err := finishNetworks(p, f.networkEdit); err != nil {
+		return err
+	}
+	if err := reportFindings(p, f.findings); err != nil {
+		return err
+	}
 	if err := checkFlavor(p, f); err != nil {
 		return err
 	}
@@ -157,9 +167,6 @@ func planComputed(p *lifecycle.Plan, disks diskdiff.Plan) {
 	}
 	if mayChange(p, "tags") {
 		p.SetUnknown("all_tags")
-	}
-	if mayChange(p, "network") {
-		p.SetUnknown("access_ip_v4", "access_ip_v6")
 	}
 	for _, name := range []string{"flavor_id", "flavor_name"} {
 		if newFlavor && p.Config.String(name) == "" {

@@ -30,8 +30,11 @@ func checkNewServer(p *lifecycle.Plan, f *facts) error {
 	if err := checkBootSequence(declared); err != nil {
 		return invalid("block_device", err)
 	}
-	if err := checkNetworks(p.Config); err != nil {
+	if err := checkNetworks(wantedInterfaces(p.Config)); err != nil {
 		return invalid("network", err)
+	}
+	if err := reportFindings(p, f.findings); err != nil {
+		return err
 	}
 	for _, need := range neededFeatures(p) {
 		if err := f.require(need.feature); err != nil {

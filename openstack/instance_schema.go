@@ -128,18 +128,18 @@ func samePowerState(state, wanted string) bool {
 }
 
 func networkSchema() *schema.Schema {
-	return attr.Blocks(schema.TypeList, "A network interface, given by network or by port.", attributes{
-		"uuid": attr.String("The network's id.", attr.OptionalComputed, attr.ForceNew, anID),
-		"name": attr.String("The network's name.", attr.OptionalComputed, attr.ForceNew),
-		"port": attr.String("The id of an existing port to use.", attr.OptionalComputed, attr.ForceNew, anID),
-		"fixed_ip_v4": attr.String("The interface's IPv4 address.",
-			attr.OptionalComputed, attr.ForceNew, attr.Checked(checkIP(4))),
+	const about = "A network interface, given by network or by port. Interfaces are added and removed in place."
+	return attr.Blocks(schema.TypeList, about, attributes{
+		"uuid":        attr.String("The network's id.", attr.OptionalComputed, anID),
+		"name":        attr.String("The network's name.", attr.OptionalComputed),
+		"port":        attr.String("The id of an existing port to use.", attr.OptionalComputed, anID),
+		"fixed_ip_v4": attr.String("The interface's IPv4 address.", attr.OptionalComputed, attr.Checked(checkIP(4))),
 		"fixed_ip_v6": attr.String("The interface's IPv6 address; only one of the two can be asked for.",
-			attr.OptionalComputed, attr.ForceNew, attr.Checked(checkIP(6))),
+			attr.OptionalComputed, attr.Checked(checkIP(6))),
 		"mac": attr.String("The interface's MAC address.", attr.Computed),
 		"access_network": attr.Bool("Whether `access_ip_v4` and `access_ip_v6` show this interface.",
 			attr.Default(false)),
-	}, attr.OptionalComputed, attr.ForceNew)
+	}, attr.OptionalComputed)
 }
 
 func blockDeviceSchema() *schema.Schema {

@@ -44,6 +44,9 @@ func checkState(p *lifecycle.Plan, f *facts) error {
 	edits := slices.DeleteFunc(slices.Clone(serverEdits), func(edit serverEdit) bool {
 		return !p.Changed(edit.argument)
 	})
+	if edit, needed := f.networkEdit.novaEdit(); needed {
+		edits = append(edits, edit)
+	}
 	powers := p.Changed("power_state") && p.Planned.Known("power_state")
 	if len(edits) == 0 && !powers {
 		return nil
@@ -91,6 +94,8 @@ func needsCall(p *lifecycle.Plan, argument string, server api.Server) bool {
 		return false
 	}
 	switch argument {
+	case "network":
+		return true
 	case "metadata":
 		set, removed := metadataEdit(p.Request, server)
 		return len(set)+len(removed) > 0

@@ -66,6 +66,8 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		{op.Changed("metadata"), updateMetadata},
 		{op.Changed("tags"), updateServerTags},
 		{op.Changed("security_groups"), updateGroups},
+		// Nova edits the groups of every port, and a new port gets the right ones by itself.
+		{op.Changed("network"), updateNetworks},
 		{op.Changed("admin_pass") && op.State.String("admin_pass") != "", updateAdminPassword},
 		{resizes && !resizesFirst, updateFlavor},
 		{rebuilds && !rebuildsFirst, updateImage},
@@ -80,6 +82,7 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		}
 	}
 	markConfigured(op)
+	settleNetworks(op)
 	return nil
 }
 

@@ -7,15 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumetypes"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
@@ -176,69 +172,4 @@ func (c *Client) IsDefaultType(ctx context.Context, name string) bool {
 	var found VolumeType
 	err = extract(result, "volume_type", &found)
 	return err == nil && found.Name == name
-}
-
-// Network is one of Neutron's networks.
-type Network struct{ ID, Name string }
-
-func (n Network) identity() string { return n.ID }
-
-// Network reads a network, once a run.
-func (c *Client) Network(ctx context.Context, id string) (Network, error) {
-	fetch := func(ctx context.Context, neutron *serviceClient) gophercloud.Result {
-		return networks.Get(ctx, neutron, url.PathEscape(id)).Result
-	}
-	return c.networks.Get(ctx, [2]string{"id", id}, func() (Network, error) {
-		network, err := get[Network](ctx, c, Neutron.base(), "network", id, fetch)
-		return network, vanished(err, "network "+id)
-	})
-}
-
-// NetworkNamed finds the one network with a name, once a run.
-func (c *Client) NetworkNamed(ctx context.Context, name string) (Network, error) {
-	return c.networks.Get(ctx, [2]string{"name", name}, func() (Network, error) {
-		all, err := list[Network](ctx, c, Neutron.base(), "networks", func(neutron *serviceClient) pagination.Pager {
-			return networks.List(neutron, networks.ListOpts{Name: name})
-		})
-		if err != nil {
-			return Network{}, err
-		}
-		return exactlyOne(all, fmt.Sprintf("a network named %q", name), func(n Network) bool { return n.Name == name })
-	})
-}
-
-// Port is one of Neutron's ports.
-type Port struct {
-	ID, Name  string
-	Created   time.Time `json:"created_at"`
-	Groups    []string  `json:"security_groups"`
-	FixedIPs  []FixedIP `json:"fixed_ips"`
-	NetworkID string    `json:"network_id"`
-	MAC       string    `json:"mac_address"`
-}
-
-func (p Port) identity() string { return p.ID }
-
-// FixedIP is one of a port's addresses.
-type FixedIP struct {
-	Address string `json:"ip_address"`
-}
-
-// Has reports whether the port has an address.
-func (p Port) Has(address string) bool { return slices.Contains(p.FixedIPs, FixedIP{address}) }
-
-// PortsOf lists a server's ports.
-func (c *Client) PortsOf(ctx context.Context, serverID string) ([]Port, error) {
-	return list[Port](ctx, c, Neutron.base(), "ports", func(neutron *serviceClient) pagination.Pager {
-		return ports.List(neutron, ports.ListOpts{DeviceID: serverID})
-	})
-}
-
-// Port reads a port.
-func (c *Client) Port(ctx context.Context, id string) (Port, error) {
-	fetch := func(ctx context.Context, neutron *serviceClient) gophercloud.Result {
-		return ports.Get(ctx, neutron, url.PathEscape(id)).Result
-	}
-	port, err := get[Port](ctx, c, Neutron.base(), "port", id, fetch)
-	return port, vanished(err, "port "+id)
 }

@@ -2,21 +2,16 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/attachinterfaces"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/secgroups"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 	servertags "github.com/gophercloud/gophercloud/v2/openstack/compute/v2/tags"
 	"github.com/gophercloud/gophercloud/v2/pagination"
-
-	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 // RenameServer sets a server's name.
@@ -112,71 +107,4 @@ func (c *Client) SetServerGroup(ctx context.Context, id, group string, member bo
 		return nil
 	}
 	return err
-}
-
-// Interface is a port as Nova shows it.
-type Interface struct {
-	Port    string `json:"port_id"`
-	Network string `json:"net_id"`
-	MAC     string `json:"mac_addr"`
-}
-
-func (i Interface) identity() string { return i.Port }
-
-// Interfaces lists a server's ports.
-func (c *Client) Interfaces(ctx context.Context, id string) ([]Interface, error) {
-	return list[Interface](ctx, c, Nova.base(), "interfaceAttachments", func(nova *serviceClient) pagination.Pager {
-		return attachinterfaces.List(nova, url.PathEscape(id))
-	})
-}
-
-// PortsAttachedLater counts, from a server's history, the interfaces that it has beyond those it was built with.
-func (c *Client) PortsAttachedLater(ctx context.Context, id string) (count int, err error) {
-	actions, err := c.actions(ctx, id)
-	for _, a := range actions {
-		switch {
-		case a.Message != "":
-		case a.Action == "attach_interface":
-			count++
-		case a.Action == "detach_interface":
-			count--
-		}
-	}
-	return max(count, 0), err
-}
-
-// DetachPort takes a port from a server, if it has it.
-func (c *Client) DetachPort(ctx context.Context, id, port string) error {
-	if _, err := c.IdleServer(ctx, id); err != nil {
-		return err
-	}
-	fetch := func(ctx context.Context, nova *serviceClient) gophercloud.Result {
-		return attachinterfaces.Get(ctx, nova, url.PathEscape(id), url.PathEscape(port)).Result
-	}
-	detach := func(ctx context.Context, nova *serviceClient) error {
-		return attachinterfaces.Delete(ctx, nova, url.PathEscape(id), url.PathEscape(port)).Err
-	}
-	gone := func(ctx context.Context) (bool, error) {
-		_, err := get[Interface](ctx, c, Nova.base(), "interfaceAttachment", port, fetch)
-		if hasStatus(err, http.StatusNotFound) {
-			return true, nil
-		}
-		return false, err
-	}
-	requestID, err := c.write(ctx, Nova.base(), detach, gone)
-	if hasStatus(err, http.StatusNotFound) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return wait.Until(ctx, "port "+port+" to be detached", func(ctx context.Context) (bool, string, error) {
-		done, err := gone(ctx)
-		if !done && err == nil {
-			if failure := c.actionOrEmpty(ctx, id, requestID).failure(); failure != "" {
-				err = errors.New("port " + port + " was not detached: " + failure)
-			}
-		}
-		return done, "attached", err
-	})
 }

@@ -154,9 +154,10 @@ type Client struct {
 	images    memo.Map[string, Image]
 	imageIDs  memo.Map[string, string]
 	types     memo.Map[struct{}, []VolumeType]
-	networks  memo.Map[[2]string, Network]
-	zones     memo.Map[string, string]
-	locks     memo.Locks
+	networking
+	placement
+	zones memo.Map[string, string]
+	locks memo.Locks
 	// Waking holds the ids of the servers that the plan of this run makes active.
 	Waking sync.Map
 }

@@ -15,7 +15,8 @@ var interfaceRoutes = []route{
 		return ok(doc{"interfaceAttachment": q.showInterface(p)})
 	})},
 	{"POST servers/*/os-interface", sim.OtherWrite, 0, wrapped("interfaceAttachment", optional("net_id", uuidText),
-		optional("port_id", uuidText), optional("fixed_ips", arrayOf(object(required("ip_address", addressText))))),
+		optional("port_id", uuidText), optional("fixed_ips", arrayOf(object(required("ip_address", addressText)))),
+		optional("tag", tagText).when(from(49))),
 		onServer((*Cloud).attachInterface)},
 	{"DELETE servers/*/os-interface/*", sim.OtherWrite, 0, nil, onInterface((*Cloud).detachInterface)},
 	{"GET servers/*/os-security-groups", sim.Read, 0, nil, onServer(func(c *Cloud, q *call, s *server) *answer {
@@ -77,6 +78,8 @@ func (c *Cloud) askedPlug(q *call, networkID, portID, address string) (plug, *an
 		return p, badRequest("Bad network format: missing 'uuid'")
 	case p.network == nil:
 		return p, badRequest("Network %s could not be found.", networkID)
+	case len(p.network.subnets) == 0:
+		return p, badRequest("Network %s requires a subnet in order to boot instances on.", networkID)
 	case p.network.external && !q.admin:
 		return p, refuse(http.StatusForbidden, "It is not allowed to create an interface on external network %s", networkID)
 	case p.network.inUse(address):
@@ -88,6 +91,9 @@ func (c *Cloud) askedPlug(q *call, networkID, portID, address string) (plug, *an
 // plugIn gives a server an interface. A port that exists keeps its own groups.
 func (c *Cloud) plugIn(s *server, asked plug, groups []*securityGroup) (p *port, refusal *answer) {
 	if p = asked.port; p == nil {
+		if asked.network.noPortSecurity && slices.ContainsFunc(groups, func(g *securityGroup) bool { return g != securityGroups[0] }) {
+			return nil, badRequest("Network requires port_security_enabled and subnet associated in order to apply security groups.")
+		}
 		if p, refusal = c.addPort(s.owner, asked.network, asked.address, groups); refusal != nil {
 			return nil, refusal
 		}
@@ -101,7 +107,7 @@ func (c *Cloud) plugIn(s *server, asked plug, groups []*securityGroup) (p *port,
 
 func (c *Cloud) unplug(p *port) {
 	if p.server != nil {
-		p.server.ports, p.server = without(p.server.ports, p), nil
+		p.server.ports, p.server, p.tag = without(p.server.ports, p), nil, ""
 	}
 	if p.diesWithServer {
 		c.removePort(p)
@@ -119,29 +125,58 @@ func onInterface(handle func(*Cloud, *call, *port) *answer) handler {
 
 func (q *call) showInterface(p *port) doc {
 	d := doc{"net_id": p.network.id, "port_id": p.id, "mac_addr": p.mac(), "port_state": p.status(), "fixed_ips": p.fixedIPs()}
-	q.since(70, d, doc{"tag": nil})
+	q.since(70, d, doc{"tag": orNull(p.tag)})
 	return d
 }
 
+// attachInterface answers only when the work is done. Nova asks for no group, so a new port has the default one.
 func (c *Cloud) attachInterface(q *call, s *server) *answer {
-	asked := q.body.doc("interfaceAttachment")
+	asked, j := q.body.doc("interfaceAttachment"), q.job(sim.OtherWrite)
+	switch {
+	case asked.has("net_id") && asked.has("port_id"):
+		return badRequest("Must not input both network_id and port_id")
+	case asked.has("fixed_ips") && !asked.has("net_id"):
+		return badRequest("Must input network_id when request IP address")
+	}
 	if refusal := s.idleIn("attach_interface", "active", "paused", "stopped"); refusal != nil {
 		return refusal
 	}
+	a := c.begin(s, q.owner, j, "attach_interface", "compute_attach_interface")
+	p, refusal := c.hotplug(q, s, asked)
+	if refusal == nil && (j.fault == sim.WorkFails || j.vanishes()) {
+		c.unplug(p)
+		refusal = refuse(http.StatusInternalServerError, "Failed to attach network adapter device to %s", s.id)
+	}
+	if refusal != nil {
+		c.finish(a, refusal.refusal)
+		return refusal
+	}
+	p.tag = asked.text("tag")
+	c.finish(a, "")
+	return ok(doc{"interfaceAttachment": q.showInterface(p)})
+}
+
+func (c *Cloud) hotplug(q *call, s *server, asked doc) (*port, *answer) {
+	networkID, portID := asked.text("net_id"), asked.text("port_id")
 	var address string
 	for _, fixed := range asked.docs("fixed_ips") {
 		address = fixed.text("ip_address")
 	}
-	wanted, refusal := c.askedPlug(q, asked.text("net_id"), asked.text("port_id"), address)
-	if refusal != nil {
-		return refusal
+	switch n := c.findNetwork(q, networkID); {
+	case asked.has("tag") && c.options.NoDeviceTags:
+		return nil, badRequest("Tagged network interface attachment is not supported for this server instance.")
+	case portID != "" && find(q, c.ports, portID) == nil:
+		return nil, notFound("Port id %s could not be found.", portID)
+	case networkID != "" && n == nil:
+		return nil, notFound("Network %s could not be found.", networkID)
+	case n != nil && n.inUse(address):
+		return nil, conflict("Fixed IP address %s is already in use on instance %s.", address, s.id)
 	}
-	p, refusal := c.plugIn(s, wanted, securityGroups[:1])
+	wanted, refusal := c.askedPlug(q, networkID, portID, address)
 	if refusal != nil {
-		return refusal
+		return nil, refusal
 	}
-	c.finish(c.begin(s, q.owner, q.job(sim.OtherWrite), "attach_interface", "compute_attach_interface"), "")
-	return ok(doc{"interfaceAttachment": q.showInterface(p)})
+	return c.plugIn(s, wanted, securityGroups[:1])
 }
 
 func (c *Cloud) detachInterface(q *call, p *port) *answer {
@@ -151,6 +186,9 @@ func (c *Cloud) detachInterface(q *call, p *port) *answer {
 	}
 	a := c.begin(s, q.owner, j, "detach_interface", "compute_detach_interface")
 	c.drive(j, "", nil, func(failure string) {
+		if s.state == "paused" {
+			failure = "the guest did not release the device"
+		}
 		if c.finish(a, failure); failure == "" && p.server == s {
 			c.unplug(p)
 		}

@@ -23,6 +23,8 @@ var networkRoutes = []route{
 	{"POST ports", sim.OtherWrite, 0, attributes("port", "network_id", "name", "admin_state_up", "fixed_ips", "security_groups"),
 		(*Cloud).createPort},
 	{"GET ports/*", sim.Read, 0, nil, onPort(func(_ *Cloud, p *port) *answer { return ok(doc{"port": showPort(p)}) })},
+	{"PUT ports/*", sim.OtherWrite, 0, attributes("port", "name", "security_groups"), (*Cloud).updatePort},
+	{"GET security-groups", sim.Read, 0, nil, (*Cloud).listSecurityGroups},
 	{"DELETE ports/*", sim.OtherWrite, 0, nil, onPort(func(c *Cloud, p *port) *answer {
 		p.diesWithServer = true
 		c.unplug(p)
@@ -32,9 +34,10 @@ var networkRoutes = []route{
 
 type network struct {
 	named
-	project  string
-	external bool
-	subnets  []*subnet
+	project        string
+	external       bool
+	noPortSecurity bool
+	subnets        []*subnet
 }
 
 type subnet struct {
@@ -55,6 +58,7 @@ type port struct {
 	record
 	lease
 	name           string
+	tag            string // Nova's device tag
 	groups         []*securityGroup
 	server         *server
 	diesWithServer bool
@@ -132,7 +136,7 @@ func showNetwork(n *network) doc {
 	return doc{"id": n.id, "name": n.name, "tenant_id": n.project, "project_id": n.project, "admin_state_up": true, "mtu": 1500,
 		"status": "ACTIVE", "subnets": each(n.subnets, func(s *subnet) string { return s.id }), "shared": false,
 		"availability_zone_hints": []string{}, "availability_zones": []string{}, "router:external": n.external,
-		"description": "", "port_security_enabled": true, "tags": []string{},
+		"description": "", "port_security_enabled": !n.noPortSecurity, "tags": []string{},
 		"created_at": seededAt, "updated_at": seededAt, "revision_number": 2}
 }
 
@@ -158,6 +162,9 @@ func (c *Cloud) addPort(o owner, n *network, address string, groups []*securityG
 		return nil, refusal
 	}
 	p := &port{record: c.newRecord(o), lease: l, groups: slices.Clone(groups)}
+	if n.noPortSecurity {
+		p.groups = nil
+	}
 	c.ports[p.id] = p
 	return p, nil
 }
@@ -232,7 +239,7 @@ func showPort(p *port) doc {
 		"mac_address": p.mac(), "admin_state_up": true, "status": p.status(), "device_id": device, "device_owner": role,
 		"fixed_ips": p.fixedIPs(), "allowed_address_pairs": []doc{}, "extra_dhcp_opts": []doc{},
 		"security_groups": each(p.groups, func(g *securityGroup) string { return g.id }), "description": "",
-		"binding:vnic_type": "normal", "port_security_enabled": true, "tags": []string{},
+		"binding:vnic_type": "normal", "port_security_enabled": !p.network.noPortSecurity, "tags": []string{},
 		"created_at": zoned(p.created), "updated_at": zoned(p.updated), "revision_number": 1}
 }
 

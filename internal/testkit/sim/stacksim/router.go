@@ -30,7 +30,7 @@ type route struct {
 
 var routes = map[string][]route{
 	"identity": identityRoutes,
-	"compute":  slices.Concat(serverRoutes, serverDataRoutes, actionRoutes, attachmentRoutes, interfaceRoutes, flavorRoutes),
+	"compute":  slices.Concat(serverRoutes, serverDataRoutes, actionRoutes, attachmentRoutes, interfaceRoutes, placementRoutes, flavorRoutes),
 	"volume":   slices.Concat(volumeRoutes, volumeActionRoutes, snapshotRoutes, volumeInfoRoutes),
 	"image":    imageRoutes,
 	"network":  slices.Concat(networkRoutes, floatingIPRoutes),
