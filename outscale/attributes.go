@@ -81,6 +81,19 @@ func unlessEmpty[T any](items []T) *[]T {
 
 func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
+// except returns the items that are not among others, in order.
+func except(items, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
+}
+
+func stringValues(items []string) []cty.Value {
+	all := make([]cty.Value, len(items))
+	for i, item := range items {
+		all[i] = cty.StringVal(item)
+	}
+	return all
+}
+
 func sameSet(a, b []string) bool { return slices.Equal(distinct(a), distinct(b)) }
 
 // inOrder sorts what the cloud lists in any order: as state has it, and then

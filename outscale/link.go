@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
@@ -18,7 +20,7 @@ func linkResource() resource {
 			return api.Slot(before) == api.Slot(after)
 		}
 	}
-	return resource{
+	link := resource{
 		Description: "The link of a volume to a VM, which the VM's mappings leave alone; its id is the volume's.",
 		Schema: attributes{
 			"vm_id": attr.String("The VM.", attr.Required, attr.ForceNew, checked(api.VMKind.Check)),
@@ -39,49 +41,57 @@ func linkResource() resource {
 		Plan:     lifecycle.NewPlanner(preflightLink, planLink),
 		Create:   createLink,
 		Read:     readLink,
-		// force_unlink matters only to a later Delete.
+		// force_unlink and disk_policy matter only to a later Delete.
 		Update: func(context.Context, *lifecycle.Operation, *api.Client) error { return nil },
 		Delete: deleteLink,
 		Import: importer(api.VolumeKind),
 	}
+	tfdisk.AddPolicy(link.Schema)
+	return link
 }
 
-// linkFacts holds the states of a new link's VM and volume. Each is empty if it was not read.
-type linkFacts struct{ vmState, volumeState string }
+// linkFacts is what the plan of a link has asked the cloud.
+type linkFacts struct {
+	findings
+	// running is about the VM of a link that is undone.
+	running bool
+}
 
-// preflightLink leaves to the apply whatever cannot be read now.
 func preflightLink(ctx context.Context, p *lifecycle.Plan, connect connector, facts *linkFacts) error {
+	if p.Destroying() || p.Replacing() {
+		facts.running = mayRun(ctx, connect, p.Prior.String("vm_id"))
+	}
 	if !p.Creating() {
 		return nil
 	}
-	client, err := connect()
-	if err != nil {
-		return nil //nolint:nilerr // the apply reports it
+	s := newSurvey(ctx, connect)
+	at, vmID, id := cty.GetAttrPath("vm_id"), p.Config.String("vm_id"), p.Config.String("volume_id")
+	vm, vmFound := need(s, at, "VM", (*api.Client).FindVM, vmID)
+	if wayOut := lockedStates[vm.GetState()]; wayOut != "" {
+		s.refuse(at, "vm_id: %s is in the state %q, so no volume can be linked to it. %s", vmID, vm.GetState(), wayOut)
 	}
-	if id := p.Config.String("vm_id"); id != "" {
-		if vm, err := client.VM(ctx, id); err == nil {
-			facts.vmState = vm.GetState()
-		}
+	volume, found := s.volume(id, "be linked")
+	if found && vmFound && volume.GetSubregionName() != vm.Placement.GetSubregionName() {
+		s.refuse(cty.GetAttrPath("volume_id"), "volume_id: %s is in the subregion %s, and the VM %s is in %s",
+			id, volume.GetSubregionName(), vmID, vm.Placement.GetSubregionName())
 	}
-	if id := p.Config.String("volume_id"); id != "" {
-		if volume, err := client.Volume(ctx, id); err == nil {
-			facts.volumeState = volume.GetState()
-		}
-	}
-	return nil
+	facts.findings = s.findings
+	return s.err
 }
 
-// planLink refuses a new link to a VM or of a volume whose state rules it out.
 func planLink(p *lifecycle.Plan, facts *linkFacts) error {
-	if wayOut := lockedStates[facts.vmState]; wayOut != "" {
-		return fmt.Errorf("vm_id: %s is in the state %q, so no volume can be linked to it. %s",
-			p.Config.String("vm_id"), facts.vmState, wayOut)
+	tfdisk.PlanAttachment(p.Plan, attachmentOf(p.Prior, facts.running))
+	return facts.report(p)
+}
+
+// attachmentOf describes an outscale_volume_link, or an element of a volume's linked_volumes.
+func attachmentOf(link attr.Object, running bool) tfdisk.Attachment {
+	return tfdisk.Attachment{
+		Volume:  link.String("volume_id"),
+		Device:  link.String("device_name"),
+		VM:      "the VM " + link.String("vm_id"),
+		Running: running,
 	}
-	if api.Unusable(facts.volumeState) {
-		return fmt.Errorf("volume_id: %s is in the state %q, so it cannot be linked",
-			p.Config.String("volume_id"), facts.volumeState)
-	}
-	return nil
 }
 
 func createLink(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
@@ -116,8 +126,20 @@ func readLink(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 }
 
 func deleteLink(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	if _, err := client.Volume(ctx, op.ID()); err != nil {
+	volume, err := client.Volume(ctx, op.ID())
+	if err != nil {
 		return gone(err)
 	}
-	return client.Unlink(ctx, op.ID(), op.State.String("vm_id"), op.State.Bool("force_unlink"))
+	vmID := op.State.String("vm_id")
+	err = tfdisk.AllowUnplug(op.Request, func() ([]tfdisk.Attachment, error) {
+		if volume.Link().GetVmId() != vmID {
+			return nil, nil
+		}
+		vm, err := client.VM(ctx, vmID)
+		return []tfdisk.Attachment{attachmentOf(op.State, !halted(vm.GetState()))}, err
+	})
+	if err != nil {
+		return err
+	}
+	return client.Unlink(ctx, op.ID(), vmID, op.State.Bool("force_unlink"))
 }

@@ -212,7 +212,7 @@ func TestANICOrItsGroupFromElsewhereReplacesNothing(t *testing.T) {
 					edits = append(edits, vm(first))
 				}
 				for _, dropped := range edits {
-					if action := w.Plan(dropped).Actions[vmAddress]; action != "replace" {
+					if action := w.Plan(dropped).Actions[vmAddress]; action != "update" {
 						w.Errorf("dropping its own group or interface plans %q:\n%s", action, dropped)
 					}
 				}

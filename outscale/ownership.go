@@ -100,9 +100,29 @@ func recordOwnership(op *lifecycle.Operation, state attr.Object) attr.Object {
 	if !op.Prior.IsNull() && !stillOmitted(op, state) {
 		now := attachmentsOf(state)
 		expected := slices.Concat(attachmentsOf(wholePrior(op.Request)), declaredAttachments(op.Planned, state))
-		o.External = append(o.External, without(now, expected)...)
+		linked, broughtAlong := linkedAttachments(op, o, now)
+		o.External = slices.Concat(o.External, without(now, slices.Concat(expected, linked)), broughtAlong)
 		o = o.without(without(o.all(), now))
 	}
 	op.Private.Store(ownershipKey, o)
 	return state
+}
+
+// linkedAttachments returns the attachments at the device numbers to which an update has linked
+// interfaces, and those among them that a moved interface had from someone else.
+func linkedAttachments(op *lifecycle.Operation, o ownership, now []attachment) (linked, others []attachment) {
+	for _, edit := range loadNICEdits(op.Request) {
+		for _, a := range ofKind(groupKind, now) {
+			if !edit.links() || a.Device != deviceOf(edit.Wanted) {
+				continue
+			}
+			linked = append(linked, a)
+			before := attachment{Kind: groupKind, Name: a.Name, Device: deviceOf(edit.Had)}
+			declared := slices.Contains(edit.Wanted.GetSecurityGroupIds(), a.Name)
+			if edit.moves() && slices.Contains(o.all(), before) && !declared {
+				others = append(others, a)
+			}
+		}
+	}
+	return linked, others
 }

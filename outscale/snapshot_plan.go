@@ -1,13 +1,15 @@
 package outscale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
-	osc "github.com/outscale/osc-sdk-go/v2"
+	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
 // sourceArguments say what a snapshot was copied or uploaded from, which no read shows.
@@ -15,35 +17,56 @@ var sourceArguments = []string{"source_snapshot_id", "source_region_name", "file
 
 // snapshotFacts is what the plan of a snapshot has asked the cloud.
 type snapshotFacts struct {
+	// findings are about a new snapshot.
+	findings
+	quotas quotas
 	// sourceGiB is the size of the configured source snapshot, or 0 if it was not seen.
 	sourceGiB int
 }
 
 func preflightSnapshot(ctx context.Context, p *lifecycle.Plan, connect connector, facts *snapshotFacts) error {
-	id := p.Config.String("source_snapshot_id")
-	if id == "" || !mayLackItsSource(p) || !p.Config.Known(sourceArguments...) {
-		return nil
+	s, id := newSurvey(ctx, connect), p.Config.String("source_snapshot_id")
+	switch {
+	case p.Creating():
+		s.volume(p.Config.String("volume_id"), "have a snapshot taken")
+		if s.sourceRegion(p.Config) {
+			s.snapshot(cty.GetAttrPath("source_snapshot_id"), id, false)
+		}
+		facts.findings, facts.quotas = s.findings, readQuotas(ctx, p, connect)
+	case mayLackItsSource(p) && p.Config.Known(sourceArguments...):
+		// A source that has been deleted since is not listed, and contradicts nothing.
+		source, _, _ := ask(s, (*api.Client).FindSnapshot, id)
+		facts.sourceGiB = int(source.GetVolumeSize())
 	}
-	client, err := connect()
-	if err != nil {
-		return err
+	return s.err
+}
+
+// sourceRegion reports whether the source of a copy is known to be in the provider's region.
+func (s *survey) sourceRegion(config attr.Object) bool {
+	const name = "source_region_name"
+	client, err := s.connect()
+	if err != nil || !config.Known(name) {
+		return false
 	}
-	// A source that has been deleted since is not listed, and contradicts nothing.
-	sources, err := client.Snapshots(ctx, osc.FiltersSnapshot{SnapshotIds: &[]string{id}})
-	if len(sources) > 0 {
-		facts.sourceGiB = int(sources[0].GetVolumeSize())
+	region := cmp.Or(config.String(name), client.Region())
+	if region != client.Region() {
+		s.refuse(cty.GetAttrPath(name), "%s: a snapshot is copied only within the provider's region, %s, and not from %s",
+			name, client.Region(), region)
 	}
-	return err
+	return region == client.Region()
 }
 
 func planSnapshot(p *lifecycle.Plan, facts *snapshotFacts) error {
+	one := lifecycle.Usage{"snapshot_limit": 1}
 	if p.Destroying() {
+		facts.quotas.count(p, one, nil)
 		return nil
 	}
 	if p.Creating() {
 		if err := checkNewSnapshot(p.Config); err != nil {
 			return err
 		}
+		facts.quotas.count(p, nil, one)
 	} else {
 		planSource(p, facts)
 	}
@@ -52,7 +75,7 @@ func planSnapshot(p *lifecycle.Plan, facts *snapshotFacts) error {
 	}
 	planTags(p)
 	planOwnership(p)
-	return nil
+	return facts.report(p)
 }
 
 func checkNewSnapshot(config attr.Object) error {

@@ -33,13 +33,16 @@ func planNoStartIfLocked(p *lifecycle.Plan) {
 }
 
 // checkLocked refuses an update that the VM's state rules out.
-func checkLocked(p *lifecycle.Plan, disks diskdiff.Plan) {
+func checkLocked(p *lifecycle.Plan, disks diskdiff.Plan, nics []nicEdit) {
 	if !isLocked(p.Prior) {
 		return
 	}
 	edited := changedAmong(p, steadyArguments)
 	if len(disks.Steps) > 0 || len(disks.SideEffects) > 0 {
 		edited = append(edited, mappingsAttribute)
+	}
+	if len(nics) > 0 {
+		edited = append(edited, "network interfaces")
 	}
 	state := p.Prior.String("state")
 	if len(edited) == 0 {

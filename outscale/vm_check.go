@@ -28,7 +28,8 @@ func checkVM(p *lifecycle.Plan) error {
 	if id := p.Config.String("vm_id"); id != "" && id != p.Prior.String("id") {
 		p.AddWarning("vm_id has no effect on "+p.Title(), "The cloud chooses a VM's id. To manage "+id+", import it.")
 	}
-	return cmp.Or(checkPerformance(p), checkUserData(p), checkVolumes(p.Config), checkTenancy(p), checkTags(p.Config))
+	return cmp.Or(checkPerformance(p), checkUserData(p), checkVolumes(p.Config), checkTenancy(p),
+		checkTags(p.Config), checkDeviceNumbers(p.Config))
 }
 
 func checkPerformance(p *lifecycle.Plan) error {
@@ -81,9 +82,6 @@ func checkVolumes(config attr.Object) error {
 // checkRoom refuses steps that would pass the limit on a VM's volumes on the way. Additions
 // come before removals, and the volumes that have no mapping count too.
 func checkRoom(p *lifecycle.Plan, disks diskdiff.Plan) error {
-	if p.Replacing() {
-		return nil
-	}
 	linked := map[string]bool{}
 	for _, disk := range p.Blocks.Recorded() {
 		if disk.Device != "" {
@@ -167,15 +165,46 @@ func checkNewNICs(config attr.Object) error {
 			return errorAt(name, "%s: one interface must have device_number 0", name)
 		}
 		for _, nic := range nics {
-			if !nic.HasSubnetId() && !nic.HasNicId() {
-				return errorAt(name, "%s: the interface %d needs subnet_id or nic_id", name, nic.GetDeviceNumber())
-			}
-			for _, ip := range nic.GetPrivateIps() {
-				if _, err := netip.ParseAddr(ip.GetPrivateIp()); err != nil && !anyPrimary(ip) {
-					return errorAt(name, "%s, private_ip: %q is not an IP address", name, ip.GetPrivateIp())
-				}
+			if err := checkNewNIC(name, nic); err != nil {
+				return err
 			}
 		}
+	}
+	return nil
+}
+
+func checkNewNIC(name string, nic nicSpec) error {
+	if !nic.HasSubnetId() && !nic.HasNicId() {
+		return errorAt(name, "%s: the interface %d needs subnet_id or nic_id", name, nic.GetDeviceNumber())
+	}
+	return checkAddresses(name, nic)
+}
+
+func checkAddresses(name string, nic nicSpec) error {
+	for _, ip := range nic.GetPrivateIps() {
+		if _, err := netip.ParseAddr(ip.GetPrivateIp()); err != nil && !anyPrimary(ip) {
+			return errorAt(name, "%s, private_ip: %q is not an IP address", name, ip.GetPrivateIp())
+		}
+	}
+	if count, named := nic.GetSecondaryPrivateIpCount(), len(addressesOf(nic)); count > 0 && int(count) < named-1 {
+		return errorAt(name, "%s: the interface %d names %d addresses, which secondary_private_ip_count = %d rules out",
+			name, nic.GetDeviceNumber(), named, count)
+	}
+	return nil
+}
+
+// checkDeviceNumbers refuses two interfaces in one place.
+func checkDeviceNumbers(config attr.Object) error {
+	seen := map[int]bool{}
+	for _, nic := range config.Blocks("nics") {
+		if !nic.IsSet("device_number") {
+			continue
+		}
+		number := nic.Int("device_number")
+		if seen[number] {
+			return errorAt("nics", "nics: two interfaces have device_number %d", number)
+		}
+		seen[number] = true
 	}
 	return nil
 }

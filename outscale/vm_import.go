@@ -20,6 +20,7 @@ const omittedKey = request.KeyPrefix + "_outscale_omitted"
 // amendVMState records whose the VM's attachments are, and trims the state of an import.
 func amendVMState(op *lifecycle.Operation, state attr.Object) attr.Object {
 	state = recordOwnership(op, state)
+	delete(op.Private, nicEditsKey)
 	if op.Importing {
 		return trimImport(op, state)
 	}

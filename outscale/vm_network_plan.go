@@ -2,10 +2,8 @@ package outscale
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/hashicorp/go-cty/cty"
-	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -33,103 +31,120 @@ func planGroups(p *lifecycle.Plan) {
 		p.SetUnknown(idsArgument)
 		return
 	}
-	var planned []cty.Value
-	for _, id := range slices.Concat(ids, others) {
-		planned = append(planned, cty.StringVal(id))
-	}
-	p.Set(idsArgument, cty.SetVal(planned))
+	p.Set(idsArgument, cty.SetVal(stringValues(slices.Concat(ids, others))))
 }
 
-// planPrivateIPs replaces the VM only for an address that it lacks, and so not
-// for writing down, as after an import, those that it has.
-func planPrivateIPs(p *lifecycle.Plan) {
-	const name = "private_ips"
-	// A list of unknown length may turn out as empty as the one in state.
-	mayStayEmpty := !p.Config.Get(name).IsKnown() && len(p.Prior.Elements(name)) == 0
-	if !p.Changed(name) || mayStayEmpty {
-		return
-	}
-	has := column(p.Prior.Block("primary_nic"), name, "private_ip")
-	has = append(has, p.Prior.String("private_ip"))
-	lacks := func(address string) bool { return !slices.Contains(has, address) }
-	if !p.Config.Known(name) || slices.ContainsFunc(p.Config.Strings(name), lacks) {
+// planNetwork plans the interfaces, and a new VM where the first one cannot be made what the configuration says.
+func planNetwork(p *lifecycle.Plan) (edits []nicEdit, err error) {
+	delete(p.Private, nicEditsKey)
+	replacedBy := networkReplacedBy(p.Config, p.Prior)
+	for _, name := range replacedBy {
+		p.Set(name, p.Config.Get(name))
 		p.RequireReplace(name)
 	}
-}
-
-// planNICs replaces the VM if its interfaces are not as the configuration says.
-func planNICs(p *lifecycle.Plan) {
-	for _, name := range nicAttributes {
-		if !p.Config.Known(name) || !describes(expandNICs(p.Config, name), ownNICs(p, name)) {
-			p.Set(name, p.Config.Get(name))
-			p.RequireReplace(name)
-			return
-		}
-		planFirstNIC(p, name)
+	if len(replacedBy) > 0 {
+		return nil, nil
 	}
-}
-
-// ownNICs returns the interfaces in state without those, and the groups, that are left alone.
-func ownNICs(p *lifecycle.Plan, attribute string) (own []osc.NicForVmCreation) {
-	others := plannedOwnership(p).all()
-	for _, nic := range expandNICs(p.Prior, attribute) {
-		device := strconv.Itoa(int(nic.GetDeviceNumber()))
-		nic.SetSecurityGroupIds(slices.DeleteFunc(nic.GetSecurityGroupIds(), func(id string) bool {
-			return slices.Contains(others, attachment{Kind: groupKind, Name: id, Device: device})
-		}))
-		if !slices.Contains(others, attachment{Kind: nicKind, Device: device}) {
-			own = append(own, nic)
-		}
-	}
-	return own
-}
-
-// describes reports whether the interfaces have all that the configured ones ask for.
-func describes(wanted, has []osc.NicForVmCreation) bool {
-	if len(wanted) > 0 && len(wanted) != len(has) {
-		return false
-	}
-	return !slices.ContainsFunc(wanted, func(w osc.NicForVmCreation) bool {
-		return !slices.ContainsFunc(has, func(h osc.NicForVmCreation) bool { return describesNIC(w, h) })
-	})
-}
-
-func describesNIC(wanted, has osc.NicForVmCreation) bool {
-	for _, ip := range wanted.GetPrivateIps() {
-		if !hasAddress(has, ip) {
-			return false
-		}
-	}
-	return wanted.GetDeviceNumber() == has.GetDeviceNumber() &&
-		agrees(wanted.NicId, has.GetNicId()) &&
-		agrees(wanted.SubnetId, has.GetSubnetId()) &&
-		agrees(wanted.Description, has.GetDescription()) &&
-		agrees(wanted.DeleteOnVmDeletion, has.GetDeleteOnVmDeletion()) &&
-		agrees(wanted.SecondaryPrivateIpCount, int32(len(has.GetPrivateIps())-1)) &&
-		(wanted.SecurityGroupIds == nil || sameSet(wanted.GetSecurityGroupIds(), has.GetSecurityGroupIds()))
-}
-
-func hasAddress(nic osc.NicForVmCreation, wanted osc.PrivateIpLight) bool {
-	return slices.ContainsFunc(nic.GetPrivateIps(), func(ip osc.PrivateIpLight) bool {
-		return agrees(wanted.PrivateIp, ip.GetPrivateIp()) && (!wanted.GetIsPrimary() || ip.GetIsPrimary())
-	})
-}
-
-func agrees[T comparable](wanted *T, has T) bool { return wanted == nil || *wanted == has }
-
-// planFirstNIC makes unknown what the first interface shares with the VM, where the plan changes that.
-func planFirstNIC(p *lifecycle.Plan, attribute string) {
-	var unknown []string
-	if p.Changed("security_groups") {
-		unknown = append(unknown, "security_groups", "security_group_ids")
+	edits, err = planNICs(p)
+	if !slices.ContainsFunc(edits, nicEdit.changesFirstGroups) && p.Changed("security_groups") {
+		planFirstNIC(p, "security_groups", "security_group_ids")
 	}
 	if p.Changed("is_source_dest_checked") {
-		unknown = append(unknown, "is_source_dest_checked")
+		planFirstNIC(p, "is_source_dest_checked")
 	}
-	nics := p.Prior.Blocks(attribute)
-	first := slices.IndexFunc(nics, func(nic attr.Object) bool { return nic.Int("device_number") == 0 })
-	if first >= 0 && len(unknown) > 0 {
-		nics[first] = nics[first].WithUnknown(unknown...)
-		p.Planned = p.Planned.WithBlocks(attribute, nics)
+	return edits, err
+}
+
+// networkReplacedBy names the arguments that ask for another first interface or primary address, or may turn out to.
+func networkReplacedBy(config, prior attr.Object) (names []string) {
+	for _, name := range nicAttributes {
+		if !unset(config, name) && !keepsFirstNIC(config, prior, name) {
+			names = append(names, name)
+		}
+	}
+	if !keepsPrimaryAddress(config, prior) {
+		names = append(names, "private_ips")
+	}
+	return names
+}
+
+func firstNIC(vm attr.Object, attribute string) (attr.Object, bool) {
+	for _, nic := range vm.Blocks(attribute) {
+		if nic.IsSet("device_number") && nic.Int("device_number") == 0 {
+			return nic, true
+		}
+	}
+	return attr.Object{}, false
+}
+
+func keepsFirstNIC(config, prior attr.Object, attribute string) bool {
+	wanted, given := firstNIC(config, attribute)
+	has, inNet := firstNIC(prior, "nics")
+	return given && inNet && wanted.Known("nic_id", "subnet_id", "private_ips") &&
+		canBecome(expandNIC(wanted), expandNIC(has))
+}
+
+// keepsPrimaryAddress reports whether private_ips only writes down addresses that the VM
+// has, as after an import, or adds secondary ones to the primary.
+func keepsPrimaryAddress(config, prior attr.Object) bool {
+	const name = "private_ips"
+	// A list of unknown length may turn out as empty as the one in state.
+	mayStayEmpty := !config.Get(name).IsKnown() && len(prior.Elements(name)) == 0
+	if attr.Same(config.Get(name), prior.Get(name)) || mayStayEmpty {
+		return true
+	}
+	wanted, primary := config.Strings(name), prior.String("private_ip")
+	has := append(column(prior.Block("primary_nic"), name, "private_ip"), primary)
+	addsSecondary := slices.Contains(wanted, primary) && prior.String("net_id") != ""
+	return config.Known(name) && (addsSecondary || len(except(wanted, has)) == 0)
+}
+
+// checkSuccessorsNICs refuses a replacement whose delete takes away, or holds on to, what the new VM needs.
+func checkSuccessorsNICs(p *lifecycle.Plan) error {
+	var ids []string
+	addresses := p.Config.Strings("private_ips")
+	for _, block := range slices.Concat(p.Config.Blocks("primary_nic"), p.Config.Blocks("nics")) {
+		// A block with a MAC address is one that ignore_changes has copied from state. No new VM is made from it.
+		if block.String("mac_address") == "" {
+			ids = append(ids, block.String("nic_id"))
+			addresses = append(addresses, addressesOf(expandNIC(block))...)
+		}
+	}
+	for _, old := range expandNICs(p.Prior, "nics") {
+		id, dies := old.GetNicId(), old.GetDeleteOnVmDeletion()
+		held := except(addresses, except(addresses, addressesOf(old)))
+		switch named := slices.Contains(ids, id); {
+		case named && dies:
+			return errorAt("nics", "the new VM needs the network interface %s, which would be deleted with the old VM; "+
+				"first apply delete_on_vm_deletion = false for it by itself, and then replace the VM", id)
+		case !named && !dies && len(held) > 0:
+			return errorAt("nics", "the new VM needs the address %s, which stays with the network interface %s when "+
+				"the old VM is deleted; name that interface in nic_id, or first apply delete_on_vm_deletion = true "+
+				"for it by itself", held[0], id)
+		}
+	}
+	return nil
+}
+
+// reportNetwork reports what an update's network lacks. That is an error where the update gives up an interface.
+func reportNetwork(p *lifecycle.Plan, facts *vmFacts, edits []nicEdit) error {
+	found := facts.network
+	found.missing = slices.Concat(found.missing, facts.takenNICs)
+	if len(found.missing) > 0 && slices.ContainsFunc(edits, nicEdit.unplugs) {
+		return found.missing[0].at.NewErrorf("%s, and no interface is unplugged for an edit that is bound to fail; if "+
+			"another resource makes it, refer to that resource's attribute", found.missing[0].text)
+	}
+	return found.report(p)
+}
+
+// planFirstNIC makes unknown what the first interface shares with the VM.
+func planFirstNIC(p *lifecycle.Plan, unknown ...string) {
+	for _, attribute := range nicAttributes {
+		nics := p.Planned.Blocks(attribute)
+		first := slices.IndexFunc(nics, func(nic attr.Object) bool { return nic.Int("device_number") == 0 })
+		if first >= 0 {
+			nics[first] = nics[first].WithUnknown(unknown...)
+			p.Planned = p.Planned.WithBlocks(attribute, nics)
+		}
 	}
 }

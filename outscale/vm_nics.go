@@ -38,12 +38,13 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 		"nic_id": attr.String("An existing interface to use instead of a new one.",
 			attr.OptionalComputed),
 		"subnet_id":   attr.String("The subnet of a new interface.", attr.OptionalComputed),
-		"description": attr.String("The description of a new interface.", attr.OptionalComputed),
-		deleteWithVMArgument: attr.Bool("Whether a new interface dies with the VM; false by default.",
+		"description": attr.String("The interface's description.", attr.OptionalComputed),
+		deleteWithVMArgument: attr.Bool(
+			"Whether the interface is deleted with its VM or its block; false for a new one.",
 			attr.OptionalComputed),
 		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.",
 			attr.OptionalComputed, attr.Between(0, 255)),
-		"security_group_ids": attr.Strings(schema.TypeList, "The security groups of a new interface.",
+		"security_group_ids": attr.Strings(schema.TypeList, "The interface's security groups; one that is added elsewhere stays.",
 			attr.Optional),
 		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
 			"private_ip":       attr.String("The address.", attr.OptionalComputed),
@@ -113,6 +114,13 @@ func newNICs(config attr.Object) []osc.NicForVmCreation {
 		nics[i].PrivateIps = unlessEmpty(slices.DeleteFunc(nics[i].GetPrivateIps(), anyPrimary))
 	}
 	return nics
+}
+
+func privateIPs(addresses []string) (ips []osc.PrivateIpLight) {
+	for _, address := range addresses {
+		ips = append(ips, osc.PrivateIpLight{PrivateIp: &address})
+	}
+	return ips
 }
 
 // anyPrimary reports whether an entry asks only for a primary address, which every interface gets.

@@ -1,6 +1,7 @@
 package outscale
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if p.Destroying() {
+		countVM(p, facts, diskdiff.Plan{})
 		return nil
 	}
 	if !p.Creating() {
@@ -38,7 +40,12 @@ func planNewVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if err := checkNewVM(p.Config); err != nil {
 		return err
 	}
-	return checkAdditions(p, disks, facts)
+	// This is not a missing thing: the VM that has it may be the one that this one replaces.
+	for _, taken := range facts.takenNICs {
+		p.Warn("The apply may fail", taken.text+". The apply fails unless it is free by then.")
+	}
+	countVM(p, facts, disks)
+	return facts.report(p)
 }
 
 func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
@@ -50,31 +57,26 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	planNoStartIfLocked(p)
 	planTags(p)
 	planGroups(p)
-	planPrivateIPs(p)
-	planNICs(p)
+	nics, nicRefusal := planNetwork(p)
 
 	rules := mappingRules(p.Prior)
 	newRoot, maybeNewRoot := swapsRoot(p)
 	stops := stopsOf(p, newRoot)
 	mayStop := len(stops) > 0 || maybeNewRoot && rules.Running
-	disks := p.Blocks.Decide(rules, tfdisk.Effects{Stops: stops, SideEffects: erasuresOf(p, stops, newRoot, mayStop)})
-	if err := checkImageChange(p); err != nil {
-		return err
-	}
-	if err := checkAdditions(p, disks, facts); err != nil {
-		return err
-	}
-	if err := checkRoom(p, disks); err != nil {
-		return err
-	}
+	disks := p.Blocks.Decide(rules, tfdisk.Effects{
+		Stops:       slices.Concat(stops, nicDowntime(p, nics)),
+		SideEffects: erasuresOf(p, stops, newRoot, mayStop),
+	})
 	if changesLinks(disks) {
 		p.SetUnknown("block_device_mappings_created")
 	}
 	planComputed(p, mayStop)
-	if !p.Replacing() {
-		checkLocked(p, disks)
+	countVM(p, facts, disks)
+	if p.Replacing() {
+		return cmp.Or(checkImageChange(p), checkSuccessorsNICs(p), findings{missing: facts.takenNICs}.report(p))
 	}
-	return nil
+	checkLocked(p, disks, nics)
+	return cmp.Or(nicRefusal, facts.report(p), reportNetwork(p, facts, nics), checkRoom(p, disks))
 }
 
 func changedAmong(p *lifecycle.Plan, names []string) []string {

@@ -60,7 +60,7 @@ func vmSchema() attributes {
 			attr.OptionalComputed, attr.ForceNew),
 		"subnet_id": attr.String("The subnet, for a VM in a Net.", attr.OptionalComputed, attr.ForceNew),
 		"private_ips": attr.Strings(schema.TypeList,
-			"The private addresses to create the VM with; naming one that it does not have replaces the VM.",
+			"The private addresses of the first interface; another primary address replaces the VM.",
 			attr.Optional),
 		"security_group_ids": attr.Strings(schema.TypeSet,
 			"The ids of the VM's security groups; one that is added outside Terraform stays.", attr.OptionalComputed),
@@ -69,10 +69,12 @@ func vmSchema() attributes {
 		"is_source_dest_checked": attr.Bool("Whether the Net drops traffic that is neither from nor to the VM.",
 			attr.OptionalComputed),
 		"primary_nic": nicSchema(
-			"The first network interface, where others are linked apart from this resource; a change replaces the VM.",
+			"The first network interface, where others are linked apart from this resource; "+
+				"another `nic_id`, `subnet_id` or primary address replaces the VM.",
 			schema.TypeList, 0),
 		"nics": nicSchema(
-			"A network interface of the VM; a change replaces the VM, and one that is linked later is left alone.",
+			"A network interface of the VM; all but the first are added, moved and removed in place, "+
+				"and one that is linked elsewhere is left alone.",
 			schema.TypeSet, maxDeviceNumber),
 
 		"vm_id": attr.String("The VM's id, which cannot be chosen; another value gives a warning.",

@@ -146,7 +146,7 @@ func TestNICsAreSentAndOnlyARealEditReplacesTheVM(t *testing.T) {
 
 	e.Converge(strings.Replace(config, "provider =", "deletion_protection = false\n"+tag("a", "b")+"provider =", 1))
 	e.equal("VMs made", len(e.sent("CreateVms")), 1)
-	e.equal("action", e.Apply(vm(block("primary_nic", strings.Replace(first, "front", "back", 1)))).Actions[vmAddress], "replace")
-	e.has(e.cloudVM(), "Nics.0.Description", "back", "PrivateIp", "10.0.0.20")
+	e.equal("action", e.Apply(vm(block("primary_nic", strings.Replace(first, "10.0.0.20", "10.0.0.30", 1)))).Actions[vmAddress], "replace")
+	e.has(e.cloudVM(), "Nics.0.Description", "front", "PrivateIp", "10.0.0.30")
 	e.EmptyPlan()
 }

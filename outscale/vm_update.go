@@ -28,7 +28,8 @@ var errStarted = errors.New(
 func plannedOnStopped(op *lifecycle.Operation) bool {
 	before := op.Prior.String("state")
 	awaitsStop := before == api.Stopping && op.State.String("state") == api.Stopped
-	return awaitsStop || halted(before) && op.Changed(offlineArguments...)
+	unplugs := slices.ContainsFunc(loadNICEdits(op.Request), nicEdit.unplugs)
+	return awaitsStop || halted(before) && (unplugs || op.Changed(offlineArguments...))
 }
 
 func expectStopped(ctx context.Context, client *api.Client, id string) error {
@@ -89,6 +90,9 @@ func updateSettings(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 			return err
 		}
 	}
+	if err := (vmNICs{client, op.ID()}).apply(ctx, loadNICEdits(op.Request)); err != nil {
+		return err
+	}
 	if err := updateOnline(ctx, op, client, vm); err != nil {
 		return err
 	}
@@ -137,7 +141,8 @@ func updateOnline(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	if op.Changed("secure_boot_action") {
 		edits.ActionsOnNextBoot = expandBootActions(op)
 	}
-	if op.Changed("security_group_ids", "security_group_names") {
+	setByNIC := slices.ContainsFunc(loadNICEdits(op.Request), nicEdit.changesFirstGroups)
+	if op.Changed("security_group_ids", "security_group_names") && !setByNIC {
 		ids, err := changedGroups(ctx, op, client, vm)
 		if err != nil {
 			return err

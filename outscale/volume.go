@@ -60,7 +60,7 @@ func volumeResource() resource {
 		Timeouts:   timeouts(10*time.Minute, snapshotTimeout), // a delete may take a snapshot
 		Volume:     disk,
 		Origin:     origin,
-		Plan:       lifecycle.OfflinePlanner[*api.Client](planVolume),
+		Plan:       lifecycle.NewPlanner(preflightVolume, planVolume),
 		Create:     createVolume,
 		Read:       readVolume,
 		Update:     updateVolume,
@@ -93,39 +93,6 @@ func volumeSpecOf(volume attr.Object) api.VolumeSpec {
 		Type: volume.String("volume_type"),
 		IOPS: int32(volume.Int("iops")),
 	}
-}
-
-func planVolume(p *lifecycle.Plan) error {
-	if p.Destroying() {
-		return nil
-	}
-	if err := checkVolume(p); err != nil {
-		return err
-	}
-	planTags(p)
-	p.Volume.Decide(volumeRules(p.Prior))
-	derivedAnew := p.Changed("volume_type") || p.Planned.String("volume_type") == api.GP2 && p.Changed("size")
-	if !p.Creating() && p.Config.Get("iops").IsNull() && derivedAnew {
-		p.SetUnknown("iops")
-	}
-	planOwnership(p)
-	return nil
-}
-
-func checkVolume(p *lifecycle.Plan) error {
-	if p.Config.Get("size").IsNull() && !p.Config.Given("snapshot_id") {
-		return errorAt("size", "size: a volume needs a size, unless it has a snapshot_id")
-	}
-	spec := volumeSpecOf(p.Planned)
-	spec.IOPS = int32(p.Config.Int("iops"))
-	// ignore_changes hands back the figure that gp2 derived.
-	derived := spec.Type == api.GP2 && !p.Changed("iops", "volume_type")
-	if p.Config.Known("iops", "volume_type") && !derived {
-		if err := spec.CheckIOPS(); err != nil {
-			return errorAt("iops", "iops: %s", err)
-		}
-	}
-	return checkTags(p.Config)
 }
 
 func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {

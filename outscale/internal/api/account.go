@@ -37,32 +37,14 @@ func (c *Client) readAccount(ctx context.Context) (string, error) {
 	return "", errors.New("ReadAccounts: the reply does not name one account")
 }
 
-type groupKey struct{ net, name string }
-
-// SecurityGroupID finds a security group of a Net by name. netID is empty for
-// the groups outside any Net.
+// SecurityGroupID is [Client.FindNamedGroup] for an apply.
 func (c *Client) SecurityGroupID(ctx context.Context, netID, name string) (string, error) {
-	return c.groups.Get(ctx, groupKey{netID, name}, func() (string, error) {
-		return c.findSecurityGroup(ctx, netID, name)
-	})
-}
-
-func (c *Client) findSecurityGroup(ctx context.Context, netID, name string) (string, error) {
-	filters := osc.FiltersSecurityGroup{SecurityGroupNames: &[]string{name}}
-	groups, err := pages(ctx,
-		func(ctx context.Context, page *string, size *int32) ([]osc.SecurityGroup, *string, error) {
-			request := osc.ReadSecurityGroupsRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
-			prepared := c.sdk.SecurityGroupApi.ReadSecurityGroups(ctx).ReadSecurityGroupsRequest(request)
-			reply, err := call(ctx, c, "ReadSecurityGroups", prepared.Execute)
-			return reply.GetSecurityGroups(), reply.NextPageToken, err
-		})
-	if err != nil {
-		return "", err
+	group, err := c.FindNamedGroup(ctx, netID, name)
+	switch {
+	case errors.Is(err, ErrAbsent):
+		err = fmt.Errorf("the cloud lists no security group named %q in the VM's network", name)
+	case errors.Is(err, ErrForbidden):
+		err = fmt.Errorf("finding the security group %q needs the right to call ReadSecurityGroups", name)
 	}
-	for _, group := range groups {
-		if group.GetNetId() == netID && group.GetSecurityGroupName() == name {
-			return group.GetSecurityGroupId(), nil
-		}
-	}
-	return "", fmt.Errorf("the cloud lists no security group named %q in the VM's network", name)
+	return group.GetSecurityGroupId(), err
 }

@@ -32,7 +32,7 @@ type Client struct {
 	keys      keyGate
 
 	account memo.Map[struct{}, string]
-	groups  memo.Map[groupKey, string]
+	catalog memo.Map[catalogKey, finding]
 	created sync.Map // the time at which this client made an object, by id, until it is listed
 }
 
@@ -67,6 +67,9 @@ func New(profile Profile) (*Client, error) {
 
 // Endpoint is the URL that the client calls.
 func (c *Client) Endpoint() string { return c.endpoint }
+
+// Region is the region that the client calls.
+func (c *Client) Region() string { return c.region }
 
 // signer stands in for the SDK's own, which signs for eu-west-2 whatever the region.
 func signer(profile Profile) func(*http.Request) error {

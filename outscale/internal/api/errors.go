@@ -20,10 +20,12 @@ var ErrNotFound = errors.New("does not exist")
 var ErrUnlisted = errors.New("is not listed, and it could not be confirmed that it is gone")
 
 const (
-	codePlatformBusy = "6"
-	codeNoSnapshot   = "5054"
-	codeNoVM         = "5063"
-	codeNoVolume     = "5064"
+	codePlatformBusy    = "6"
+	codeMalformedFilter = "4104"
+	codeMalformedID     = "4105"
+	codeNoSnapshot      = "5054"
+	codeNoVM            = "5063"
+	codeNoVolume        = "5064"
 )
 
 // badKeyCodes refuse the keys themselves, and 11 and 13 say that they are locked.
@@ -100,6 +102,7 @@ type Kind string
 // The kinds.
 const (
 	ImageKind    Kind = "ami"
+	NICKind      Kind = "eni"
 	SnapshotKind Kind = "snap"
 	VMKind       Kind = "i"
 	VolumeKind   Kind = "vol"

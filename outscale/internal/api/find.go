@@ -125,6 +125,8 @@ func (l lookup[T]) explainMiss(ctx context.Context, id string, last bool) error 
 	}
 }
 
+func (c *Client) noteCreated(id string) { c.created.Store(id, time.Now()) }
+
 // justCreated reports whether an object is so new that reads may not show it yet.
 func (c *Client) justCreated(id string) bool {
 	at, unseen := c.created.Load(id)

@@ -18,6 +18,9 @@ type Snapshot struct {
 
 func (s Snapshot) id() string { return s.GetSnapshotId() }
 
+// Completed reports whether volumes can be made from the snapshot.
+func (s Snapshot) Completed() bool { return s.GetState() == "completed" }
+
 // Snapshots lists the snapshots that pass the filters.
 func (c *Client) Snapshots(ctx context.Context, filters osc.FiltersSnapshot) ([]Snapshot, error) {
 	return pages(ctx, c.snapshots(filters))
@@ -82,7 +85,7 @@ func (c *Client) AwaitSnapshot(ctx context.Context, id string) error {
 		if state == inError || state == deleting {
 			err = fmt.Errorf("%s is in the state %q", id, state)
 		}
-		return state == "completed", fmt.Sprintf("%s at %d%%", state, snapshot.GetProgress()), err
+		return snapshot.Completed(), fmt.Sprintf("%s at %d%%", state, snapshot.GetProgress()), err
 	})
 }
 

@@ -119,6 +119,9 @@ func (c *Client) tags(ctx context.Context, id string) ([]osc.ResourceTag, error)
 	case VMKind.Check(id) == nil:
 		vm, err := c.VM(ctx, id)
 		return vm.GetTags(), err
+	case NICKind.Check(id) == nil:
+		nic, err := c.NIC(ctx, id)
+		return nic.GetTags(), err
 	case SnapshotKind.Check(id) == nil:
 		snapshot, err := c.Snapshot(ctx, id)
 		return snapshot.GetTags(), err

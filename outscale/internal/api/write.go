@@ -43,7 +43,7 @@ func create[T object](
 		return made, fmt.Errorf("%w; if it did, the object has the client token %s", err, token)
 	}
 	if err == nil {
-		c.created.Store(made.id(), time.Now())
+		c.noteCreated(made.id())
 	}
 	return made, err
 }

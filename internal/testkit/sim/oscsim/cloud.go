@@ -1,5 +1,5 @@
 // Package oscsim simulates the Outscale API: VMs, volumes, update tasks,
-// snapshots, images and tags, behind SigV4 authentication.
+// snapshots, images, NICs, quotas and tags, behind SigV4 authentication.
 //
 // Where the real cloud's behaviour is not known, the simulator takes the
 // reading that is harder on a client. Where neither is, Options offers both.
@@ -14,9 +14,9 @@
 //	StopVms         the VM is running again, with a reason; or none
 //	DeleteVms       the VM is as it was, with a reason; or none
 //
-// LinkVolume, UnlinkVolume, DeleteVolume, DeleteSnapshot, RebootVms and the tag
-// calls have no place for a reason, so both faults leave the object as it was.
-// UpdateVm answers with its result, and neither fault touches it.
+// LinkVolume, UnlinkVolume, DeleteVolume, DeleteSnapshot, RebootVms, the tag calls and the
+// other NIC calls have no place for a reason, so both faults leave the object as it was.
+// UpdateVm, CreateNic and UpdateNic answer with their result, and neither fault touches them.
 //
 // Structs that go on the wire keep the API's spelling for their fields.
 package oscsim
@@ -65,7 +65,7 @@ type Options struct {
 	// MissingTagTarget is how the tag calls answer for a volume or a snapshot that does not exist.
 	MissingTagTarget TagAnswer
 
-	// VolumeQuota and SnapshotQuota limit each account; 0 is without limit.
+	// VolumeQuota and SnapshotQuota limit each account; 0 is without limit. [Cloud.SetQuota] sets any other.
 	VolumeQuota, SnapshotQuota int
 }
 
@@ -86,6 +86,7 @@ type Cloud struct {
 	noCapacity bool
 	busyUntil  time.Time // until when the platform throttles writes
 	limit      rateLimit
+	quotas     usage
 }
 
 var _ sim.Cloud = (*Cloud)(nil)
@@ -114,6 +115,7 @@ type account struct {
 func New(options Options) *Cloud {
 	options.Region = cmp.Or(options.Region, DefaultRegion)
 	c := &Cloud{options: options, disks: map[sim.Identity]*volume{}, serial: 0x1000}
+	c.quotas = usage{"volume_limit": options.VolumeQuota, "snapshot_limit": options.SnapshotQuota}
 	c.main = c.newAccount(AccountID, AccessKey, SecretKey)
 	c.other = c.newAccount(OtherAccountID, OtherAccessKey, OtherSecretKey)
 	c.seedImages()

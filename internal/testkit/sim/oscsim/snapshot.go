@@ -51,8 +51,8 @@ func (c *call) createSnapshot(request osc.CreateSnapshotRequest) (reply, error) 
 		if err != nil {
 			return creation{}, err
 		}
-		if quota := c.options.SnapshotQuota; quota > 0 && len(c.snapshots) >= quota {
-			return creation{}, tooMany(codeSnapshotQuota, "snapshots")
+		if err := c.checkQuota(usage{"snapshot_limit": 1}); err != nil {
+			return creation{}, err
 		}
 		s.SnapshotId, s.State, s.AccountId, s.CreationDate = c.newID("snap"), inQueue, c.id, c.timestamp()
 		s.ClientToken, s.Description = c.ClientToken, request.GetDescription()

@@ -62,6 +62,9 @@ func (a *account) startUpdate(request osc.UpdateVolumeRequest, fault sim.Fault) 
 	case a.options.UpdateCoolDown > 0 && a.core.Now().Sub(v.updatedAt) < a.options.UpdateCoolDown:
 		return nil, conflict("The volume '%s' was updated too recently.", v.id)
 	}
+	if err := a.checkQuota(usage{}.addVolumes(target, 1).addVolumes(v.shape, -1)); err != nil {
+		return nil, err
+	}
 	t := &task{
 		StartDate: a.timestamp(), State: pending, TaskId: a.newID("vol-update"), VolumeId: v.id,
 		cold: v.link == nil || v.link.vm.State == stopped,

@@ -28,7 +28,7 @@ func (c *call) createVMs(request osc.CreateVmsRequest) (reply, error) {
 		if least < 1 || count < int(least) {
 			return creation{}, invalid(codeBadValue, "MinVmsCount must be between 1 and MaxVmsCount, and at most %d.", maxVMsPerCall)
 		}
-		if err := cmp.Or(c.checkAddresses(plan.nics, count), c.checkVolumeQuota(count*countVolumes(plan.mappings))); err != nil {
+		if err := cmp.Or(c.checkAddresses(plan.nics, count), c.checkQuota(plan.usage(count))); err != nil {
 			return creation{}, err
 		}
 		vms := make([]*vm, count)

@@ -3,7 +3,6 @@ package oscsim
 import (
 	"cmp"
 	"encoding/base64"
-	"regexp"
 	"slices"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
@@ -11,10 +10,7 @@ import (
 
 const maxUserData = 500 << 10
 
-var (
-	vmTypePattern    = regexp.MustCompile(`^(?:tinav[1-9]\.c[1-9]\d*r[1-9]\d*(p[1-3])?|[a-z]{1,2}\d\.(?:nano|micro|small|medium|\d*x?large))$`)
-	performanceFlags = map[string]string{"p1": "highest", "p2": "high", "p3": "medium"}
-)
+var performanceFlags = map[string]string{"p1": "highest", "p2": "high", "p3": "medium"}
 
 func checkOneOf(parameter, value string, allowed ...string) error {
 	if !slices.Contains(allowed, value) {
@@ -47,9 +43,9 @@ func (a *account) configure(s *vmView, r osc.UpdateVmRequest) error {
 		return err
 	}
 	_, notBase64 := base64.StdEncoding.DecodeString(s.UserData)
-	vmType := vmTypePattern.FindStringSubmatch(s.VmType)
+	_, flag, typeExists := parseVMType(s.VmType)
 	switch {
-	case vmType == nil:
+	case !typeExists:
 		return invalid(codeBadValue, "The VmType '%s' does not exist.", s.VmType)
 	case notBase64 != nil || len(s.UserData) > maxUserData:
 		return invalid(codeBadValue, "UserData must be Base64, and at most 500 KiB.")
@@ -59,7 +55,7 @@ func (a *account) configure(s *vmView, r osc.UpdateVmRequest) error {
 		return keypairKind.absent(s.KeypairName)
 	}
 	// A flag in the type silently overrules Performance.
-	s.Performance = cmp.Or(performanceFlags[vmType[1]], s.Performance)
+	s.Performance = cmp.Or(performanceFlags[flag], s.Performance)
 	return nil
 }
 
@@ -74,6 +70,9 @@ func (c *call) updateVM(request osc.UpdateVmRequest) (reply, error) {
 	}
 	settings := v.vmView
 	if err := cmp.Or(err, c.configure(&settings, request)); err != nil {
+		return nil, err
+	}
+	if err := c.checkQuota(usage{}.addVMs(settings.VmType, 1).addVMs(v.VmType, -1)); err != nil {
 		return nil, err
 	}
 	if request.HasIsSourceDestChecked() {

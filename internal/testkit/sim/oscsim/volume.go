@@ -54,13 +54,6 @@ func (a *account) planVolume(bsu osc.BsuToCreate) (plan volumePlan, err error) {
 	return plan, err
 }
 
-func (a *account) checkVolumeQuota(more int) error {
-	if quota := a.options.VolumeQuota; quota > 0 && len(a.volumes)+more > quota {
-		return tooMany(codeVolumeQuota, "volumes")
-	}
-	return nil
-}
-
 func (a *account) addVolume(plan volumePlan, subregion string) *volume {
 	v := &volume{
 		volumePlan: plan, owner: a, identity: a.core.NewIdentity(),
@@ -87,7 +80,7 @@ func (c *call) createVolume(request osc.CreateVolumeRequest) (reply, error) {
 		plan, err := c.planVolume(osc.BsuToCreate{
 			Iops: request.Iops, SnapshotId: request.SnapshotId, VolumeSize: request.Size, VolumeType: request.VolumeType,
 		})
-		if err := cmp.Or(err, c.checkSubregion(request.SubregionName), c.checkVolumeQuota(1)); err != nil {
+		if err := cmp.Or(err, c.checkSubregion(request.SubregionName), c.checkQuota(usage{}.addVolumes(plan.shape, 1))); err != nil {
 			return creation{}, err
 		}
 		v := c.addVolume(plan, request.SubregionName)

@@ -23,7 +23,10 @@ const unchecked = "no traffic is checked against Outscale's OpenAPI document, wh
 
 // beyondExcerpt lists calls that the SDK has and the reference document, an
 // excerpt, lacks. The simulator reads and answers them in the SDK's types.
-var beyondExcerpt = []string{"ReadAccounts", "ReadSecurityGroups"}
+var beyondExcerpt = []string{
+	"ReadAccounts", "ReadKeypairs", "ReadQuotas", "ReadSecurityGroups", "ReadSubnets", "ReadSubregions", "ReadVmTypes",
+	"CreateNic", "ReadNics", "UpdateNic", "DeleteNic", "LinkNic", "UnlinkNic", "LinkPrivateIps", "UnlinkPrivateIps",
+}
 
 // Spec is an OpenAPI document.
 type Spec struct {
