@@ -81,7 +81,10 @@ type Disk struct {
 	Slot byte
 	// OtherSource chooses a second image, or an image in place of a blank disk.
 	OtherSource bool
-	OtherType   bool
+	// NextBoot gives a boot disk a source that it can be rebuilt from, and Mistyped
+	// gives any disk one that does not exist.
+	NextBoot, Mistyped bool
+	OtherType          bool
 	// Outlives makes the disk outlive its VM.
 	Outlives bool
 	Protect  bool

@@ -40,7 +40,10 @@ type nebulaImages struct{ boot, otherBoot, data, otherData int }
 func (images nebulaImages) block(disk Disk, boot bool, size string) string {
 	image := choose(disk.OtherSource, images.otherData, images.data)
 	if boot {
-		image = choose(disk.OtherSource, images.otherBoot, images.boot)
+		image = choose(disk.OtherSource || disk.NextBoot, images.otherBoot, images.boot)
+	}
+	if disk.Mistyped {
+		image = 99999999
 	}
 	cache := choose(disk.OtherType, "\n    cache = \"writeback\"", "")
 	return fmt.Sprintf("    image_id = %d\n    size = %s%s", image, size, cache)

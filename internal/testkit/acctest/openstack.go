@@ -25,6 +25,10 @@ var OpenStack = &Cloud{
 	Block: func(disk Disk, boot bool, size string) string {
 		// The lab has one image, so a boot disk's other source is a blank volume.
 		source := choose(boot != disk.OtherSource, fmt.Sprintf("source_type = \"image\"\n    uuid = %q", stacksim.ImageID), `source_type = "blank"`)
+		if disk.NextBoot || disk.Mistyped {
+			image := choose(disk.Mistyped, "99999999-9999-4999-8999-999999999999", stacksim.SecondImageID)
+			source = fmt.Sprintf("source_type = \"image\"\n    uuid = %q", image)
+		}
 		return fmt.Sprintf("    %s\n    destination_type = \"volume\"\n    boot_index = %d\n    volume_size = %s\n    delete_on_termination = %t%s",
 			source, choose(boot, 0, -1), size, !disk.Outlives, choose(disk.OtherType, "\n    volume_type = \"fast\"", ""))
 	},

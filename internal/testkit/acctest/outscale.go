@@ -30,10 +30,12 @@ var Outscale = &Cloud{
 			oscsim.Image, choose(large, largeVMType, smallVMType), name)
 	},
 	Block: func(disk Disk, boot bool, size string) string {
+		snapshot := choose(disk.NextBoot, "snap-00000002", choose(disk.OtherSource, oscsim.DataSnapshot, ""))
+		snapshot = choose(disk.Mistyped, "snap-99999999", snapshot)
 		return fmt.Sprintf("    device_name = %q\n    bsu {\n      volume_size = %s\n      delete_on_vm_deletion = %t%s%s\n    }",
 			choose(boot, "/dev/sda1", "/dev/sd"+string(disk.Slot)), size, !disk.Outlives,
 			choose(disk.OtherType, "\n      volume_type = \"gp2\"", ""),
-			choose(disk.OtherSource, fmt.Sprintf("\n      snapshot_id = %q", oscsim.DataSnapshot), ""))
+			choose(snapshot != "", fmt.Sprintf("\n      snapshot_id = %q", snapshot), ""))
 	},
 	OtherProject: map[string]string{"OSC_ACCESS_KEY": oscsim.OtherAccessKey, "OSC_SECRET_KEY": oscsim.OtherSecretKey},
 	Volume: func(name string) string {

@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -99,27 +98,4 @@ func expectTrueInterfaces(w *world, cloud *stacksim.Cloud, theirs stacksim.Port,
 	}
 }
 
-func TestOpenStackNetworkFaultSweep(t *testing.T) {
-	t.Parallel()
-	type strike struct {
-		mishap sim.Fault
-		n      int
-	}
-	var strikes []strike
-	requests := editPorts(t, sim.NoFault, 1)
-	for i, request := range requests {
-		for _, mishap := range mishaps {
-			if (operation{}).canMeet(mishap, request) {
-				strikes = append(strikes, strike{mishap, i + 1})
-			}
-		}
-	}
-	if !soak {
-		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(strikes), func(i, j int) { strikes[i], strikes[j] = strikes[j], strikes[i] })
-		strikes = strikes[:min(2*sampleSize, len(strikes))]
-	}
-	for _, s := range strikes {
-		t.Run(fmt.Sprintf("%s at %d", s.mishap, s.n), func(t *testing.T) { editPorts(t, s.mishap, s.n) })
-	}
-	t.Logf("%d requests, %d runs", len(requests), len(strikes))
-}
+func TestOpenStackNetworkFaultSweep(t *testing.T) { sweep(t, true, editPorts) }

@@ -124,42 +124,48 @@ func TestFaultSweep(t *testing.T) {
 	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
 		for _, op := range operations {
 			t.Run(op.name, func(t *testing.T) {
-				t.Parallel()
-				type strike struct {
-					mishap sim.Fault
-					n      int
-				}
-				var strikes []strike
-				requests := op.run(t, cloud, sim.NoFault, 1)
-				for i, request := range requests {
-					for _, mishap := range mishaps {
-						if op.canMeet(mishap, request) {
-							strikes = append(strikes, strike{mishap, i + 1})
-						}
-					}
-				}
-				if !soak {
-					rand.New(rand.NewPCG(seed, 0)).Shuffle(len(strikes), func(i, j int) { strikes[i], strikes[j] = strikes[j], strikes[i] })
-					strikes = strikes[:min(sampleSize, len(strikes))]
-				}
-				for _, s := range strikes {
-					t.Run(fmt.Sprintf("%s at %d", s.mishap, s.n), func(t *testing.T) { op.run(t, cloud, s.mishap, s.n) })
-				}
-				t.Logf("%d requests, %d runs", len(requests), len(strikes))
+				// Terraform saves nothing of a create until it returns, so no provider can remember that VM.
+				sweep(t, op.name != "create", func(t *testing.T, mishap sim.Fault, n int) []sim.Request {
+					return op.run(t, cloud, mishap, n)
+				})
 			})
 		}
 	})
 }
 
-func (op operation) canMeet(mishap sim.Fault, request sim.Request) bool {
+// sweep runs an apply without a mishap, and then with each mishap at each of its requests.
+func sweep(t *testing.T, kills bool, run func(t *testing.T, mishap sim.Fault, n int) []sim.Request) {
+	t.Parallel()
+	type strike struct {
+		mishap sim.Fault
+		n      int
+	}
+	var strikes []strike
+	requests := run(t, sim.NoFault, 1)
+	for i, request := range requests {
+		for _, mishap := range mishaps {
+			if canMeet(mishap, request) && (kills || mishap != kill) {
+				strikes = append(strikes, strike{mishap, i + 1})
+			}
+		}
+	}
+	if !soak {
+		random := rand.New(rand.NewPCG(seed, 0))
+		random.Shuffle(len(strikes), func(i, j int) { strikes[i], strikes[j] = strikes[j], strikes[i] })
+		strikes = strikes[:min(sampleSize, len(strikes))]
+	}
+	for _, s := range strikes {
+		t.Run(fmt.Sprintf("%s at %d", s.mishap, s.n), func(t *testing.T) { run(t, s.mishap, s.n) })
+	}
+	t.Logf("%d requests, %d runs", len(requests), len(strikes))
+}
+
+func canMeet(mishap sim.Fault, request sim.Request) bool {
 	switch mishap {
 	case sim.WorkFails, sim.WorkVanishes:
 		return request.Kind.IsWrite()
 	case sim.EmptyList:
 		return request.Kind == sim.Read
-	case kill:
-		// Terraform saves nothing of a create until it returns, so no provider can remember that VM.
-		return op.name != "create"
 	default:
 		return true
 	}

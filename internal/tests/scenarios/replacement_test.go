@@ -7,6 +7,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
 func TestProtectedDiskSurvivesEveryWayOfDestroyingIt(t *testing.T) {
@@ -103,4 +104,55 @@ func TestReplacementNeverDeletesAVolumeThatItsSuccessorNames(t *testing.T) {
 	e.Fails([]string{"apply"}, m.Disks[1].ID)
 	calls.Exactly(map[sim.Kind]int{})
 	e.Expect(m, same(10, 3))
+}
+
+func TestNothingIsDestroyedForAMistypedSource(t *testing.T) {
+	each(t, func(e *Env) {
+		mistyped := VM{Boot: Disk{Mistyped: true}, Disks: sizes(3)}
+		e.Contains(tfcli.Text(e.Plan(e.Config(mistyped)).Warnings), "The apply may fail", "99999999")
+
+		m := e.Create(VM{Disks: sizes(3)})
+		e.Refused(e.Config(mistyped), "99999999")
+		e.Refused(e.Config(VM{Disks: []Disk{{GiB: 3, Mistyped: true}}, Policy: discardDelete}), "99999999")
+		e.Write(e.Config(mistyped))
+		e.Terraform("taint", e.Cloud.Address())
+		e.Fails([]string{"apply"}, "99999999", "it is not destroyed")
+		e.Expect(m, same(10, 3))
+	})
+}
+
+func TestUnpluggingFromARunningVMIsDowntime(t *testing.T) {
+	each(t, func(e *Env) {
+		const strict = discardDelete + "\non_downtime = \"error\""
+		m := e.Create(VM{Disks: sizes(3, 6), Policy: strict})
+		e.Refused(e.Config(VM{Disks: sizes(3), Policy: strict}), "on_downtime", device(m.Disks[2]))
+		swapped := []Disk{{GiB: 3}, {GiB: 6, OtherSource: true}}
+		e.Refused(e.Config(VM{Disks: swapped, Policy: strict}), "on_downtime", device(m.Disks[2]))
+
+		e.Apply(e.Config(VM{Disks: sizes(3), Policy: discardDelete}))
+		expectChanges(e, e.State(e.Cloud.Address()), "delete 6144 0 data_lost downtime")
+		e.Expect(m, same(10, 3))
+	})
+}
+
+func TestRebuildKeepsTheVMAndItsDataDisks(t *testing.T) {
+	each(t, func(e *Env) {
+		if e.Cloud != acctest.OpenNebula {
+			e.NeedSim("it takes a second boot image")
+		}
+		const rebuild = "on_boot_change = \"rebuild\"\n"
+		m := e.Create(VM{Disks: sizes(3)})
+		next := VM{Boot: Disk{NextBoot: true}, Disks: sizes(3), Policy: rebuild}
+		e.Refused(e.Config(next), "on_discard")
+		next.Policy = rebuild + discardDelete + "\non_downtime = \"error\""
+		e.Refused(e.Config(next), "on_downtime")
+
+		next.Policy = rebuild + discardDelete
+		expectAction(e, e.Converge(e.Config(next)), "update")
+		e.ExpectGone(m.Disks[0])
+		now := e.Machine()
+		if now.ID != m.ID || !now.Running || !now.Disks[0].Boot || now.Disks[1] != m.Disks[1] {
+			e.Errorf("the VM was %+v, and is %+v", m, now)
+		}
+	})
 }
