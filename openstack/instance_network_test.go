@@ -2,6 +2,8 @@ package openstack_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -346,34 +348,66 @@ func TestReferencesAreAskedForOnceAndOnlyIfAllowed(t *testing.T) {
 	})
 }
 
+// otherGroup returns the name and the id of a security group beside the default one.
+func otherGroup(e *acctest.Env) (name, id string) {
+	if e.Sim != nil {
+		return stacksim.SecurityGroup, call(e, "network", "GET", "v2.0/security-groups?name=web", nil).Get("security_groups.0.id").String()
+	}
+	id = call(e, "network", "POST", "v2.0/security-groups", object{"security_group": object{"name": e.VMName}}).Get("security_group.id").String()
+	e.Cleanup(func() {
+		// Neutron deletes no group that a port has.
+		for _, port := range call(e, "network", "GET", "v2.0/ports", nil).Get("ports").List() {
+			if strings.Contains(port.Get("security_groups").String(), id) {
+				call(e, "network", "PUT", "v2.0/ports/"+port.Get("id").String(), object{"port": object{"security_groups": []string{}}})
+			}
+		}
+		call(e, "network", "DELETE", "v2.0/security-groups/"+id, nil)
+	})
+	return e.VMName, id
+}
+
 func TestPortsComeAndGoOnARunningServer(t *testing.T) {
 	e := anywhere(t)
 	own := newPort(e)
-	config := func(blocks ...string) string {
-		return hcl(vm, append(blocks, `name = "`+e.VMName+`"`, `image_name = "lab-image"`, `flavor_name = "lab.small"`,
-			`security_groups = ["default"]`)...)
+	group, groupID := otherGroup(e)
+	config := func(parts ...string) string {
+		return hcl(vm, append(parts, `name = "`+e.VMName+`"`, `flavor_name = "lab.small"`, rootFrom("image", stacksim.ImageID),
+			`security_groups = ["`+group+`"]`)...)
 	}
-	// macs returns the server's interfaces as Neutron has them, sorted.
-	macs := func() (all []string) {
+	// hasPorts checks the groups of the server's ports by MAC, as Neutron has them.
+	hasPorts := func(want map[string]string) {
+		e.Helper()
+		got := map[string]string{}
 		for _, port := range call(e, "network", "GET", "v2.0/ports?device_id="+id(e, vm), nil).Get("ports").List() {
-			all = append(all, port.Get("mac_address").String())
+			got[port.Get("mac_address").String()] = port.Get("security_groups").String()
 		}
-		return slices.Sorted(slices.Values(all))
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			e.Fatalf("the server has %v, want %v", got, want)
+		}
 	}
 	mac := func(i int) string { return e.State(vm).Get(fmt.Sprintf("network.%d.mac", i)).String() }
 	e.Apply(config(onPrivate))
-	first, address := mac(0), e.State(vm).Get("access_ip_v4").String()
+	first, address, inGroup := mac(0), e.State(vm).Get("access_ip_v4").String(), `["`+groupID+`"]`
+	before, err := os.ReadFile(filepath.Join(e.Dir, "terraform.tfstate"))
+	e.Must(err)
 
 	later := nic("port = " + minitf.Unknown(`"`+own+`"`))
 	expectActions(e, e.Apply(config(later, onPrivate, onPrivate)), map[string]string{vm: "update"})
-	if want := slices.Sorted(slices.Values([]string{mac(0), first, mac(2)})); mac(1) != first || !slices.Equal(macs(), want) {
-		e.Fatalf("the server has %v, and state has %s", macs(), e.State(vm).Get("network"))
-	}
+	three := map[string]string{mac(0): "[]", first: inGroup, mac(2): inGroup}
+	hasPorts(three)
+	// A killed apply saves no state, and the next one finds both ports again.
+	e.WriteFile("terraform.tfstate", string(before))
+	e.Apply(config(viaPort(own), onPrivate, onPrivate))
+	hasPorts(three)
+
+	const nothing = "99999999-9999-4999-8999-999999999999"
+	e.Refused(strings.Replace(config(nic(`name = "typo"`), viaPort(nothing), atAddress("10.0.0.1"), atAddress(address), viaPort(own),
+		`key_pair = "typo"`, `availability_zone = "typo"`, block("scheduler_hints", `group = "`+nothing+`"`)), `["`+group, `["typo", "`+group, 1),
+		`network "typo" does not exist`, "port "+nothing+" does not exist", "10.0.0.1 is in no subnet", `security group "typo" does not exist`,
+		`key pair "typo" does not exist`, `zone "typo" does not exist`, "server group "+nothing+" does not exist")
 
 	expectActions(e, e.Converge(config(onPrivate)), map[string]string{vm: "update"})
 	expect(e, e.State(vm), map[string]string{"network.0.mac": first, "access_ip_v4": address})
 	expect(e, call(e, "network", "GET", "v2.0/ports/"+own, nil), map[string]string{"port.device_id": ""})
-	if !slices.Equal(macs(), []string{first}) {
-		e.Errorf("the server has %v, want only %s", macs(), first)
-	}
+	hasPorts(map[string]string{first: inGroup})
 }
