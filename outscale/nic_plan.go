@@ -71,7 +71,7 @@ func planNICs(p *lifecycle.Plan) (edits []nicEdit, err error) {
 		case err != nil:
 			return nil, errorAt(name, "%s: %s", name, err)
 		case len(more) > 0 && len(edits) > 0:
-			return nil, errorAt(name, "nics, primary_nic and private_ips cannot go together; give the interfaces in one")
+			return nil, errorAt(name, "nics, primary_nic and private_ips cannot go together; use only one")
 		}
 		edits = append(edits, more...)
 	}

@@ -124,7 +124,8 @@ func (m vmNICs) finishLink(ctx context.Context, nic api.NIC, wanted *nicSpec) er
 		}
 	}
 	if !agrees(wanted.Description, nic.GetDescription()) {
-		if err := m.client.UpdateNIC(ctx, osc.UpdateNicRequest{NicId: id, Description: wanted.Description}); err != nil {
+		request := osc.UpdateNicRequest{NicId: id, Description: wanted.Description}
+		if err := m.client.UpdateNIC(ctx, request); err != nil {
 			return err
 		}
 	}
@@ -234,7 +235,8 @@ func (m vmNICs) obtain(ctx context.Context, edit nicEdit) (api.NIC, error) {
 
 // leftUnlinked lists the interfaces that an earlier apply was moving to the wanted place, or had made for it.
 func (m vmNICs) leftUnlinked(ctx context.Context, wanted *nicSpec) ([]api.NIC, error) {
-	tags := []string{movingNICTag + "=" + m.destination(wanted, true), movingNICTag + "=" + m.destination(wanted, false)}
+	const key = movingNICTag + "="
+	tags := []string{key + m.destination(wanted, true), key + m.destination(wanted, false)}
 	moving, err := m.client.NICs(ctx, osc.FiltersNic{Tags: &tags, SubnetIds: &[]string{wanted.GetSubnetId()}})
 	if err != nil {
 		return nil, err

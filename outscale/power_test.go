@@ -153,7 +153,6 @@ func TestEditThatCannotBeMadeFailsAtPlan(t *testing.T) {
 		"user_data: it must be in Base64": typed(small, `user_data = "#cloud-config"`),
 		`means "high"`:                    vm(`performance = "highest"`),
 		"at most 3000 IOPS":               vm(root("iops = 3001")),
-		"snap-deadbeef":                   vm(root("iops = 3000"), mapping("/dev/sdb", `snapshot_id = "snap-deadbeef"`)),
 		"more than volume_size = 3":       vm(root("iops = 3000"), mapping("/dev/sdb", `volume_size = 3; snapshot_id = "`+oscsim.DataSnapshot+`"`)),
 	} {
 		t.Run(strings.Fields(want)[0], func(t *testing.T) {

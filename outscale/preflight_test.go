@@ -43,6 +43,18 @@ func TestAMissingThingWarnsOfACreateAndStopsAReplacement(t *testing.T) {
 	}
 }
 
+func TestAMissingSnapshotOfAnAddedVolumeWarnsAndThenChangesNothing(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.Converge(vm(root("")))
+		edit := vm(root(`volume_type = "gp2"`), mapping("/dev/sdb", `snapshot_id = "snap-deadbeef"`))
+		w.warns(w.Plan(edit), "The apply may fail", "snap-deadbeef")
+		w.Fails(w.Apply(edit), "nothing was done")
+		if disks := w.cloud.Disks(); len(disks) != 1 || disks[0].Type != "standard" {
+			w.Errorf("the disks are %+v", disks)
+		}
+	})
+}
+
 func TestWhatNoResourceCanMendFailsEvenACreate(t *testing.T) {
 	inProcess(t, func(w *world) {
 		for _, c := range [][2]string{

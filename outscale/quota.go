@@ -98,7 +98,9 @@ func volumesAtPeak(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan) []api
 		case diskdiff.Grow, diskdiff.Modify:
 			wanted := mappingSpecOf(mappings[step.Block])
 			volumes[step.Disk] = api.VolumeSpec{
-				GiB: int32(step.To / diskdiff.GiB), Type: cmp.Or(wanted.Type, had.Type), IOPS: cmp.Or(wanted.IOPS, had.IOPS),
+				GiB:  int32(step.To / diskdiff.GiB),
+				Type: cmp.Or(wanted.Type, had.Type),
+				IOPS: cmp.Or(wanted.IOPS, had.IOPS),
 			}
 		case diskdiff.Delete:
 			if len(facts.addedVolumes) == 0 {

@@ -50,7 +50,8 @@ func (s *survey) sourceRegion(config attr.Object) bool {
 	}
 	region := cmp.Or(config.String(name), client.Region())
 	if region != client.Region() {
-		s.refuse(cty.GetAttrPath(name), "%s: a snapshot is copied only within the provider's region, %s, and not from %s",
+		s.refuse(cty.GetAttrPath(name),
+			"%s: a snapshot is copied only within the provider's region, %s, and not from %s",
 			name, client.Region(), region)
 	}
 	return region == client.Region()

@@ -115,8 +115,9 @@ func checkSuccessorsNICs(p *lifecycle.Plan) error {
 		held := except(addresses, except(addresses, addressesOf(old)))
 		switch named := slices.Contains(ids, id); {
 		case named && dies:
-			return errorAt("nics", "the new VM needs the network interface %s, which would be deleted with the old VM; "+
-				"first apply delete_on_vm_deletion = false for it by itself, and then replace the VM", id)
+			return errorAt("nics",
+				"the new VM needs the network interface %s, which would be deleted with the old VM; "+
+					"first apply delete_on_vm_deletion = false for it alone, and then replace the VM", id)
 		case !named && !dies && len(held) > 0:
 			return errorAt("nics", "the new VM needs the address %s, which stays with the network interface %s when "+
 				"the old VM is deleted; name that interface in nic_id, or first apply delete_on_vm_deletion = true "+

@@ -44,8 +44,8 @@ func nicSchema(description string, linkKind schema.ValueType, lastDevice int) *s
 			attr.OptionalComputed),
 		"secondary_private_ip_count": attr.Int("How many private addresses it has besides the primary one.",
 			attr.OptionalComputed, attr.Between(0, 255)),
-		"security_group_ids": attr.Strings(schema.TypeList, "The interface's security groups; one that is added elsewhere stays.",
-			attr.Optional),
+		"security_group_ids": attr.Strings(schema.TypeList,
+			"The interface's security groups; one that is added elsewhere stays.", attr.Optional),
 		"private_ips": attr.Blocks(schema.TypeSet, "A private address of the interface.", attributes{
 			"private_ip":       attr.String("The address.", attr.OptionalComputed),
 			"is_primary":       attr.Bool("Whether it is the interface's primary address.", attr.OptionalComputed),

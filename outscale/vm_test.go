@@ -77,9 +77,8 @@ func TestEveryVMArgumentIsSentAndReadBack(t *testing.T) {
 	} {
 		e.has(e.State(vmAddress), attribute, e.cloudVM().Get(field).String())
 	}
-	for _, edit := range [][2]string{{"10.0.0.10", "10.0.0.11"}, {"eu-west-2a", "eu-west-2b"}} {
-		e.equal("the action for "+edit[1], e.Plan(strings.Replace(edited, edit[0], edit[1], 1)).Actions[vmAddress], "replace")
-	}
+	e.equal("the action", e.Plan(strings.Replace(edited, "10.0.0.10", "10.0.0.11", 1)).Actions[vmAddress], "replace")
+	e.Refused(strings.Replace(edited, "eu-west-2a", "eu-west-2b", 1), "is in the subregion eu-west-2a")
 }
 
 func TestPowerIsRestoredAfterAFailure(t *testing.T) {

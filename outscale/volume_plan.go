@@ -27,7 +27,8 @@ func preflightVolume(ctx context.Context, p *lifecycle.Plan, connect connector, 
 	mayReplace := p.Replacing() || mayShrink && p.Policy.OnShrink == diskdiff.ShrinkReplace
 	if p.Destroying() || mayReplace {
 		for _, link := range p.Prior.Blocks("linked_volumes") {
-			facts.attachments = append(facts.attachments, attachmentOf(link, mayRun(ctx, connect, link.String("vm_id"))))
+			running := mayRun(ctx, connect, link.String("vm_id"))
+			facts.attachments = append(facts.attachments, attachmentOf(link, running))
 		}
 	}
 	if p.Destroying() {

@@ -38,6 +38,7 @@ func paced(perSecond int) func(http.RoundTripper) http.RoundTripper {
 		p := &pacer{next: next, turn: semaphore.NewWeighted(1)}
 		if perSecond > 0 {
 			p.interval = time.Second / time.Duration(perSecond)
+			p.lastSent = time.Now() // the process that made the plan may just have sent a request
 		}
 		return p
 	}
