@@ -2,6 +2,7 @@ package tfdisk
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -35,9 +36,14 @@ func PlanAttachment(p *request.Plan, attachment Attachment) {
 		return
 	}
 	rows, allowed := planUnplugs(p, []Attachment{attachment})
-	if allowed && previewWanted(p.Request) {
-		p.AddWarning("Disk plan for "+p.Title(), rows.String()+"\n\nThe volume and its data are kept.")
+	if !allowed || !previewWanted(p.Request) {
+		return
 	}
+	text := "The resource is destroyed"
+	if p.Replacing() {
+		text = "The resource is replaced, because " + strings.Join(replacedBecause(p, nil, ""), ", and because ")
+	}
+	p.AddWarning("Disk plan for "+p.Title(), text+".\n\n"+rows.String()+"\n\nThe volume and its data are kept.")
 }
 
 // planUnplugs returns the preview of some detaches, or refuses them.
