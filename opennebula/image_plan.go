@@ -1,6 +1,7 @@
 package opennebula
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -37,6 +39,7 @@ func imageRules(prior attr.Object) diskdiff.Rules {
 
 func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	if p.Destroying() {
+		facts.quota.report(p)
 		return checkDestroyLock(p.Prior)
 	}
 	if keepsSource(p, facts) {
@@ -48,23 +51,43 @@ func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	}
 	if p.Creating() {
 		p.Volume.Decide(imageRules(p.Prior))
-		return checkNewImage(p.Config)
+		facts.quota.report(p)
+		return cmp.Or(checkNewImage(p.Config), reportProblems(p, facts.problems))
 	}
 
 	planImageSize(p)
 	p.Volume.Decide(imageRules(p.Prior))
 	planTags(p)
 	planGroup(p)
+	if err := reportProblems(p, facts.problems); err != nil {
+		return err
+	}
 	switch {
 	case p.Replacing():
+		facts.quota.report(p)
+		warnOfUsers(p, facts.image)
 		return nil
 	case editsAny(p, "format"):
 		return cty.GetAttrPath("format").NewErrorf(
 			"format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
-	case facts.image != nil:
+	case facts.image == nil:
+		return nil
+	case editsAny(p, "persistent") && len(facts.image.VMs) > 0:
+		return cty.GetAttrPath("persistent").NewErrorf("persistent: image %d is in use by VM %d, and OpenNebula "+
+			"changes that only on an image that no VM has. Remove its disk in an earlier apply, or undo the edit",
+			facts.image.ID, facts.image.VMs[0])
+	case writesImage(p) && !mentionsLock(p):
 		return checkLock(facts.image.Object)
 	default:
 		return nil
+	}
+}
+
+// warnOfUsers is no error, since the same plan may destroy the VM first, which an image's plan is not told.
+func warnOfUsers(p *lifecycle.Plan, image *api.Image) {
+	if image != nil && len(image.VMs) > 0 {
+		p.Warn("The apply may fail", fmt.Sprintf("Image %d is in use by VM %d, and OpenNebula deletes no image that "+
+			"a VM has. It stays as it is unless its disk is gone by then.", image.ID, image.VMs[0]))
 	}
 }
 

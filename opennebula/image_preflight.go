@@ -7,20 +7,25 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 // imageFacts is what the plan of an image has asked oned.
 type imageFacts struct {
 	// sameSource says that the old and the new clone_from_image name one image.
 	sameSource bool
-	// image is read only if someone else's lock could bar the edit.
-	image *api.Image
+	// image is read only if someone else's lock, or a VM that uses it, could bar the edit.
+	image    *api.Image
+	problems []problem
+	quota    quotaFacts
 }
 
 func preflightImage(
 	ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], facts *imageFacts,
 ) error {
-	if p.Creating() || p.Destroying() {
+	count := func(k *checker, q quotaFacts) { k.countImages(ctx, q) }
+	if p.Destroying() {
+		facts.quota = measure(ctx, p, connect, count)
 		return nil
 	}
 	var err error
@@ -30,11 +35,32 @@ func preflightImage(
 			return err
 		}
 	}
-	mayUpdate := !p.Replacing() || keepsSource(p, facts)
-	if mayUpdate && writesImage(p) && !mentionsLock(p) {
+	isNew := p.Creating() || replacesImage(p, facts)
+	if !p.Creating() && (isNew || editsAny(p, "persistent") || writesImage(p) && !mentionsLock(p)) {
 		facts.image, err = priorImage(ctx, p, connect)
+		if err != nil {
+			return err
+		}
+	}
+	if !isNew {
+		facts.problems, err = findProblems(p, connect, func(k *checker) { k.imageUpdate(ctx) })
+		return err
+	}
+	facts.problems, err = findProblems(p, connect, func(k *checker) { k.newImage(ctx) })
+	if err == nil {
+		facts.quota = measure(ctx, p, connect, count)
 	}
 	return err
+}
+
+// replacesImage foresees whether planImage replaces an image that exists.
+func replacesImage(p *lifecycle.Plan, facts *imageFacts) bool {
+	forces := func(name string) bool { return name != "clone_from_image" || !keepsSource(p, facts) }
+	grows := !p.Config.Known("size") || p.Config.Int("size") > p.Prior.Int("size")
+	shrinks := p.Config.IsSet("size") && p.Config.Int("size") < p.Prior.Int("size") &&
+		p.Policy.OnShrink == diskdiff.ShrinkReplace && p.Changed("size")
+	blank := p.Prior.String("path") == "" && !p.Prior.Bool("persistent")
+	return slices.ContainsFunc(p.ReplacedBy(), forces) || blank && grows || shrinks
 }
 
 func writesImage(p *lifecycle.Plan) bool {

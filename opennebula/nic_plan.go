@@ -101,7 +101,8 @@ func (n nic) planned(kept *nic, aliasesChange bool) attr.Object {
 	values := n.block.Value().AsValueMap()
 	for name, value := range values {
 		_, computed := n.kind.computed[name]
-		stale := kept == nil || aliasesChange && name == "computed_alias_ids"
+		stale := kept == nil || aliasesChange && name == "computed_alias_ids" ||
+			name == "computed_security_groups" && !kept.sameGroups(n)
 		switch {
 		case computed && stale:
 			values[name] = cty.UnknownVal(value.Type())
@@ -131,6 +132,7 @@ func pairNICs(prior, wanted []nic, ordered bool) []*nic {
 	}
 	pair(func(old, n nic) bool { return maps.Equal(old.arguments, n.arguments) })
 	pair(nic.serves)
+	pair(func(old, n nic) bool { return old.withoutGroups().serves(n.withoutGroups()) })
 
 	for _, kind := range nicKinds {
 		// A block with an unknown value may yet turn out to keep any NIC, and so shift the others.

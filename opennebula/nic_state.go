@@ -33,6 +33,9 @@ func flattenNICs(op *lifecycle.Operation, vm *api.VM) map[string]any {
 	blocks, found := locateNICs(op, blocks, pool)
 	for i, n := range blocks {
 		if found[i] != nil {
+			if op.Failed() {
+				n = n.withUndetachedGroups(nicsOf(op.Prior), found[i])
+			}
 			lists[n.kind] = append(lists[n.kind], n.flatten(found[i]))
 		}
 	}

@@ -42,7 +42,7 @@ func (w *world) bootsFrom(image int, data sim.Disk) {
 	}
 }
 
-// sweep applies an edit once for each of its requests and each fault, and then until it has converged.
+// sweep applies an edit once for each of its writes and each fault, and then until it has converged.
 // The fault NoFault stands for a kill, after which the state is as it was and nothing is cleaned up.
 func sweep(t *testing.T, setUp func(*world) (edit string, check func())) {
 	for _, fault := range []sim.Fault{sim.NoFault, sim.Forbidden, sim.LostReply, sim.WorkFails, sim.WorkVanishes} {
@@ -51,7 +51,7 @@ func sweep(t *testing.T, setUp func(*world) (edit string, check func())) {
 				edit, check := setUp(w)
 				defer func() {
 					if w.Failed() {
-						w.Logf("after the fault %q at request %d", fault, n)
+						w.Logf("after the fault %q at write %d", fault, n)
 					}
 				}()
 				struck = w.applyWithFault(edit, fault, n)
@@ -69,23 +69,32 @@ func sweep(t *testing.T, setUp func(*world) (edit string, check func())) {
 func (w *world) applyWithFault(config string, fault sim.Fault, n int) (struck bool) {
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
-	seen, before := 0, w.State
+	isWrite := func(r sim.Request) bool { return r.Kind != sim.Read }
+	writes := func() (n int) {
+		for _, r := range w.one.Core().Requests() {
+			if isWrite(r) {
+				n++
+			}
+		}
+		return n
+	}
+	earlier, before := writes(), w.State
 	w.Intercept = func(_, _ string, reply http.ResponseWriter, _ *http.Request) bool {
-		if seen++; fault != sim.NoFault || seen <= n {
+		if fault != sim.NoFault || writes() <= earlier+n {
 			return false
 		}
 		cancel()
 		reply.WriteHeader(http.StatusGone)
 		return true
 	}
-	w.one.Core().Inject(sim.Rule{Fault: fault, Skip: n, Times: 1})
+	w.one.Core().Inject(sim.Rule{Fault: fault, Match: isWrite, Skip: n, Times: 1})
 	w.ApplyUnder(ctx, config)
 	w.one.Core().Heal()
 	w.Intercept = nil
 	if fault == sim.NoFault {
 		w.State = before
 	}
-	return seen > n
+	return writes() > earlier+n
 }
 
 func TestARebuildSurvivesAnyFault(t *testing.T) {

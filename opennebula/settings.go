@@ -42,6 +42,8 @@ type connection struct {
 	defaultTags map[string]string
 	groups      memo.Map[string, int]
 	osImages    memo.Map[int, bool]
+	// answers is for plans alone, since an apply must see the cloud as it is.
+	answers memo.Map[question, answer]
 }
 
 func connect(settings attr.Object) (*connection, error) {

@@ -37,6 +37,7 @@ func stateOf(prior attr.Object) api.State {
 
 func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if p.Destroying() {
+		facts.quota.report(p)
 		return checkVMDestroy(p.Prior, facts.vm)
 	}
 	if vmGroupUnknown(p) {
@@ -46,9 +47,10 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 	disks := p.Blocks.Decide(diskRules(p.Prior, p.Config), tfdisk.Effects{Stops: stopReasons(p)})
 
 	edited := editedVMAttributes(p)
-	if err := checkVMConfig(p, edited); err != nil {
+	if err := cmp.Or(checkVMConfig(p, edited), reportProblems(p, facts.problems)); err != nil {
 		return err
 	}
+	facts.quota.report(p)
 	if p.Creating() || p.Changed("context") {
 		warnOfVariables(p)
 	}
@@ -128,7 +130,6 @@ func checkVMUpdate(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan, edite
 		checkState(p, edited),
 		checkVMLock(p, disks, edited, facts.vm),
 		checkFirstContext(p, facts.vm),
-		checkAddedDisks(disks, facts.images),
 	)
 }
 
@@ -139,24 +140,6 @@ func checkFixedAttributes(p *lifecycle.Plan, edited []string) error {
 	for _, name := range edited {
 		if slices.Contains(fixedInVM, name) {
 			return fmt.Errorf("OpenNebula takes %s only when it makes a VM. %s", name, remakeVM)
-		}
-	}
-	return nil
-}
-
-// checkAddedDisks refuses a disk that oned would refuse, since the disk that it
-// stands in for may be gone by then.
-func checkAddedDisks(disks diskdiff.Plan, images map[int]*api.Image) error {
-	for _, step := range disks.Steps {
-		image := images[step.Block]
-		if step.Action != diskdiff.Add || image == nil || image.Persistent {
-			continue
-		}
-		least := diskdiff.Size(imageMiB(image)) * diskdiff.MiB
-		if step.To > 0 && step.To < least {
-			return cty.GetAttrPath("disk").IndexInt(step.Block).NewErrorf(
-				"disk[%d], size: %s is less than the %s of image %d. Set size to %d or more, or leave it out",
-				step.Block, step.To, least, image.ID, imageMiB(image))
 		}
 	}
 	return nil

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hashicorp/go-cty/cty"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -16,36 +14,47 @@ import (
 // calls for it and the provider's settings are known.
 type vmFacts struct {
 	// vm is read for the few decisions that state cannot settle.
-	vm *api.VM
-	// images holds, by the index of its block, the image of each disk that an update adds.
-	images map[int]*api.Image
+	vm       *api.VM
+	problems []problem
+	quota    quotaFacts
 	// displacedOS is the template's OS disk, if the blocks of a new VM leave it out.
 	displacedOS api.Vector
 }
 
 func preflightVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], facts *vmFacts) error {
+	countWhole := func(k *checker, q quotaFacts) { k.countWholeVMs(ctx, q) }
 	if p.Destroying() {
 		state := stateOf(p.Prior)
 		if state.Failed() && state != api.EpilogFailure {
 			facts.vm, _ = priorVM(ctx, p, connect) // the delete reads it again, and judges the error
 		}
-		return nil
-	}
-
-	disks := p.Blocks.Draft(diskRules(p.Prior, p.Config))
-	if p.Creating() || p.Replacing() || vmGroupUnknown(p) || len(disks.Replace) > 0 {
-		facts.displacedOS = findDisplacedOS(ctx, p, connect)
+		facts.quota = measure(ctx, p, connect, countWhole)
 		return nil
 	}
 
 	var err error
+	disks := p.Blocks.Draft(diskRules(p.Prior, p.Config))
+	if p.Creating() || p.Replacing() || vmGroupUnknown(p) || len(disks.Replace) > 0 {
+		facts.problems, err = findProblems(p, connect, func(k *checker) {
+			k.newVM(ctx)
+			facts.displacedOS = k.displacedOS(ctx)
+		})
+		if err == nil {
+			facts.quota = measure(ctx, p, connect, countWhole)
+		}
+		return err
+	}
+
 	if needsVM(p, disks) {
 		facts.vm, err = priorVM(ctx, p, connect)
 		if err != nil {
 			return err
 		}
 	}
-	facts.images, err = addedImages(ctx, p, connect, disks)
+	facts.problems, err = findProblems(p, connect, func(k *checker) { k.vmUpdate(ctx, disks) })
+	if err == nil && (len(disks.Steps) > 0 || editsAny(p, "cpu", "memory")) {
+		facts.quota = measure(ctx, p, connect, func(k *checker, q quotaFacts) { k.countVMUpdate(ctx, q, disks) })
+	}
 	return err
 }
 
@@ -70,55 +79,22 @@ func priorVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*
 	return c.findVM(ctx, id, createdAsIn(p.Prior))
 }
 
-func addedImages(
-	ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], disks diskdiff.Plan,
-) (map[int]*api.Image, error) {
-	declared, _ := p.Blocks.Declared() // unknown blocks have no steps
-	images := map[int]*api.Image{}
-	for _, step := range disks.Steps {
-		if step.Action != diskdiff.Add {
-			continue
-		}
-		block := declared[step.Block]
-		if !block.Known("image_id") || block.Int("image_id") < 0 {
-			continue
-		}
-		c, err := connect()
-		if err != nil {
-			return nil, err
-		}
-		image, err := c.Image(ctx, block.Int("image_id"))
-		if err != nil {
-			path := cty.GetAttrPath("disk").IndexInt(step.Block)
-			return nil, path.NewErrorf("disk[%d], image_id: %w", step.Block, err)
-		}
-		images[step.Block] = image
-	}
-	return images, nil
-}
-
-// findDisplacedOS returns the OS disk of a new VM's template, if the blocks leave it out.
-// It only leads to advice, so what cannot be read is left for the apply to report.
-func findDisplacedOS(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection]) api.Vector {
-	declared, _ := p.Blocks.Declared()
-	template := p.Config.Int("template_id")
-	if len(declared) == 0 || !p.Config.IsSet("template_id") || template < 0 {
+// displacedOS returns the OS disk of a new VM's template, if the blocks leave it out.
+func (k *checker) displacedOS(ctx context.Context) api.Vector {
+	declared, _ := k.plan.Blocks.Declared()
+	template := k.plan.Config.Int("template_id")
+	if len(declared) == 0 || !k.plan.Config.IsSet("template_id") || template < 0 {
 		return nil
 	}
-	c, err := connect()
-	if err != nil {
-		return nil
-	}
-	disks, _ := c.TemplateDisks(ctx, template)
-	for _, disk := range disks {
-		image := disk.Int("IMAGE_ID")
+	for _, disk := range peek(ctx, k, "template", template, k.conn.ExtendedTemplate).Vectors("DISK") {
+		id := disk.Int("IMAGE_ID")
 		hasBlock := slices.ContainsFunc(declared, func(block tfdisk.Arguments) bool {
-			return block.Known("image_id") && block.Int("image_id") == image
+			return block.Known("image_id") && block.Int("image_id") == id
 		})
-		if image < 0 || hasBlock {
+		if id < 0 || hasBlock {
 			continue
 		}
-		if isOS, _ := c.mayBeOS(ctx, image); isOS {
+		if image := peek(ctx, k, "image", id, k.conn.Image); image == nil || image.Type() == "OS" {
 			return disk
 		}
 	}

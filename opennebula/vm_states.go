@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -45,6 +46,10 @@ func checkState(p *lifecycle.Plan, edited []string) error {
 	if editsNICs(p) && !slices.Contains(plugStates, state) {
 		return fmt.Errorf("%s, so bring it there first", wrongState("attach or detach a NIC", state, plugStates))
 	}
+	if editsGroups(p) && (state == api.Unknown || strings.HasPrefix(state.String(), "BOOT")) {
+		return fmt.Errorf("the VM is %s, and OpenNebula cannot change its security groups in that state, "+
+			"so bring it to RUNNING or POWEROFF first", state)
+	}
 	editsSections := editsAny(p, sectionArguments...) ||
 		slices.ContainsFunc(edited, func(name string) bool { return slices.Contains(configurable, name) })
 	if editsSections && !isImported(p.Request) && slices.Contains(unconfigurable, state.String()) {
@@ -63,7 +68,7 @@ func lockMayBar(p *lifecycle.Plan, disks diskdiff.Plan, edited []string) bool {
 	if !isImported(p.Request) {
 		arguments = append(arguments, sectionArguments...)
 	}
-	return len(disks.Steps) > 0 || len(edited) > 0 || editsAny(p, arguments...) || editsNICs(p)
+	return len(disks.Steps) > 0 || len(edited) > 0 || editsAny(p, arguments...) || editsNICs(p) || editsGroups(p)
 }
 
 // checkVMLock refuses an edit of a VM that someone else has locked.

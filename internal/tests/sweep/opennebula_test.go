@@ -12,6 +12,8 @@ func openNebulaFixtures() map[string]*fixture {
 	c := &cloud{newSim: func() sim.Cloud {
 		simulator := onesim.New(onesim.Options{})
 		simulator.AddNetwork("net1")
+		simulator.AddSecurityGroup("first")
+		simulator.AddSecurityGroup("second")
 		simulator.AddVMGroup("first", "one", "two")
 		simulator.AddVMGroup("second", "one", "two")
 		if _, err := simulator.AddTemplate("other", `CPU="1" MEMORY="256"`); err != nil {

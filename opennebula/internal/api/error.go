@@ -43,6 +43,8 @@ func WrongState(err error) bool {
 var (
 	nameTaken  = regexp.MustCompile(`NAME is already taken by IMAGE (\d+)`)
 	imageInUse = regexp.MustCompile(`Cannot acquire image (\d+), it is persistent and already in use`)
+	mayNotUse  = regexp.MustCompile(`Not authorized to perform USE (\w+)`)
+	noLease    = regexp.MustCompile(`Cannot get (IP/MAC) lease`)
 	restricted = regexp.MustCompile(`includes a restricted attribute (\w+)`)
 )
 
@@ -64,6 +66,12 @@ func NameTakenBy(err error) int { return number(mentioned(err, nameTaken)) }
 
 // ImageInUse returns the id of the persistent image that oned refused to a second disk, or -1.
 func ImageInUse(err error) int { return number(mentioned(err, imageInUse)) }
+
+// MayNotUse reports whether oned refused a call because the caller lacks the right to use an object.
+func MayNotUse(err error) bool { return mentioned(err, mayNotUse) != "" }
+
+// NoLease reports whether a network could not give a NIC an address.
+func NoLease(err error) bool { return mentioned(err, noLease) != "" }
 
 // Restricted returns the attribute that oned refused because only an administrator may change it, or "".
 func Restricted(err error) string { return mentioned(err, restricted) }

@@ -12,7 +12,9 @@ type ImageState int
 
 // The states that have a part in the provider's decisions.
 const (
+	ImageDisabled ImageState = 3
 	ImageError    ImageState = 5
+	ImageCloning  ImageState = 6
 	ImageDeleting ImageState = 7
 )
 
@@ -29,6 +31,11 @@ func (s ImageState) String() string {
 
 // Unfinished reports whether the image's contents are still being written.
 func (s ImageState) Unfinished() bool { return s == 0 || strings.HasPrefix(s.String(), "LOCKED") }
+
+// Unusable reports whether oned refuses to make a disk from the image, and does not wait for it.
+func (s ImageState) Unusable() bool {
+	return s == ImageDisabled || s == ImageError || s == ImageCloning || s == ImageDeleting
+}
 
 // ImageTypes lists the types of image in the order of their numbers.
 func ImageTypes() []string {

@@ -114,10 +114,9 @@ func (c *Client) VMTemplate(ctx context.Context, id int) (Template, error) {
 	return c.vmTemplate(ctx, id, false)
 }
 
-// TemplateDisks returns a template's disks, each with its IMAGE_ID however the template names the image.
-func (c *Client) TemplateDisks(ctx context.Context, id int) ([]Vector, error) {
-	t, err := c.vmTemplate(ctx, id, true)
-	return t.Vectors("DISK"), err
+// ExtendedTemplate is VMTemplate with an IMAGE_ID in each disk whose image exists, however the template names it.
+func (c *Client) ExtendedTemplate(ctx context.Context, id int) (Template, error) {
+	return c.vmTemplate(ctx, id, true)
 }
 
 func (c *Client) vmTemplate(ctx context.Context, id int, extended bool) (Template, error) {
@@ -187,6 +186,16 @@ func (c *Client) DetachDisk(ctx context.Context, vm, disk int) error {
 // DetachNIC starts to detach a NIC with its aliases, or one alias.
 func (c *Client) DetachNIC(ctx context.Context, vm, nic int) error {
 	return c.write(ctx, "one.vm.detachnic", vm, nic)
+}
+
+// AttachGroup adds a security group to a NIC or an alias. The host applies its rules later.
+func (c *Client) AttachGroup(ctx context.Context, vm, nic, group int) error {
+	return c.write(ctx, "one.vm.attachsg", vm, nic, group)
+}
+
+// DetachGroup takes a security group from a NIC or an alias.
+func (c *Client) DetachGroup(ctx context.Context, vm, nic, group int) error {
+	return c.write(ctx, "one.vm.detachsg", vm, nic, group)
 }
 
 // GrowDisk starts to grow a disk.

@@ -80,7 +80,8 @@ func (c *Cloud) build(v *vm, t template) error {
 	if err := c.buildDisks(v, t.vectors("DISK")); err != nil {
 		return err
 	}
-	if err := c.checkQuota(v.owner, v.owner, Quota{1, v.memory(), systemSize(v.disks...)}); err != nil {
+	needs := Quota{VMs: 1, CPU: v.cpu(), MemoryMiB: v.memory(), SystemDiskMiB: systemSize(v.disks...)}
+	if err := c.checkQuota(v.owner, v.owner, needs); err != nil {
 		return err
 	}
 	for _, name := range []string{"NIC", "NIC_ALIAS"} {

@@ -3,8 +3,8 @@
 // It shares no code with the provider's client, so that a mistake in one cannot
 // hide in the other. A new cloud has images 0, 2 and 3 (DATABLOCK) and 1 (OS),
 // all qcow2 of 1024 MB; datastores 0 (system) and 1 (images); network 0;
-// template 0; groups 0 (oneadmin) and 1 (users); and two users, oneadmin and a
-// regular one.
+// security group 0; template 0; groups 0 (oneadmin) and 1 (users); and two
+// users, oneadmin and a regular one.
 //
 // sim.WorkFails makes the driver fail and leave sim.FailureText in ERROR, and
 // sim.WorkVanishes makes it fail without a word. A new VM then ends in
@@ -50,6 +50,7 @@ type Cloud struct {
 	admin, regular *user
 	groups         []string // names, by id
 	networks       []*network
+	securityGroups []string // names, by id
 	vmGroups       []vmGroup
 	templates      []*vmTemplate
 	vms            map[int]*vm // terminated ones too, as in oned
@@ -75,6 +76,7 @@ func New(options Options) *Cloud {
 		vms:      map[int]*vm{},
 		images:   map[int]*image{},
 	}
+	c.securityGroups = []string{"default"}
 	c.later = c.core.Later
 	c.core.Do(func() {
 		for _, name := range []string{"data", "os", "data2", "data3"} {

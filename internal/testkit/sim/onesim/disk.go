@@ -36,7 +36,7 @@ func (v *vm) hasHostCopies() bool { return slices.ContainsFunc(v.disks, (*disk).
 // systemSize is what disks count for in the SYSTEM_DISK_SIZE quota.
 func systemSize(disks ...*disk) (mib int) {
 	for _, d := range disks {
-		if d.image == nil || d.vector.yes("CLONE") {
+		if d.image == nil || d.vector.yes("CLONE") || d.copied() {
 			mib += d.size()
 		}
 	}

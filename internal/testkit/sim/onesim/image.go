@@ -191,6 +191,9 @@ func (c *Cloud) imageAllocate(q *call) (any, error) {
 	if skipCheck := q.bool(2) && q.user.isAdmin(); size > datastoreFree && !skipCheck {
 		return nil, refuse(codeAction, "Not enough space in datastore")
 	}
+	if err := c.checkQuota(q.user, q.user, Quota{Images: 1, ImageMiB: size}); err != nil {
+		return nil, err
+	}
 	kind, err := imageType(cmp.Or(t.take("TYPE"), "OS"))
 	switch {
 	case err != nil:
@@ -226,6 +229,9 @@ func (c *Cloud) imageClone(q *call, source *image) (any, error) {
 	}
 	if err := c.checkImageName(q.user, q.string(1)); err != nil {
 		return nil, coded(codeAllocate, imageAllocation, err)
+	}
+	if err := c.checkQuota(q.user, q.user, Quota{Images: 1, ImageMiB: source.size}); err != nil {
+		return nil, err
 	}
 	img := c.addImage(q.user, q.string(1), source.template.clone())
 	img.kind, img.size, img.persistent, img.cloneOf = source.kind, source.size, source.persistent, source.id

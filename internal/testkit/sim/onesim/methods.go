@@ -24,6 +24,12 @@ var methods = map[string]method{
 	"one.group.info":     {"iB", sim.Read, (*Cloud).groupInfo},
 	"one.grouppool.info": {"", sim.Read, (*Cloud).groupPool},
 
+	"one.vn.info":        {"iB", sim.Read, (*Cloud).networkInfo},
+	"one.vnpool.info":    {"iii", sim.Read, (*Cloud).networkPool},
+	"one.secgroup.info":  {"iB", sim.Read, (*Cloud).securityGroupInfo},
+	"one.vmgroup.info":   {"iB", sim.Read, (*Cloud).vmGroupInfo},
+	"one.datastore.info": {"iB", sim.Read, (*Cloud).datastoreInfo},
+
 	"one.vm.allocate":   {"sB", sim.CreateVM, (*Cloud).vmAllocate},
 	"one.vm.info":       {"iB", sim.Read, on(findVM, inspect, (*Cloud).vmInfo)},
 	"one.vm.action":     {"si", sim.OtherWrite, (*Cloud).vmAction},
@@ -47,6 +53,8 @@ var methods = map[string]method{
 	"one.vm.snapshotcreate":     {"is", sim.OtherWrite, on(findVM, manage, (*Cloud).vmSnapshot)},
 	"one.vm.attachnic":          {"is", sim.OtherWrite, on(findVM, manage, (*Cloud).vmAttachNIC)},
 	"one.vm.detachnic":          {"ii", sim.OtherWrite, on(findVM, manage, (*Cloud).vmDetachNIC)},
+	"one.vm.attachsg":           {"iii", sim.OtherWrite, on(findVM, manage, (*Cloud).vmAttachGroup)},
+	"one.vm.detachsg":           {"iii", sim.OtherWrite, on(findVM, manage, (*Cloud).vmDetachGroup)},
 
 	"one.vmpool.info":         {"iiiiS", sim.Read, vmPool(false)},
 	"one.vmpool.infoextended": {"iiiiS", sim.Read, vmPool(true)},

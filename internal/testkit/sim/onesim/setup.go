@@ -10,6 +10,15 @@ import (
 // SetQuota limits the regular user; see Options.Regular. No quota binds oneadmin.
 func (c *Cloud) SetQuota(quota Quota) { c.core.Do(func() { c.regular.quota = quota }) }
 
+// SetGroupQuota limits the regular user's group.
+func (c *Cloud) SetGroupQuota(quota Quota) { c.core.Do(func() { c.regular.groupQuota = quota }) }
+
+// AddSecurityGroup adds a security group, and returns its id.
+func (c *Cloud) AddSecurityGroup(name string) (id int) {
+	c.core.Do(func() { id, c.securityGroups = len(c.securityGroups), append(c.securityGroups, name) })
+	return id
+}
+
 // SetState puts a VM in a state at once. It stays there, even if it is Pending.
 func (c *Cloud) SetState(vmID string, state State) error {
 	return c.withVM(vmID, func(v *vm) error {

@@ -121,6 +121,9 @@ func (c *Cloud) vmDiskSaveAs(q *call, v *vm) (any, error) {
 	if err != nil {
 		return nil, coded(codeAllocate, imageAllocation, err)
 	}
+	if err := c.checkQuota(q.user, q.user, Quota{Images: 1, ImageMiB: d.size()}); err != nil {
+		return nil, err
+	}
 	img := c.addImage(q.user, q.string(2), template{
 		{name: "DEV_PREFIX", value: d.vector["DEV_PREFIX"]},
 		{name: "SAVED_DISK_ID", value: d.vector["DISK_ID"]},

@@ -145,8 +145,9 @@ func (c *Cloud) vmResize(q *call, v *vm) (any, error) {
 	if err := checkCapacity(t); err != nil {
 		return nil, coded(codeAction, "", err)
 	}
-	memory, _ := strconv.Atoi(t.get("MEMORY")) // just checked
-	if err := c.checkQuota(q.user, v.owner, Quota{MemoryMiB: memory - v.memory()}); err != nil {
+	resized := vm{template: t}
+	more := Quota{CPU: resized.cpu() - v.cpu(), MemoryMiB: resized.memory() - v.memory()}
+	if err := c.checkQuota(q.user, v.owner, more); err != nil {
 		return nil, err
 	}
 	old := v.template

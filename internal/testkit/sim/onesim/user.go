@@ -11,9 +11,9 @@ import (
 )
 
 type user struct {
-	id, group      int
-	name, password string
-	quota          Quota
+	id, group         int
+	name, password    string
+	quota, groupQuota Quota
 }
 
 func (u *user) isAdmin() bool { return u.group == 0 }
@@ -56,25 +56,33 @@ func (c *Cloud) checkGroup(caller *user, id int) error {
 	return nil
 }
 
-func (c *Cloud) writeUser(d *document, u *user) {
+func (c *Cloud) writeUser(d *document, u *user, extended bool) {
 	d.element("USER", func() {
 		d.fields("ID", u.id, "GID", u.group)
 		d.ids("GROUPS", []int{u.group})
 		d.fields("GNAME", c.groups[u.group], "NAME", u.name, "AUTH_DRIVER", "core", "ENABLED", 1, "TEMPLATE", "")
+		if extended {
+			writeLimits(d, "DEFAULT_USER_QUOTAS", u.quota, c.usedBy(u))
+		}
 	})
 }
 
-func (c *Cloud) writeGroup(d *document, id int) {
+func (c *Cloud) writeGroup(d *document, id int, extended bool) {
+	var quota, used Quota
 	var members []int
 	for _, u := range c.users() {
 		if u.group == id {
 			members = append(members, u.id)
+			quota, used = u.groupQuota, c.usedBy(u)
 		}
 	}
 	d.element("GROUP", func() {
 		d.fields("ID", id, "NAME", c.groups[id], "TEMPLATE", "")
 		d.ids("USERS", members)
 		d.ids("ADMINS", nil)
+		if extended {
+			writeLimits(d, "DEFAULT_GROUP_QUOTAS", quota, used)
+		}
 	})
 }
 
@@ -96,7 +104,7 @@ func (c *Cloud) userInfo(q *call) (any, error) {
 		return nil, err
 	}
 	var d document
-	c.writeUser(&d, u)
+	c.writeUser(&d, u, true)
 	return d.String(), nil
 }
 
@@ -109,7 +117,7 @@ func (c *Cloud) groupInfo(q *call) (any, error) {
 		return nil, err
 	}
 	var d document
-	c.writeGroup(&d, id)
+	c.writeGroup(&d, id, true)
 	return d.String(), nil
 }
 
@@ -118,7 +126,7 @@ func (c *Cloud) userPool(q *call) (any, error) {
 	d.element("USER_POOL", func() {
 		for _, u := range c.users() {
 			if q.fault != sim.EmptyList && (q.user.isAdmin() || u == q.user) {
-				c.writeUser(&d, u)
+				c.writeUser(&d, u, false)
 				writeQuotas(&d, u.id)
 			}
 		}
@@ -131,48 +139,12 @@ func (c *Cloud) groupPool(q *call) (any, error) {
 	d.element("GROUP_POOL", func() {
 		for id := range slices.Backward(c.groups) {
 			if q.fault != sim.EmptyList && c.checkGroup(q.user, id) == nil {
-				c.writeGroup(&d, id)
+				c.writeGroup(&d, id, false)
 				writeQuotas(&d, id)
 			}
 		}
 	})
 	return d.String(), nil
-}
-
-// Quota limits what the regular user's VMs take together. A zero is no limit.
-type Quota struct {
-	VMs       int
-	MemoryMiB int
-	// SystemDiskMiB counts all disks but those of persistent images.
-	SystemDiskMiB int
-}
-
-// checkQuota refuses the caller if the owner u has no room for more.
-func (c *Cloud) checkQuota(caller, u *user, more Quota) error {
-	if u.quota == (Quota{}) {
-		return nil
-	}
-	var used Quota
-	for _, v := range c.vms {
-		if v.owner == u && v.state != done {
-			used.VMs++
-			used.MemoryMiB += v.memory()
-			used.SystemDiskMiB += systemSize(v.disks...)
-		}
-	}
-	for _, q := range []struct {
-		name              string
-		limit, used, more int
-	}{
-		{"VMS", u.quota.VMs, used.VMs, more.VMs},
-		{"MEMORY", u.quota.MemoryMiB, used.MemoryMiB, more.MemoryMiB},
-		{"SYSTEM_DISK_SIZE", u.quota.SystemDiskMiB, used.SystemDiskMiB, more.SystemDiskMiB},
-	} {
-		if q.limit > 0 && q.more > 0 && q.used+q.more > q.limit {
-			return caller.denied("user [%d] limit of %d reached for %s quota in VM.", u.id, q.limit, q.name)
-		}
-	}
-	return nil
 }
 
 var restrictedVMPattern = regexp.MustCompile(`^(` +

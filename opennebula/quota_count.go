@@ -1,0 +1,88 @@
+package opennebula
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// countWholeVMs counts a create, a destroy or a replacement.
+func (k *checker) countWholeVMs(ctx context.Context, q quotaFacts) {
+	p := k.plan
+	if !p.Creating() {
+		q.before.addVM(p.Prior.Float("cpu"), p.Prior.Float("memory"), countsAsRunning(stateOf(p.Prior)))
+		for _, disk := range p.Blocks.Recorded() {
+			k.countDisk(ctx, q.before, disk.Source, disk.Size)
+		}
+	}
+	if p.Destroying() {
+		return
+	}
+
+	template := k.templateBody(ctx)
+	cpu, _ := strconv.ParseFloat(template.Get("CPU"), 64) // an absent value is 0
+	memory := float64(max(template.Int("MEMORY"), 0))
+	q.after.addVM(cmp.Or(p.Config.Float("cpu"), cpu), cmp.Or(p.Config.Float("memory"), memory), true)
+
+	declared, known := p.Blocks.Declared()
+	for _, block := range declared {
+		var size diskdiff.Size
+		if block.Known("size") {
+			size = diskdiff.Size(block.Int("size")) * diskdiff.MiB
+		}
+		k.countDisk(ctx, q.after, blockSource(block), size)
+	}
+	if known && len(declared) == 0 {
+		for _, v := range template.Vectors("DISK") {
+			disk := describeDisk(api.Disk{Vector: v})
+			k.countDisk(ctx, q.after, disk.Source, disk.Size)
+		}
+	}
+}
+
+func (k *checker) countVMUpdate(ctx context.Context, q quotaFacts, disks diskdiff.Plan) {
+	p := k.plan
+	cpu, memory, running := p.Prior.Float("cpu"), p.Prior.Float("memory"), countsAsRunning(stateOf(p.Prior))
+	q.before.addVM(cpu, memory, running)
+	q.after.addVM(cmp.Or(p.Planned.Float("cpu"), cpu), cmp.Or(p.Planned.Float("memory"), memory), running)
+
+	declared, _ := p.Blocks.Declared() // unknown blocks have no steps
+	recorded := map[string]tfdisk.Disk{}
+	for _, disk := range p.Blocks.Recorded() {
+		recorded[disk.ID] = disk
+	}
+	for _, step := range disks.Steps {
+		if step.Action == diskdiff.Add {
+			k.countDisk(ctx, q.after, blockSource(declared[step.Block]), step.To)
+			continue
+		}
+		from := recorded[step.Disk].Source
+		k.countDisk(ctx, q.before, from, step.From)
+		if step.To > 0 {
+			k.countDisk(ctx, q.after, from, step.To)
+		}
+		if image := k.sourceImage(ctx, from); step.Save && image != nil {
+			q.after.addImage(image.Datastore, int(step.From/diskdiff.MiB))
+		}
+	}
+}
+
+// countImages counts a create, a destroy or a replacement. The size of a file is not known yet.
+func (k *checker) countImages(ctx context.Context, q quotaFacts) {
+	p := k.plan
+	if !p.Creating() {
+		q.before.addImage(p.Prior.Int("datastore_id"), p.Prior.Int("size"))
+	}
+	if p.Destroying() || !p.Config.IsSet("datastore_id") {
+		return
+	}
+	mib := p.Config.Int("size")
+	if source := k.cloneSource(ctx); source != nil {
+		mib = source.MiB
+	}
+	q.after.addImage(p.Config.Int("datastore_id"), mib)
+}

@@ -1,0 +1,122 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// newVM checks everything that a new VM names.
+func (k *checker) newVM(ctx context.Context) {
+	declared, _ := k.plan.Blocks.Declared()
+	for i, block := range declared {
+		k.diskBlock(ctx, i, block)
+	}
+	for _, kind := range nicKinds {
+		for i, block := range k.plan.Config.Blocks(kind.block) {
+			k.network(ctx, i, kind.expand(block))
+			k.securityGroups(ctx, i, kind.expand(block), nil)
+		}
+	}
+	k.template(ctx)
+	k.vmGroup(ctx)
+	k.group(ctx, true)
+}
+
+// vmUpdate checks what an update adds to a VM.
+func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
+	k.nicEdits(ctx)
+	declared, _ := k.plan.Blocks.Declared() // unknown blocks have no steps
+	for _, step := range disks.Steps {
+		if step.Action == diskdiff.Add {
+			k.diskBlock(ctx, step.Block, declared[step.Block])
+		}
+	}
+	k.group(ctx, false)
+}
+
+func (k *checker) diskBlock(ctx context.Context, index int, block tfdisk.Arguments) {
+	if !block.Known("image_id") || block.Int("image_id") < 0 {
+		return
+	}
+	image := k.diskImage(ctx, blockArgument("disk", index, "image_id"), block.Int("image_id"))
+	if image == nil || image.Persistent || !block.Known("size") || block.Int("size") <= 0 {
+		return
+	}
+	at := blockArgument("disk", index, "size")
+	switch size, least := block.Int("size"), imageMiB(image); {
+	case size < least:
+		k.add(fatal, at, "%s is less than the %s of image %d. Set size to %d or more, or leave it out",
+			diskdiff.Size(size)*diskdiff.MiB, diskdiff.Size(least)*diskdiff.MiB, image.ID, least)
+	case size > least && image.Type() == "CDROM":
+		k.add(fatal, at, "a CD-ROM has the size of its image, so leave size out")
+	}
+}
+
+// diskImage checks that a disk can be made from an image. One that is still being written will do.
+func (k *checker) diskImage(ctx context.Context, at argument, id int) *api.Image {
+	image := require(ctx, k, at, "image", id, k.conn.Image)
+	switch {
+	case image == nil:
+	case !slices.Contains(diskImageTypes, image.Type()):
+		k.add(fatal, at, "image %d has the type %s, which cannot be a disk", id, image.Type())
+	case image.State.Unusable():
+		k.add(mendable, at, "image %d is in state %s", id, image.State)
+	case image.Persistent && !strings.EqualFold(image.Template.Get("PERSISTENT_TYPE"), "SHAREABLE"):
+		for _, vm := range image.VMs {
+			k.taken(at, strconv.Itoa(vm), fmt.Sprintf("image %d is persistent, and in use by VM %d", id, vm))
+		}
+	}
+	return image
+}
+
+var diskImageTypes = []string{"OS", "DATABLOCK", "CDROM"}
+
+// templateBody returns the template of a new VM, with what oned adds to its disks, or nil.
+func (k *checker) templateBody(ctx context.Context) api.Template {
+	id := k.plan.Config.Int("template_id")
+	if !k.plan.Config.IsSet("template_id") || id < 0 {
+		return nil
+	}
+	return require(ctx, k, topArgument("template_id"), "template", id, k.conn.ExtendedTemplate)
+}
+
+// template checks the template, and those of its disks and NICs that no blocks displace.
+func (k *checker) template(ctx context.Context) {
+	config, body, at := k.plan.Config, k.templateBody(ctx), topArgument("template_id")
+	inherits := func(block string) bool { return config.Get(block).IsKnown() && len(config.Blocks(block)) == 0 }
+	for _, disk := range body.Vectors("DISK") {
+		switch {
+		case !inherits("disk"):
+		case disk.Int("IMAGE_ID") >= 0:
+			k.diskImage(ctx, at, disk.Int("IMAGE_ID"))
+		case disk["IMAGE"] != "":
+			k.add(mendable, at, "the template's image %q does not exist", disk["IMAGE"])
+		}
+	}
+	for _, kind := range nicKinds {
+		for _, arguments := range body.Vectors(kind.name) {
+			if inherits(kind.block) {
+				k.lease(ctx, at, arguments)
+			}
+		}
+	}
+}
+
+func (k *checker) vmGroup(ctx context.Context) {
+	block := k.plan.Config.Block("vmgroup")
+	if !block.IsSet("vmgroup_id") {
+		return
+	}
+	at, id, role := topArgument("vmgroup"), block.Int("vmgroup_id"), block.String("role")
+	group := require(ctx, k, at, "VM group", id, k.conn.VMGroup)
+	if group != nil && role != "" && !slices.Contains(group.Roles, role) {
+		k.add(mendable, at, "VM group %d has no role %q", id, role)
+	}
+}
