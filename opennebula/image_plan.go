@@ -9,7 +9,6 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
-	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
@@ -65,17 +64,17 @@ func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	switch {
 	case p.Replacing():
 		facts.quota.report(p)
-		warnOfUsers(p, facts.image)
+		warnOfUsers(p, facts)
 		return nil
 	case editsAny(p, "format"):
 		return cty.GetAttrPath("format").NewErrorf(
 			"format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
 	case facts.image == nil:
 		return nil
-	case editsAny(p, "persistent") && len(facts.image.VMs) > 0:
-		return cty.GetAttrPath("persistent").NewErrorf("persistent: image %d is in use by VM %d, and OpenNebula "+
+	case editsAny(p, "persistent") && facts.users != "":
+		return cty.GetAttrPath("persistent").NewErrorf("persistent: image %d is in use by %s, and OpenNebula "+
 			"changes that only on an image that no VM has. Remove its disk in an earlier apply, or undo the edit",
-			facts.image.ID, facts.image.VMs[0])
+			facts.image.ID, facts.users)
 	case writesImage(p) && !mentionsLock(p):
 		return checkLock(facts.image.Object)
 	default:
@@ -84,10 +83,10 @@ func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 }
 
 // warnOfUsers is no error, since the same plan may destroy the VM first, which an image's plan is not told.
-func warnOfUsers(p *lifecycle.Plan, image *api.Image) {
-	if image != nil && len(image.VMs) > 0 {
-		p.Warn("The apply may fail", fmt.Sprintf("Image %d is in use by VM %d, and OpenNebula deletes no image that "+
-			"a VM has. It stays as it is unless its disk is gone by then.", image.ID, image.VMs[0]))
+func warnOfUsers(p *lifecycle.Plan, facts *imageFacts) {
+	if facts.users != "" {
+		p.Warn("The apply may fail", fmt.Sprintf("Image %d is in use by %s, and OpenNebula deletes no image that "+
+			"a VM has. It stays as it is unless its disk is gone by then.", facts.image.ID, facts.users))
 	}
 }
 

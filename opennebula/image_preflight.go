@@ -15,7 +15,9 @@ type imageFacts struct {
 	// sameSource says that the old and the new clone_from_image name one image.
 	sameSource bool
 	// image is read only if someone else's lock, or a VM that uses it, could bar the edit.
-	image    *api.Image
+	image *api.Image
+	// users names the VMs that are in the way of a replacement, or of a change of persistent.
+	users    string
 	problems []problem
 	quota    quotaFacts
 }
@@ -37,13 +39,14 @@ func preflightImage(
 	}
 	isNew := p.Creating() || replacesImage(p, facts)
 	if !p.Creating() && (isNew || editsAny(p, "persistent") || writesImage(p) && !mentionsLock(p)) {
-		facts.image, err = priorImage(ctx, p, connect)
-		if err != nil {
+		if err := facts.readImage(ctx, p, connect, isNew || editsAny(p, "persistent")); err != nil {
 			return err
 		}
 	}
 	if !isNew {
-		facts.problems, err = findProblems(p, connect, func(k *checker) { k.imageUpdate(ctx) })
+		if editsAny(p, "name", "group") {
+			facts.problems, err = findProblems(p, connect, func(k *checker) { k.imageUpdate(ctx) })
+		}
 		return err
 	}
 	facts.problems, err = findProblems(p, connect, func(k *checker) { k.newImage(ctx) })
@@ -85,14 +88,20 @@ func namesSameSource(ctx context.Context, p *lifecycle.Plan, connect lifecycle.C
 	}), nil
 }
 
-func priorImage(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection]) (*api.Image, error) {
+func (f *imageFacts) readImage(
+	ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], withUsers bool,
+) error {
 	c, err := connect()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	id, err := parseID(p.Prior.String("id"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c.findImage(ctx, id, createdAsIn(p.Prior))
+	f.image, err = c.findImage(ctx, id, createdAsIn(p.Prior))
+	if err == nil && withUsers {
+		f.users = c.imageUsers(ctx, f.image)
+	}
+	return err
 }

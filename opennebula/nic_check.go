@@ -1,6 +1,7 @@
 package opennebula
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,6 +38,22 @@ func (k *checker) nicEdits(ctx context.Context) {
 	}
 }
 
+// aliasParents checks that each alias of a new VM names one of its NICs.
+func (k *checker) aliasParents() {
+	var names []string
+	for i, block := range k.plan.Config.Blocks(plainNIC.block) {
+		if !block.Known("name") {
+			return
+		}
+		names = append(names, cmp.Or(block.String("name"), fmt.Sprint("NIC", i)))
+	}
+	for i, block := range k.plan.Config.Blocks(aliasNIC.block) {
+		if parent := block.String("parent"); parent != "" && len(names) > 0 && !slices.Contains(names, parent) {
+			k.add(fatal, blockArgument(aliasNIC.block, i, "parent"), "no nic block is named %q", parent)
+		}
+	}
+}
+
 func (k *checker) network(ctx context.Context, index int, n nic) {
 	name := "network_id"
 	if n.arguments["NETWORK"] != "" {
@@ -55,9 +72,6 @@ func (k *checker) lease(ctx context.Context, at argument, arguments api.Vector) 
 	network := require(ctx, k, at, "network", id, k.conn.Network)
 	if network == nil {
 		return
-	}
-	if network.Broken() {
-		k.add(mendable, at, "network %d has failed or is being deleted", id)
 	}
 	for _, addresses := range network.Ranges {
 		for _, lease := range addresses.Leases {

@@ -43,7 +43,8 @@ func (m *vmClient) updateGroups(ctx context.Context, old, n nic) error {
 			return err
 		}
 	}
-	lost := slices.DeleteFunc(groupIDs(old.arguments[groupsKey]), func(id int) bool { return slices.Contains(wanted, id) })
+	stays := func(id int) bool { return slices.Contains(wanted, id) }
+	lost := slices.DeleteFunc(groupIDs(old.arguments[groupsKey]), stays)
 	if len(lost) == 0 || isImported(m.op.Request) {
 		return nil
 	}

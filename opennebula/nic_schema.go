@@ -83,8 +83,8 @@ func aliasAttributes() attributes {
 func nicSchemas() attributes {
 	networkID := func() *schema.Schema { return attr.Int("The id of the virtual network.", attr.Computed) }
 	fields := attributes{
-		"nic": attr.Blocks(schema.TypeList, "A network interface. `security_groups` changes in place. "+
-			"Changing another argument detaches it and attaches a new one.", merged(leaseArguments(), nicAttributes(), attributes{
+		"nic": attr.Blocks(schema.TypeList, "A network interface. `security_groups` changes in place. Changing "+
+			"another argument attaches it anew.", merged(leaseArguments(), nicAttributes(), attributes{
 			"model":             text("The hardware model, such as `virtio`.", attr.Optional),
 			"method":            text("How the guest configures it, such as `static` or `dhcp`.", attr.Optional),
 			"virtio_queues":     text("The number of queues of a `virtio` model.", attr.Optional),

@@ -13,6 +13,9 @@ import (
 func TestNICsChangeOnlyWhereTheirBlocksDo(t *testing.T) {
 	e := start(t, onesim.Options{})
 	e.one.AddNetwork("net1")
+	for i := range 7 {
+		e.one.AddSecurityGroup(fmt.Sprint("group", i+1))
+	}
 	first := block("nic", `network_id = 0; name = "a"; ip = "192.0.2.20"; mac = "02:00:C0:00:02:14"; ip6 = "::1"; ip6_ula = "::2"; ip6_global = "::3"; ip6_link = "::4"; `+
 		`model = "virtio"; method = "static"; virtio_queues = "2"; physical_device = "eth9"; gateway = "192.0.2.7"; dns = "192.0.2.8"; security_groups = [5, 3]`)
 	middle, last := block("nic", "network_id = 0"), block("nic", `network_id = 1; name = "c"`)

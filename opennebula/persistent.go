@@ -94,7 +94,6 @@ func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error)
 
 // addImageUsers adds to a refusal the VMs that use an image, which oned only counts. A negative id adds nothing.
 func (c *connection) addImageUsers(ctx context.Context, err error, id int) error {
-	const most = 5
 	if _, refused := errors.AsType[*api.Error](err); !refused || id < 0 {
 		return err
 	}
@@ -102,6 +101,12 @@ func (c *connection) addImageUsers(ctx context.Context, err error, id int) error
 	if readErr != nil || len(image.VMs) == 0 {
 		return err
 	}
+	return fmt.Errorf("image %d is in use by %s: %w", id, c.imageUsers(ctx, image), err)
+}
+
+// imageUsers names the VMs that use an image, or returns "".
+func (c *connection) imageUsers(ctx context.Context, image *api.Image) string {
+	const most = 5
 	var holders []string
 	for _, vmID := range image.VMs[:min(len(image.VMs), most)] {
 		holder := fmt.Sprintf("VM %d", vmID)
@@ -113,5 +118,5 @@ func (c *connection) addImageUsers(ctx context.Context, err error, id int) error
 	if len(image.VMs) > most {
 		holders = append(holders, fmt.Sprintf("%d more", len(image.VMs)-most))
 	}
-	return fmt.Errorf("image %d is in use by %s: %w", id, strings.Join(holders, ", "), err)
+	return strings.Join(holders, ", ")
 }

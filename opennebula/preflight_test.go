@@ -57,6 +57,8 @@ func TestWhatIsMissingWarnsOnACreateAndStopsAReplacement(t *testing.T) {
 			w.Fails(w.Apply(vm(body)), text)
 		}
 		w.Fails(w.Apply(vm(disks("image_id = 3; size = 512"))), "less than the 1 GiB of image 3")
+		w.Fails(w.Apply(vm(boot, block("os", `arch = "x86_64"; boot = "disk1"`))), "has only disk0 to disk0")
+		w.Fails(w.Apply(vm(boot, nics(net0), block("nic_alias", net0+`; parent = "b"`))), `no nic block is named "b"`)
 		w.EmptyPlan(vm(disks(bootDisk)))
 	})
 }
@@ -198,4 +200,17 @@ func TestAQuotaCountsWhatAPlanFrees(t *testing.T) {
 		w.warns(w.Plan(bareVM("template_id = 1")), "needs 4096 more")
 		w.warns(w.Plan(bareVM("template_id = 0")), "template 0 could not be checked")
 	})
+}
+
+func TestAnApplyAsksAgainAboutWhatWasMissing(t *testing.T) {
+	e := start(t, onesim.Options{})
+	// The plan of the first VM learns that there is no image 4, which is made before the second is planned again.
+	first := otherVM("first", disks(bootDisk), "template_id = 1")
+	_, err := e.one.AddTemplate("lists image 4", "CPU=1 MEMORY=64 DISK=[IMAGE_ID=4]")
+	e.Must(err)
+	made := image("name = \"new\"\nsize = 1024\ndepends_on = [opennebula_virtual_machine.first]")
+	e.Converge(first + vm(discard, disks(bootDisk, "image_id = 0")))
+	e.Converge(strings.Replace(first, "image_id = 1", "image_id = 3", 1) + made +
+		vm(discard, disks(bootDisk, "image_id = "+imageAddress+".id")))
+	e.stored(map[string]string{"DISK.1/IMAGE_ID": "4"})
 }

@@ -24,9 +24,25 @@ func (k *checker) newVM(ctx context.Context) {
 			k.securityGroups(ctx, i, kind.expand(block), nil)
 		}
 	}
+	k.bootOrder()
+	k.aliasParents()
 	k.template(ctx)
 	k.vmGroup(ctx)
 	k.group(ctx, true)
+}
+
+// bootOrder checks os.boot against a new VM's blocks, which oned numbers from 0.
+func (k *checker) bootOrder() {
+	config := k.plan.Config
+	for _, device := range bootDevices(strings.ToLower(config.Block("os").String("boot"))) {
+		for _, block := range []string{"disk", "nic"} {
+			id, err := strconv.Atoi(strings.TrimPrefix(device, block))
+			if count := len(config.Blocks(block)); err == nil && count > 0 && id >= count {
+				k.add(fatal, topArgument("os"), "boot names %s, and a new VM has only %s0 to %[2]s%d",
+					device, block, count-1)
+			}
+		}
+	}
 }
 
 // vmUpdate checks what an update adds to a VM.

@@ -51,7 +51,9 @@ func preflightVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Conne
 			return err
 		}
 	}
-	facts.problems, err = findProblems(p, connect, func(k *checker) { k.vmUpdate(ctx, disks) })
+	if len(disks.Steps) > 0 || p.Changed(plainNIC.block, aliasNIC.block, "group") {
+		facts.problems, err = findProblems(p, connect, func(k *checker) { k.vmUpdate(ctx, disks) })
+	}
 	if err == nil && (len(disks.Steps) > 0 || editsAny(p, "cpu", "memory")) {
 		facts.quota = measure(ctx, p, connect, func(k *checker, q quotaFacts) { k.countVMUpdate(ctx, q, disks) })
 	}

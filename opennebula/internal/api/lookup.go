@@ -3,14 +3,11 @@ package api
 import (
 	"context"
 	"encoding/xml"
-	"slices"
 )
 
 // Network is a virtual network.
 type Network struct {
 	XMLName xml.Name `xml:"VNET"`
-	Name    string   `xml:"NAME"`
-	State   int      `xml:"STATE"`
 	// Groups is the list of security groups that every NIC on the network gets.
 	Groups string         `xml:"TEMPLATE>SECURITY_GROUPS"`
 	Ranges []AddressRange `xml:"AR_POOL>AR"`
@@ -27,12 +24,6 @@ type AddressRange struct {
 type Lease struct {
 	IP string `xml:"IP"`
 	VM string `xml:"VM"`
-}
-
-// Broken reports whether the network has failed or is being deleted.
-func (n *Network) Broken() bool {
-	const lockDelete, done, failed = 3, 4, 5
-	return slices.Contains([]int{lockDelete, done, failed}, n.State)
 }
 
 // Network reads a virtual network.

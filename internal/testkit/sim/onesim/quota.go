@@ -69,7 +69,8 @@ func (c *Cloud) checkQuota(caller, u *user, more Quota) error {
 			if where == "DATASTORE" {
 				where += fmt.Sprintf(" with ID: %d", imageDatastore)
 			}
-			return caller.denied("%s limit of %g reached for %s quota in %s.", holders[h], limit.amount, limit.name, where)
+			return caller.denied("%s limit of %g reached for %s quota in %s.",
+				holders[h], limit.amount, limit.name, where)
 		}
 	}
 	return nil
@@ -89,5 +90,7 @@ func writeLimits(d *document, defaults string, quota, used Quota) {
 		d.template(name+"_QUOTA", template{{name: name, vector: sections[name]}})
 	}
 	d.fields("NETWORK_QUOTA", "", "IMAGE_QUOTA", "")
-	d.element(defaults, func() { d.fields("DATASTORE_QUOTA", "", "NETWORK_QUOTA", "", "VM_QUOTA", "", "IMAGE_QUOTA", "") })
+	d.element(defaults, func() {
+		d.fields("DATASTORE_QUOTA", "", "NETWORK_QUOTA", "", "VM_QUOTA", "", "IMAGE_QUOTA", "")
+	})
 }
