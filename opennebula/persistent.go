@@ -72,6 +72,32 @@ func (m *vmClient) recordSize(ctx context.Context, disk api.Disk, inUse bool) er
 	return nil
 }
 
+// enableAdvice says how to use a persistent image in ERROR again without losing its data.
+func enableAdvice(image int) string {
+	return fmt.Sprintf("OpenNebula puts a persistent image in ERROR when its VM ends in a failure state, and gives it "+
+		"to no other VM. In that case the datastore still has the image: run `oneimage enable %d` to use it again. "+
+		"Replacing the image would delete its data", image)
+}
+
+// reviveImages deals with the persistent images of a VM that was terminated in a failure state, which
+// oned puts in ERROR. Only a VM that never ran is sure to have left them as it got them.
+func (m *vmClient) reviveImages(ctx context.Context, ended *api.VM) {
+	for _, disk := range ended.Disks() {
+		if !disk.Yes("PERSISTENT") {
+			continue
+		}
+		advice := enableAdvice(disk.Image()) + "."
+		if neverRan(ended) {
+			err := m.conn.EnableImage(ctx, disk.Image())
+			if err == nil {
+				continue
+			}
+			advice += fmt.Sprintf(" The provider could not enable it: %v", err)
+		}
+		m.op.Warn(fmt.Sprintf("Image %d is left in ERROR", disk.Image()), advice)
+	}
+}
+
 // realMiB returns an image's size. That of a persistent one in use is its disk's.
 func (c *connection) realMiB(ctx context.Context, image *api.Image) (int, error) {
 	if !image.Persistent || len(image.VMs) == 0 {

@@ -100,6 +100,33 @@ func TestAFailedVMIsTerminatedOnlyIfThatLosesNothing(t *testing.T) {
 	})
 }
 
+// oned puts the persistent images of a VM that ends in a failure state in ERROR.
+func TestAnImageOutlivesAVMThatNeverRan(t *testing.T) {
+	for _, options := range []onesim.Options{{}, copying} {
+		inCloud(t, options, func(w *world) {
+			w.Converge(image(persistentImage))
+			w.Must(w.one.Write(w.one.Disks()[0].Identity, "rows"))
+			config := image(persistentImage) + vm(disks(volumeDisk))
+			w.strike("one.vm.allocate", 0, sim.WorkFails)
+			w.Fails(w.Apply(config), "PROLOG_FAILURE")
+			w.one.Core().Heal()
+			w.Converge(config)
+			equal(w, "the disk", w.one.Disks()[0].VM+" "+w.one.Disks()[0].Contents, "1 rows")
+		})
+	}
+}
+
+func TestAnImageThatAFailedVMLeftInErrorIsExplained(t *testing.T) {
+	inProcess(t, func(w *world) {
+		volume := w.withRows()
+		w.Must(w.one.SetState("0", onesim.UndeployFailure))
+		w.contains(strings.Join(w.Converge(image(persistentImage)).Warnings, "\n"), "oneimage enable 4")
+		w.Converge(image(persistentImage) + vm(disks(bootDisk)))
+		w.Fails(w.Plan(image(persistentImage)+vm(disks(bootDisk, volumeDisk))), "oneimage enable 4")
+		equal(w, "contents", volume().Contents, "rows")
+	})
+}
+
 func TestTheRescueCopyOutlivesAFailedDetach(t *testing.T) {
 	inCloud(t, onesim.Options{WipingDetach: true}, func(w *world) {
 		w.Converge(vm(disks(bootDisk, "image_id = 0")))

@@ -214,3 +214,12 @@ func TestAnApplyAsksAgainAboutWhatWasMissing(t *testing.T) {
 		vm(discard, disks(bootDisk, "image_id = "+imageAddress+".id")))
 	e.stored(map[string]string{"DISK.1/IMAGE_ID": "4"})
 }
+
+func TestAFailedVMIsNotReplacedIfThatSpoilsItsImage(t *testing.T) {
+	inProcess(t, func(w *world) {
+		persistent := w.addImage("kept", "DATABLOCK", "YES")
+		w.Converge(vm(disks(bootDisk, persistent)))
+		w.Must(w.one.SetState("0", onesim.UndeployFailure))
+		w.Fails(w.Plan(vm(disks("image_id = 3", persistent))), "would put persistent image 4 in ERROR")
+	})
+}

@@ -93,12 +93,17 @@ func (m *vmClient) sendAction(ctx context.Context, vm *api.VM, action string, go
 	return err
 }
 
+// neverRan reports whether a VM failed on the way to its first boot.
+func neverRan(vm *api.VM) bool {
+	state := vm.State()
+	return (state == api.PrologFailure || state == api.BootFailure) && slices.Equal(vm.History, []int{0})
+}
+
 // checkTerminate refuses a VM whose end would lose writes to a persistent image.
 // In a failure state a terminate is a delete, which moves no disk back from the host.
 func checkTerminate(vm *api.VM) error {
 	state := vm.State()
-	neverRan := (state == api.PrologFailure || state == api.BootFailure) && slices.Equal(vm.History, []int{0})
-	if !state.Failed() || neverRan {
+	if !state.Failed() || neverRan(vm) {
 		return nil
 	}
 	var images []string
@@ -120,7 +125,11 @@ func checkTerminate(vm *api.VM) error {
 func (m *vmClient) terminate(ctx context.Context, vm *api.VM) error {
 	refusal := checkTerminate(vm)
 	if refusal == nil || vm.State() != api.EpilogFailure {
-		return m.act(ctx, m.shutdown("terminate"), api.Done)
+		err := m.act(ctx, m.shutdown("terminate"), api.Done)
+		if err == nil && vm.State().Failed() {
+			m.reviveImages(ctx, vm)
+		}
+		return err
 	}
 	// An earlier terminate failed while it moved the disks back, and a retry goes on with that.
 	err := m.perform(ctx, asyncCall{

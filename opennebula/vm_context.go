@@ -1,6 +1,7 @@
 package opennebula
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,6 +42,32 @@ func checkFirstContext(p *lifecycle.Plan, vm *api.VM) error {
 		"OpenNebula cannot add a context to a VM that was made without one. %s", remakeVM)
 }
 
+// editedETHKeys returns the ETH keys that the plan adds to the context or changes, with their new values.
+func editedETHKeys(p *lifecycle.Plan) api.Vector {
+	if !p.Planned.Known("context") {
+		return nil
+	}
+	edit := editOf("CONTEXT", upperKeys(p.Prior.Map("context")), upperKeys(p.Planned.Map("context")))
+	maps.DeleteFunc(edit.changes, func(key, value string) bool { return value == "" || !networkKey.MatchString(key) })
+	return edit.changes
+}
+
+// checkETHKeys refuses a value for an ETH key that oned would refuse, after the disks and NICs have changed.
+func checkETHKeys(p *lifecycle.Plan, facts *vmFacts) error {
+	if facts.vm == nil || !facts.fixedETHKeys {
+		return nil
+	}
+	has, edited := facts.vm.Template.Vector("CONTEXT"), editedETHKeys(p)
+	maps.DeleteFunc(edited, func(key, value string) bool { return has[key] == value })
+	if len(edited) == 0 {
+		return nil
+	}
+	return cty.GetAttrPath("context").NewErrorf(
+		"this OpenNebula does not let %s be added to a VM's context or changed there. Undo the edit, and set the "+
+			`value in the NIC's network, or have an administrator set CONTEXT_ALLOW_ETH_UPDATES = "YES" in oned.conf`,
+		strings.Join(slices.Sorted(maps.Keys(edited)), ", "))
+}
+
 // warnOfVariables points out text such as $HOME, which oned would quietly drop.
 func warnOfVariables(p *lifecycle.Plan) {
 	own := customAttributes(p.Config, allTags(p.Config, configuredDefaultTags(p)), userArguments...)
@@ -73,9 +100,10 @@ func warnOfVariables(p *lifecycle.Plan) {
 func flattenContext(op *lifecycle.Operation, has api.Vector, written map[string]string) map[string]string {
 	variables := readBack(has, written)
 	var overridden []string
-	for key, value := range variables {
+	for key := range written {
+		value, present := variables[key]
 		switch {
-		case rewritten(key, written[key]):
+		case present && rewritten(key, written[key]):
 			variables[key] = written[key]
 		case generated(has, key) && value != written[key]:
 			variables[key] = written[key]

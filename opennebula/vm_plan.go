@@ -130,6 +130,7 @@ func checkVMUpdate(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan, edite
 		checkState(p, edited),
 		checkVMLock(p, disks, edited, facts.vm),
 		checkFirstContext(p, facts.vm),
+		checkETHKeys(p, facts),
 	)
 }
 

@@ -93,6 +93,15 @@ func TestAStopWhoseEndWasNotSeenIsRemembered(t *testing.T) {
 	}
 }
 
+func TestAResizeThatTheStateBarsIsKnownAsSuch(t *testing.T) {
+	inProcess(t, func(w *world) {
+		w.Converge(vm(disks(bootDisk)))
+		w.Must(w.one.SetState("0", onesim.Suspended))
+		err := w.admin.Resize(w.Context(), 0, api.Template{{Name: "MEMORY", Value: "256"}})
+		equal(w, fmt.Sprint("whether the state is the cause of ", err), api.WrongState(err), true)
+	})
+}
+
 func TestARefusedStopIsForgotten(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.Converge(withMemory(128))

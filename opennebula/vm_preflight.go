@@ -14,9 +14,11 @@ import (
 // calls for it and the provider's settings are known.
 type vmFacts struct {
 	// vm is read for the few decisions that state cannot settle.
-	vm       *api.VM
-	problems []problem
-	quota    quotaFacts
+	vm *api.VM
+	// fixedETHKeys says that oned refuses a new value for an ETH key of a context.
+	fixedETHKeys bool
+	problems     []problem
+	quota        quotaFacts
 	// displacedOS is the template's OS disk, if the blocks of a new VM leave it out.
 	displacedOS api.Vector
 }
@@ -51,6 +53,7 @@ func preflightVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Conne
 			return err
 		}
 	}
+	facts.fixedETHKeys = len(editedETHKeys(p)) > 0 && refusesETHUpdates(ctx, connect)
 	if len(disks.Steps) > 0 || p.Changed(plainNIC.block, aliasNIC.block, "group") {
 		facts.problems, err = findProblems(p, connect, func(k *checker) { k.vmUpdate(ctx, disks) })
 	}
@@ -66,7 +69,18 @@ func needsVM(p *lifecycle.Plan, disks diskdiff.Plan) bool {
 	return len(fixedKeyEdits(p, edited)) > 0 ||
 		lockMayBar(p, disks, edited) ||
 		mayNeedRestart(p.Prior) ||
-		addsFirstContext(p)
+		addsFirstContext(p) ||
+		len(editedETHKeys(p)) > 0
+}
+
+// refusesETHUpdates leaves it to the apply to report a refusal if oned's settings cannot be read.
+func refusesETHUpdates(ctx context.Context, connect lifecycle.Connect[*connection]) bool {
+	c, err := connect()
+	if err != nil {
+		return false
+	}
+	refuses, _ := c.RefusesETHUpdates(ctx)
+	return refuses
 }
 
 func priorVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection]) (*api.VM, error) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
 )
 
 func TestALaterBlockLeavesTheRestOfItsSectionAlone(t *testing.T) {
@@ -60,14 +62,37 @@ func TestAnAttributeChangesHands(t *testing.T) {
 
 func TestAContextKeyThatTheNetworkOverridesWarnsAndCausesNoDiff(t *testing.T) {
 	inProcess(t, func(w *world) {
-		for _, mtu := range []string{"1400", "1300"} {
-			config := vm(block("nic", "network_id = 0"), `context = { NETWORK = "YES", eth0_mtu = `+mtu+" }")
-			result := w.Apply(config)
-			equal(w, "errors", result.Errors, nil)
-			w.contains(strings.Join(result.Warnings, "\n"), "it takes eth0_mtu from the NIC")
-			w.EmptyPlan(config)
-		}
+		nic := block("nic", "network_id = 0")
+		context := func(more string) string { return `context = { NETWORK = "YES", eth0_mtu = 1400` + more + " }" }
+		w.contains(strings.Join(w.Converge(vm(nic, context(""))).Warnings, "\n"), "it takes eth0_mtu from the NIC")
+		w.Converge(vm(nic, context(", A = 1")))
+		w.Converge(vm(context(", A = 2")))
+		equal(w, "A", w.cloudVM().Template.Vector("CONTEXT")["A"], "2")
 	})
+}
+
+func TestAnETHKeyIsEditedOnlyWhereOnedAllowsIt(t *testing.T) {
+	for _, network := range []string{"YES", "NO"} {
+		config := func(keys string) string {
+			return vm(block("nic", "network_id = 0"), `context = { NETWORK = "`+network+`", `+keys+" }")
+		}
+		inProcess(t, func(w *world) {
+			w.Converge(config("ETH0_ROUTES = 1"))
+			w.Fails(w.Plan(config("ETH0_ROUTES = 2")), "CONTEXT_ALLOW_ETH_UPDATES")
+			w.Fails(w.Plan(config("ETH0_ROUTES = 1, eth0_mtu = 1300")), "ETH0_MTU")
+			w.Converge(config("A = 1"))
+			equal(w, "the removed key", w.cloudVM().Template.Vector("CONTEXT")["ETH0_ROUTES"], "")
+			if network == "YES" {
+				w.Converge(config(`ETH0_IP = "192.0.2.10"`))
+			}
+		})
+		inCloud(t, onesim.Options{AllowETHUpdates: true}, func(w *world) {
+			w.Converge(config("A = 1"))
+			w.Converge(config("A = 1, eth0_mtu = 1300"))
+			w.Converge(config("A = 2, eth0_mtu = 1300"))
+			equal(w, "the MTU", w.cloudVM().Template.Vector("CONTEXT")["ETH0_MTU"], "1300")
+		})
+	}
 }
 
 func TestATagThatAnArgumentWouldOverrideIsRefused(t *testing.T) {

@@ -42,10 +42,15 @@ func (e vectorEdit) applyTo(has api.Vector) api.Vector {
 			delete(v, key)
 		}
 	}
-	// oned refuses a context that differs in what it took from a NIC.
+	// oned refuses a context that differs in what it took from a NIC, or that brings back a detached NIC's key.
 	for key := range e.wanted {
-		if _, edited := e.changes[key]; !edited && e.name == "CONTEXT" && generated(has, key) && has[key] != "" {
-			v[key] = has[key]
+		_, edited := e.changes[key]
+		if edited || e.name != "CONTEXT" || !generated(has, key) {
+			continue
+		}
+		delete(v, key)
+		if value, present := has[key]; present {
+			v[key] = value
 		}
 	}
 	return v

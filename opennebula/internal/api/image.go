@@ -118,6 +118,11 @@ func (c *Client) SetImagePersistent(ctx context.Context, id int, persistent bool
 	return c.set(ctx, "one.image.persistent", id, persistent)
 }
 
+// EnableImage takes an image out of the state ERROR. It is harmless to repeat.
+func (c *Client) EnableImage(ctx context.Context, id int) error {
+	return c.set(ctx, "one.image.enable", id, true)
+}
+
 // SetImageType changes an image's type. It is harmless to repeat.
 func (c *Client) SetImageType(ctx context.Context, id int, imageType string) error {
 	return c.set(ctx, "one.image.chtype", id, imageType)

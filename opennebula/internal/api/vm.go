@@ -217,6 +217,18 @@ func (c *Client) Resize(ctx context.Context, vm int, capacity Template) error {
 	return c.set(ctx, "one.vm.resize", vm, text, true)
 }
 
+// RefusesETHUpdates reports whether oned says that it lets no ETH key of a context be added or changed.
+// Versions without the setting say nothing.
+func (c *Client) RefusesETHUpdates(ctx context.Context) (bool, error) {
+	config, err := read[struct {
+		Allow string `xml:"CONTEXT_ALLOW_ETH_UPDATES"`
+	}](ctx, c, "one.system.config")
+	if err != nil {
+		return false, err
+	}
+	return config.Allow != "" && !strings.EqualFold(config.Allow, "YES"), nil
+}
+
 // Configure replaces the sections such as OS and GRAPHICS, and deletes those
 // that are not sent, apart from CONTEXT. It is harmless to repeat.
 func (c *Client) Configure(ctx context.Context, vm int, sections Template) error {

@@ -64,6 +64,9 @@ func (c *Cloud) build(v *vm, t template) error {
 	if err := checkCapacity(t); err != nil {
 		return err
 	}
+	if err := checkVideo(t.vector("VIDEO")); err != nil {
+		return err
+	}
 	if !t.storable() {
 		return invalid("Error transforming the VM to XML.")
 	}
@@ -178,6 +181,20 @@ func (c *Cloud) buildDisks(v *vm, requests []vector) error {
 	return nil
 }
 
+func checkVideo(video vector) error {
+	kind := strings.ToLower(video["TYPE"])
+	switch {
+	case video == nil:
+		return nil
+	case kind == "":
+		return invalid("Video TYPE is required")
+	case !slices.Contains([]string{"none", "vga", "cirrus", "virtio"}, kind):
+		return invalid("Invalid video TYPE, should be either: none, vga, cirrus, or virtio")
+	}
+	video["TYPE"] = kind
+	return nil
+}
+
 // orderBoot numbers the devices that OS/BOOT names, as in "disk0,nic1".
 func (v *vm) orderBoot(order string) error {
 	devices := map[string]vector{}
@@ -190,7 +207,8 @@ func (v *vm) orderBoot(order string) error {
 	names := strings.FieldsFunc(strings.ToLower(order), func(r rune) bool { return r == ',' })
 	for _, name := range names {
 		if devices[name] == nil {
-			return invalid("Wrong OS/BOOT value. Device %s not found", name)
+			kind := strings.TrimRight(name, "0123456789")
+			return invalid("Wrong OS/BOOT value. Device with %s_ID %s not found", strings.ToUpper(kind), name[len(kind):])
 		}
 	}
 	for name, device := range devices {

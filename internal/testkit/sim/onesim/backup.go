@@ -37,4 +37,6 @@ func (v *vm) configureBackups(sent vector, merge bool) {
 		v.backup["MODE"] = "FULL"
 		delete(v.backup, "INCREMENT_MODE")
 	}
+	// No backup is ever made here.
+	v.backup["INCREMENTAL_BACKUP_ID"], v.backup["LAST_INCREMENT_ID"] = "-1", "-1"
 }

@@ -38,6 +38,8 @@ type Options struct {
 	CopyingDatastore bool
 	// WipingDetach makes a detach fail only after storage has zeroed the disk.
 	WipingDetach bool
+	// AllowETHUpdates is CONTEXT_ALLOW_ETH_UPDATES, which lets a context's ETH keys be edited.
+	AllowETHUpdates bool
 }
 
 // Cloud is a simulated OpenNebula. It implements sim.Cloud.

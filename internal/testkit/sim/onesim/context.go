@@ -16,6 +16,18 @@ const contextSeparator = "@^_^@"
 // $NIC[IP, NETWORK="net0"].
 var contextVariable = regexp.MustCompile(`\\\$|\$(?:(\w+)(?:\[\s*(\w+)\s*(?:,\s*(\w+)\s*=\s*"?([^"\]]*)"?\s*)?\])?)?`)
 
+var ethKey = regexp.MustCompile(`^ETH\d+_\w+$`)
+
+// systemConfig gives the part of oned.conf that bears on contexts.
+func (c *Cloud) systemConfig(*call) (any, error) {
+	allow := "NO"
+	if c.options.AllowETHUpdates {
+		allow = "YES"
+	}
+	return "<OPENNEBULA_CONFIGURATION><CONTEXT_ALLOW_ETH_UPDATES><![CDATA[" + allow +
+		"]]></CONTEXT_ALLOW_ETH_UPDATES></OPENNEBULA_CONFIGURATION>", nil
+}
+
 // generateContext expands a context's variables and adds the network's. Its
 // error repeats the whole context, secrets and all, as oned's does.
 func (c *Cloud) generateContext(v *vm, context vector) (vector, error) {

@@ -1,6 +1,10 @@
 package onesim
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+)
 
 func (c *Cloud) vmAttach(q *call, v *vm) (any, error) {
 	t, err := parseTemplate(q.string(1))
@@ -91,6 +95,10 @@ func (c *Cloud) vmDiskResize(q *call, v *vm) (any, error) {
 	d.vector["RESIZE"] = "YES"
 	d.vector.setInt("SIZE_PREV", before)
 	d.vector.setInt("SIZE", size)
+	// qemu-img, which resizes the disks of a VM that is off, refuses to shrink one.
+	if size < d.data.mib && v.state != Running {
+		q.fault = sim.WorkFails
+	}
 	c.operate(q, v, transient, "RESIZEDISK", func(ok bool) {
 		delete(d.vector, "RESIZE")
 		delete(d.vector, "SIZE_PREV")

@@ -168,6 +168,19 @@ func (c *Cloud) conclude(img *image, fault sim.Fault, operation, contents string
 	}
 }
 
+// imageEnable takes an image out of ERROR.
+func (c *Cloud) imageEnable(q *call, img *image) (any, error) {
+	state := img.state()
+	switch {
+	case !q.bool(1), img.data == nil:
+		return nil, refuse(codeAction, "Disabling an image, or enabling one without data, is not simulated")
+	case state != imageError && state != imageReady:
+		return nil, refuse(codeInternal, "Could not enable image: Image cannot be in state %s.", imageStates[state])
+	}
+	img.phase = imageReady
+	return img.id, nil
+}
+
 func (c *Cloud) imageAllocate(q *call) (any, error) {
 	t, err := parseTemplate(q.string(0))
 	if err != nil {

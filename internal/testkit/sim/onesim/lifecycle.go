@@ -206,6 +206,9 @@ func (c *Cloud) end(v *vm) {
 		if v.state.failed() && d.copied() {
 			*d.data = d.original
 		}
+		if v.state.failed() {
+			d.image.phase = imageError
+		}
 		if d.size() > d.vector.int("ORIGINAL_SIZE") {
 			d.image.size = d.size()
 		}

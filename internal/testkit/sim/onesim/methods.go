@@ -19,6 +19,7 @@ type method struct {
 
 var methods = map[string]method{
 	"one.system.version": {"", sim.Read, func(*Cloud, *call) (any, error) { return "7.0.2", nil }},
+	"one.system.config":  {"", sim.Read, (*Cloud).systemConfig},
 	"one.user.info":      {"iB", sim.Read, (*Cloud).userInfo},
 	"one.userpool.info":  {"", sim.Read, (*Cloud).userPool},
 	"one.group.info":     {"iB", sim.Read, (*Cloud).groupInfo},
@@ -65,6 +66,7 @@ var methods = map[string]method{
 	"one.image.info":       {"iB", sim.Read, on(findImage, inspect, (*Cloud).imageInfo)},
 	"one.image.delete":     {"iB", sim.DeleteDisk, on(findImage, manage, (*Cloud).imageDelete)},
 	"one.image.persistent": {"ib", sim.ModifyDisk, on(findImage, manage, (*Cloud).imagePersistent)},
+	"one.image.enable":     {"ib", sim.ModifyDisk, on(findImage, manage, (*Cloud).imageEnable)},
 	"one.image.chtype":     {"is", sim.ModifyDisk, on(findImage, manage, (*Cloud).imageChangeType)},
 	"one.image.update":     {"isI", sim.ModifyDisk, on(findImage, manage, (*Cloud).imageUpdate)},
 	"one.image.rename":     {"is", sim.OtherWrite, on(findImage, manage, (*Cloud).imageRename)},

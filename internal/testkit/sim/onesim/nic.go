@@ -115,9 +115,9 @@ func (c *Cloud) addNIC(v *vm, kind string, nic vector) error {
 	for _, other := range v.template.vectors("NIC", "NIC_ALIAS") {
 		id = max(id, other.int("NIC_ID")+1)
 		switch {
-		case other["NAME"] == nic["NAME"]:
+		case other["NAME"] == nic["NAME"] && !v.placed: // an attach does not check
 			return invalid("NIC name %s is already in use.", nic["NAME"])
-		case other["PARENT"] == "" && other["NAME"] == nic["PARENT"]:
+		case parent == nil && other["PARENT"] == "" && other["NAME"] == nic["PARENT"]:
 			parent = other
 		case other["PARENT"] == nic["PARENT"]:
 			alias = max(alias, other.int("ALIAS_ID")+1)
@@ -127,11 +127,11 @@ func (c *Cloud) addNIC(v *vm, kind string, nic vector) error {
 	name := "NIC" + nic["NIC_ID"]
 	if kind == "NIC_ALIAS" {
 		if parent == nil {
-			return invalid("Alias to NIC %s, which does not exist.", nic["PARENT"])
+			return invalid("Alias not found.")
 		}
 		nic["PARENT_ID"] = parent["NIC_ID"]
 		nic.setInt("ALIAS_ID", alias)
-		name = parent["NAME"] + "_ALIAS" + nic["NIC_ID"]
+		name = "NIC" + parent["NIC_ID"] + "_ALIAS" + nic["NIC_ID"]
 	}
 	nic["NAME"] = cmp.Or(nic["NAME"], name)
 	for key, value := range v.template.vector("NIC_DEFAULT") {
@@ -204,10 +204,13 @@ func (c *Cloud) vmAttachNIC(q *call, v *vm) (any, error) {
 	nic["ATTACH"] = "YES"
 	c.operate(q, v, transient, "ATTACHNIC", func(ok bool) {
 		delete(nic, "ATTACH")
-		if ok {
-			v.refreshNetworkContext()
-		} else {
+		switch {
+		case !ok:
 			c.removeNIC(v, nic["NIC_ID"])
+		case transient == hotplugNIC:
+			v.refreshNetworkContext()
+		default:
+			v.staleContext = true
 		}
 	})
 	return v.id, nil

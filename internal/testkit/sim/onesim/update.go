@@ -84,6 +84,9 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 	if name := q.user.changesRestricted(v.template, t, restrictedInVM); name != "" {
 		return nil, q.user.denied("Template includes a restricted attribute %s.", name)
 	}
+	if err := checkVideo(t.vector("VIDEO")); err != nil {
+		return nil, err
+	}
 	before := v.template
 	v.template = t
 	if err := v.orderBoot(t.vector("OS")["BOOT"]); err != nil {
@@ -108,21 +111,40 @@ func (c *Cloud) updatedContext(v *vm, sent vector, merge bool) (vector, error) {
 		return nil, invalid("Virtual machine does not have context, cannot add a new one.")
 	}
 	// A value that comes back as oned showed it is not expanded a second time.
-	context, changed := vector{}, vector{"TARGET": old["TARGET"], "DISK_ID": old["DISK_ID"]}
-	if merge {
-		maps.Copy(context, old)
-	}
-	for key, value := range sent {
-		if stored, ok := old[key]; ok && (value == stored || key == "PASSWORD" && value == encrypted(stored)) {
-			context[key] = stored
-		} else if key != "TARGET" && key != "DISK_ID" {
+	same, overrides := vector{}, vector{}
+	changed := vector{"TARGET": old["TARGET"], "DISK_ID": old["DISK_ID"]}
+	for _, key := range slices.Sorted(maps.Keys(sent)) {
+		value := sent[key]
+		stored, had := old[key]
+		switch {
+		case had && (value == stored || key == "PASSWORD" && value == encrypted(stored)):
+			same[key] = stored
+		case key == "TARGET" || key == "DISK_ID":
+		case !ethKey.MatchString(key):
 			changed[key] = value
+		case c.options.AllowETHUpdates:
+			overrides[key] = value
+		case had:
+			return nil, invalid("Unable to update %s, update NIC to update network context", key)
+		default:
+			return nil, invalid("Unable to add %s, update NIC to update network context", key)
 		}
 	}
+	if network, ok := same["NETWORK"]; ok && !merge {
+		changed["NETWORK"] = network
+	}
 	changed, err := c.generateContext(v, changed)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(changed, overrides)
+	if !merge {
+		maps.Copy(changed, same)
+		return changed, nil
+	}
+	context := maps.Clone(old)
 	maps.Copy(context, changed)
-	v.addNetworkContext(context)
-	return context, err
+	return context, nil
 }
 
 func (c *Cloud) vmResize(q *call, v *vm) (any, error) {
@@ -131,7 +153,7 @@ func (c *Cloud) vmResize(q *call, v *vm) (any, error) {
 		return nil, err
 	}
 	if !slices.Contains([]State{Pending, Hold, Poweroff, Undeployed, cloning, cloningFailure, Running}, v.state) {
-		return nil, refuse(codeAction, "Could not resize VM %d, wrong state %s.", v.id, v.state)
+		return nil, refuse(codeAction, "Cannot resize a VM in state %s", v.state)
 	}
 	names := []string{"CPU", "VCPU", "MEMORY"}
 	t, before := slices.Clone(v.template), vector{}

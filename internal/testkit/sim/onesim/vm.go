@@ -12,6 +12,9 @@ const hostName = "host0"
 
 type vm struct {
 	object
+	// staleContext says that a NIC was attached while the VM was off, which the context shows at the next boot.
+	staleContext bool
+
 	state        State
 	template     template // without the disks
 	userTemplate template
@@ -55,6 +58,10 @@ func (v *vm) memory() int {
 }
 
 func (v *vm) enter(s State) {
+	if s == Running && v.staleContext {
+		v.refreshNetworkContext()
+		v.staleContext = false
+	}
 	if v.state.guestRuns() && !s.guestRuns() {
 		v.stops++
 	}
