@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/httpclient"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
@@ -126,7 +127,7 @@ func (m *vmClient) terminate(ctx context.Context, vm *api.VM) error {
 	refusal := checkTerminate(vm)
 	if refusal == nil || vm.State() != api.EpilogFailure {
 		err := m.act(ctx, m.shutdown("terminate"), api.Done)
-		if err == nil && vm.State().Failed() {
+		if errors.Is(err, lifecycle.ErrGone) && vm.State().Failed() { // a read reports DONE as gone
 			m.reviveImages(ctx, vm)
 		}
 		return err

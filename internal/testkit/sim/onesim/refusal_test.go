@@ -44,7 +44,7 @@ func TestRefusals(t *testing.T) {
 		"booting a phantom":  {call: req("vm.allocate", capacity+"OS=[BOOT=disk0]"), code: 8192, message: "OS/BOOT"},
 		"unknown VM group":   {call: req("vm.allocate", capacity+"VMGROUP=[VMGROUP_ID=0,ROLE=a]"), code: 8192, message: "VM Group"},
 		"address taken":      {call: req("vm.attachnic", 0, "NIC=[NETWORK_ID=0,IP=192.0.2.10]"), code: 2048, message: "lease"},
-		"alias of nothing":   {call: req("vm.attachnic", 0, "NIC_ALIAS=[NETWORK_ID=0,PARENT=x]"), code: 2048, message: "does not exist"},
+		"alias of nothing":   {call: req("vm.attachnic", 0, "NIC_ALIAS=[NETWORK_ID=0,PARENT=x]"), code: 2048, message: "Alias not found"},
 		"bad instantiation":  {call: req("template.instantiate", 0, "x", false, "DISK=[IMAGE_ID=9]"), code: 16384, message: "ID: 9"},
 		"trailing backslash": {call: req("vm.update", 0, `A="a\" B="b"`, 0), code: 2048, message: "Parse error"},
 		"end of CDATA":       {call: req("vm.update", 0, `A="]]>"`, 0), code: 2048, message: "Parse error."},
