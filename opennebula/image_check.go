@@ -46,7 +46,7 @@ func (k *checker) datastore(ctx context.Context) {
 	switch {
 	case datastore == nil:
 	case datastore.Type != api.ImageDatastore && datastore.Type != api.FileDatastore:
-		k.add(fatal, at, "datastore %d is a system or backup datastore, which takes no new images", id)
+		k.add(fatal, at, "datastore %d is a system datastore or one for backups, and takes no new images", id)
 	case kind != "" && slices.Contains(diskImageTypes, kind) != (datastore.Type == api.ImageDatastore):
 		k.add(fatal, at, "datastore %d cannot hold an image of the type %s. Disks go in an image datastore, "+
 			"and the types KERNEL, RAMDISK and CONTEXT in a file datastore", id, kind)
