@@ -17,7 +17,7 @@ import (
 
 func attachmentResource() resource {
 	limit := schema.DefaultTimeout(10 * time.Minute)
-	return resource{
+	attachment := resource{
 		Description: "The attachment of a Cinder volume to a Nova server.",
 		Schema: attributes{
 			"region":      regionAttribute(),
@@ -50,6 +50,8 @@ func attachmentResource() resource {
 			return err
 		},
 	}
+	tfdisk.AddPolicy(attachment.Schema)
+	return attachment
 }
 
 func linkOf(op *lifecycle.Operation) (api.Link, error) {
@@ -111,6 +113,9 @@ func deleteAttachment(ctx context.Context, op *lifecycle.Operation, client *api.
 	}
 	// "Not found" must pass through the check of where it was asked.
 	if _, err := client.Attachment(ctx, link.ServerID, link.VolumeID); err != nil {
+		return err
+	}
+	if err := allowUnplug(ctx, op, client, link.VolumeID, []string{link.ServerID}); err != nil {
 		return err
 	}
 	return client.Detach(ctx, link)

@@ -1,12 +1,17 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
@@ -14,6 +19,7 @@ func preflightAttachment(ctx context.Context, p *lifecycle.Plan, pf preflight) e
 	switch {
 	case p.Destroying():
 		askAboutEnds(ctx, pf, p.Prior)
+		pf.askAboutDetach(ctx)
 		return nil
 	case p.Creating():
 		if p.Config.Given("tag") {
@@ -23,16 +29,41 @@ func preflightAttachment(ctx context.Context, p *lifecycle.Plan, pf preflight) e
 			pf.askFeatures(ctx, api.Multiattach)
 		}
 		askAboutEnds(ctx, pf, p.Planned)
+		pf.askAboutNewEnds(ctx, p)
 		pf.askWaking(p.Planned.String("instance_id"))
 		return nil
 	}
-	return pf.askIfTrue("tag", func(c *api.Client, wanted string) (bool, error) {
+	err := pf.askIfTrue("tag", func(c *api.Client, wanted string) (bool, error) {
 		readable, err := c.Has(ctx, api.ReadableTags)
 		if err != nil || !readable {
 			return p.Prior.String("tag") == "", err // an import cannot have recorded it
 		}
 		attachment, err := c.Attachment(ctx, p.Prior.String("instance_id"), p.Prior.String("volume_id"))
 		return attachment.Tag == wanted, err
+	})
+	draft := draftOf(p)
+	keepAttachment(draft, pf.facts)
+	if draft.Replacing() {
+		pf.askAboutDetach(ctx)
+	}
+	return err
+}
+
+// askAboutNewEnds checks that a new attachment's server and volume exist, and that the volume is free.
+func (pf preflight) askAboutNewEnds(ctx context.Context, p *lifecycle.Plan) {
+	link := linkIn(p.Planned)
+	server := pf.servers[link.ServerID]
+	if server.absent {
+		missing := notYetf("the server %s does not exist", link.ServerID)
+		pf.findings = append(pf.findings, finding{cty.GetAttrPath("instance_id"), missing})
+	}
+	if vendorOption(p.Planned, "ignore_volume_confirmation") {
+		return
+	}
+	priorServer, _, _ := strings.Cut(p.PriorID(), "/")
+	pf.askAboutNamedVolume(ctx, namedVolume{
+		id: link.VolumeID, path: cty.GetAttrPath("volume_id"), zone: server.value.Zone,
+		server: cmp.Or(priorServer, link.ServerID), mayBeTainted: priorServer == "",
 	})
 }
 
@@ -47,14 +78,24 @@ func askAboutEnds(ctx context.Context, pf preflight, attachment attr.Object) {
 func planAttachment(p *lifecycle.Plan, f *facts) error {
 	switch {
 	case p.Destroying():
-		return checkDetachable(p.Prior, f)
+		if err := checkDetachable(p.Prior, f); err != nil {
+			return err
+		}
 	case p.Creating():
 		p.SetUnknown("device") // whatever uses the device must wait for the real one
 		return checkAttachable(p.Planned, f)
+	default:
+		keepAttachment(p, f)
 	}
+	for _, unplug := range f.unplugs {
+		tfdisk.PlanAttachment(p.Plan, unplug)
+	}
+	return nil
+}
+
+func keepAttachment(p *lifecycle.Plan, f *facts) {
 	keepIfTrue(p, f, "tag")
 	keepRegion(p)
-	return nil
 }
 
 func checkAttachable(attachment attr.Object, f *facts) error {
@@ -76,7 +117,7 @@ func checkAttachable(attachment attr.Object, f *facts) error {
 		return invalid("tag", err)
 	}
 	volume, err := f.volume(attachment.String("volume_id"))
-	if err := errors.Join(err, volume.Hindrance()); err != nil {
+	if err := errors.Join(err, volume.Hindrance(), server.ShareHindrance(volume)); err != nil {
 		return invalid("volume_id", err)
 	}
 	return nil

@@ -209,5 +209,6 @@ func (r blockRules) additionCost(block diskdiff.Block) diskdiff.Cost {
 		return costOf(r.attachHindrance())
 	}
 	volume, err := r.volume(block.Source.ID)
-	return costOf(errors.Join(r.attachHindrance(), err, volume.Hindrance()))
+	server := r.servers[r.req.Prior.String("id")].value
+	return costOf(errors.Join(r.attachHindrance(), err, volume.Hindrance(), server.ShareHindrance(volume)))
 }

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
@@ -25,12 +26,16 @@ type facts struct {
 
 	// volumeBoots says whether a standalone volume is a server's boot volume.
 	volumeBoots answer[bool]
+	// unplugs are the attachments that destroying an attachment or a volume ends.
+	unplugs []tfdisk.Attachment
+	// quota is nil unless the plan takes or frees any.
+	quota *quotaFacts
 	// serverWakes says that this run makes an attachment's server active.
 	serverWakes bool
 
 	// networkEdit is nil unless a server's interfaces may change.
 	networkEdit *networkEdit
-	// findings are about the networks, groups, key pair and zone that a server names.
+	// findings are about what the resource's arguments name.
 	findings []finding
 	// namedImage is the id of the image that has a server's new image_name.
 	namedImage answer[string]
@@ -44,7 +49,9 @@ type facts struct {
 type answer[T any] struct {
 	value T
 	known bool
-	err   error
+	// absent says that the cloud has no such object yet.
+	absent bool
+	err    error
 }
 
 // require says why the cloud lacks one of the features, if it does.

@@ -55,6 +55,7 @@ func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	op.SetID(id)
 	server, err := client.AwaitServer(ctx, id)
 	if err != nil {
+		discardUnbuilt(ctx, op, client, server, wanted.Mappings)
 		return err
 	}
 	// An older Nova takes tags only afterwards.

@@ -16,9 +16,12 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 	switch {
 	case p.Destroying():
 		pf.askServer(ctx, id)
+		pf.announceParting(api.Link{ServerID: id})
+		pf.askAboutQuota(ctx, p, pf.freedByDestroy(ctx, p), footprint{})
 		return nil
 	case p.Creating():
 		pf.askAboutNewServer(ctx, p)
+		pf.askAboutQuota(ctx, p, footprint{}, pf.askAboutNewDisks(ctx, p))
 		for _, need := range neededFeatures(p) {
 			pf.askFeatures(ctx, need.feature)
 		}
@@ -54,6 +57,16 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 	}
 	if !replaced {
 		pf.askAboutEditedServer(ctx, p)
+	}
+	switch {
+	case !replaced:
+		pf.askAboutEditedDisks(ctx, draft, newImage, disks)
+	case !mayChange(draft, "region"):
+		// The new server's own plan checks it too, but is not counted and shows no warning.
+		pf.askAboutQuota(ctx, p, pf.freedByDestroy(ctx, p), pf.askAboutNewDisks(ctx, p))
+	}
+	if replaced {
+		pf.announceParting(api.Link{ServerID: id})
 	}
 	if editsServer || replaced {
 		pf.askServer(ctx, id)
@@ -136,9 +149,6 @@ func checkUpdate(p *lifecycle.Plan, f *facts) error {
 		return err
 	}
 	if err := finishNetworks(p, f.networkEdit); err != nil {
-		return err
-	}
-	if err := reportFindings(p, f.findings); err != nil {
 		return err
 	}
 	if err := checkFlavor(p, f); err != nil {

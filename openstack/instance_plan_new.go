@@ -33,9 +33,6 @@ func checkNewServer(p *lifecycle.Plan, f *facts) error {
 	if err := checkNetworks(wantedInterfaces(p.Config)); err != nil {
 		return invalid("network", err)
 	}
-	if err := reportFindings(p, f.findings); err != nil {
-		return err
-	}
 	for _, need := range neededFeatures(p) {
 		if err := f.require(need.feature); err != nil {
 			return invalid(need.argument, fmt.Errorf("%s%w", need.prefix, err))

@@ -12,7 +12,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
-// finding is an objection to something that a server's argument names.
+// finding is an objection to something that an argument names.
 type finding struct {
 	path cty.Path
 	err  error
@@ -25,9 +25,16 @@ func (n notYet) Error() string { return string(n) }
 
 func notYetf(format string, args ...any) error { return notYet(fmt.Sprintf(format, args...)) }
 
+// doubt is an objection that may not hold, and so is only ever a warning.
+type doubt string
+
+func (d doubt) Error() string { return string(d) }
+
+func doubtf(format string, args ...any) error { return doubt(fmt.Sprintf(format, args...)) }
+
 // lacking makes a lookup that found nothing a [notYet].
 func lacking(err error, what string) error {
-	if errors.Is(err, api.ErrNoMatch) {
+	if errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound) {
 		return notYet(what + " does not exist")
 	}
 	return err
@@ -51,6 +58,11 @@ func (pf preflight) checkReference(
 // reportFindings hands on what may yet come to be, and returns the first objection that will stand.
 func reportFindings(p *lifecycle.Plan, findings []finding) error {
 	for _, f := range findings {
+		var doubted doubt
+		if errors.As(f.err, &doubted) {
+			p.Warn("The apply may fail", doubted.Error()+".")
+			continue
+		}
 		var curable notYet
 		if !errors.As(f.err, &curable) {
 			return f.path.NewErrorf("%s: %s", f.path[0].(cty.GetAttrStep).Name, f.err)

@@ -77,15 +77,18 @@ func TestServerOnALocalRootGainsVolumesInPlace(t *testing.T) {
 	e.Converge(server(e, root, blank(2)))
 }
 
-func TestNoUpdateWipesALocalDisk(t *testing.T) {
+func TestNoLocalDiskIsWipedUnannounced(t *testing.T) {
 	e, _ := simulated(t, stacksim.Options{})
 	config := func(image, flavor string, parts ...string) string {
 		return hcl(vm, append(parts, `name = "db"`, fmt.Sprintf("image_name = %q\nflavor_name = %q", image, flavor))...)
 	}
 	e.Converge(config("lab-image", stacksim.EphemeralFlavor))
-	for _, edited := range []string{config("lab-image-2", stacksim.EphemeralFlavor), config("lab-image", stacksim.EphemeralFlavor, block("personality", `file = "/a"`, `content = "b"`))} {
+	for action, edited := range map[string]string{
+		"update":  config("lab-image-2", stacksim.EphemeralFlavor),
+		"replace": config("lab-image", stacksim.EphemeralFlavor, block("personality", `file = "/a"`, `content = "b"`)),
+	} {
 		result := e.Plan(edited)
-		expectActions(e, result, map[string]string{vm: "replace"})
+		expectActions(e, result, map[string]string{vm: action})
 		e.Contains(tfcli.Text(result.Warnings), "local-root", "local-ephemeral", "data is lost")
 	}
 	e.Refused(config("lab-image-2", stacksim.EphemeralFlavor, block("disk_policy", `on_destroy = "error"`)), "on_destroy", "local-root")

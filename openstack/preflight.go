@@ -44,7 +44,13 @@ func planner(
 		client := func() (*api.Client, error) { return regionalClient(p, connect) }
 		return gather(ctx, p, newPreflight(p.Request, into, client))
 	}
-	return lifecycle.NewPlanner(inRegion, decide)
+	return lifecycle.NewPlanner(inRegion, func(p *lifecycle.Plan, f *facts) error {
+		if err := decide(p, f); err != nil {
+			return err
+		}
+		countQuota(p, f)
+		return reportFindings(p, f.findings)
+	})
 }
 
 func regionalClient(p *lifecycle.Plan, connect connector) (*api.Client, error) {
@@ -73,7 +79,7 @@ func ask[T any](pf preflight, question func(*api.Client) (T, error)) answer[T] {
 	absent := errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound)
 	switch {
 	case absent, errors.Is(err, lifecycle.ErrSettingsUnknown):
-		return answer[T]{}
+		return answer[T]{absent: absent}
 	case err != nil:
 		return answer[T]{err: err}
 	}

@@ -62,6 +62,8 @@ func TestImportedVolumeIsTheSameWithOrWithoutHowItWasMade(t *testing.T) {
 		w.Must(err)
 		w.snapshot(w.cloud.Token(), w.Get(source, "id"))
 		_, listed, _ := strings.Cut(w.send("GET", "/volume/v3/snapshots", ""), `"id":"`)
+		other := w.outside("POST", "/volume/v3/snapshots", object{"snapshot": object{"volume_id": w.Get(source, "id")}})
+		otherSnapshot := other.Get("snapshot.id").String()
 		for _, made := range []string{
 			argument("snapshot_id", listed[:len(groupID)]), argument("source_vol_id", w.Get(source, "id")),
 			argument("backup_id", backupID), argument("availability_zone", stacksim.Zone),
@@ -73,7 +75,7 @@ func TestImportedVolumeIsTheSameWithOrWithoutHowItWasMade(t *testing.T) {
 			w.EmptyPlan(original + sized(2, made))
 			w.EmptyPlan(original + sized(2))
 			w.expectReplaced(data, original+sized(2, argument("image_id", "lab-image")))
-			w.expectReplaced(data, original+sized(2, argument("snapshot_id", groupID)))
+			w.expectReplaced(data, original+sized(2, argument("snapshot_id", otherSnapshot)))
 			w.Converge(original)
 		}
 		w.Converge(original + sized(2))

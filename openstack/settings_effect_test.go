@@ -69,14 +69,14 @@ func TestLoginWaitsForTheFirstUseWhateverDelayedAuthSays(t *testing.T) {
 		t.Run(fmt.Sprint("delayed_auth=", delayed), func(t *testing.T) {
 			e, cloud := simulated(t, stacksim.Options{})
 			e.Provider = block("openstack", fmt.Sprint("delayed_auth = ", delayed))
-			warnings := tfcli.Text(e.Plan(volume(e, 1)).Warnings)
+			warnings := tfcli.Text(e.Plan(volume(e, 1, "count = 0")).Warnings)
 			if warned := strings.Contains(warnings, "delayed_auth = false has no effect"); warned == delayed {
 				e.Errorf("the warnings are %q", warnings)
 			}
 			if requests := cloud.Core().Requests(); len(requests) > 0 {
 				e.Fatalf("a plan that needs nothing of the cloud sent %+v", requests)
 			}
-			if e.ApplyPlan(); !slices.ContainsFunc(cloud.Core().Requests(), ofKind(sim.Login)) || len(cloud.Disks()) != 1 {
+			if e.Apply(volume(e, 1)); !slices.ContainsFunc(cloud.Core().Requests(), ofKind(sim.Login)) || len(cloud.Disks()) != 1 {
 				e.Errorf("the apply sent %+v", cloud.Core().Requests())
 			}
 		})

@@ -197,6 +197,9 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	if err != nil {
 		return err
 	}
+	if err := allowUnplug(ctx, op, client, now.ID, now.Servers()); err != nil {
+		return err
+	}
 	if len(now.Attachments) > 0 {
 		if err := client.RequireDeletable(ctx, now); err != nil {
 			return err

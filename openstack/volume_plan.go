@@ -19,11 +19,14 @@ func preflightVolume(ctx context.Context, p *lifecycle.Plan, pf preflight) error
 	switch {
 	case p.Destroying():
 		pf.askVolume(ctx, id)
+		pf.askAboutHolders(ctx)
+		pf.askAboutQuota(ctx, p, priorVolume(p), footprint{})
 		return nil
 	case p.Creating():
 		if p.Config.Given("backup_id") {
 			pf.askFeatures(ctx, api.VolumeFromBackup)
 		}
+		pf.askAboutQuota(ctx, p, footprint{}, pf.askAboutConfiguredVolume(ctx, p))
 		return nil
 	}
 
@@ -41,11 +44,23 @@ func preflightVolume(ctx context.Context, p *lifecycle.Plan, pf preflight) error
 	if draft.Changed("name", "description", "metadata") {
 		pf.askVolume(ctx, id)
 	}
+	replaced := draft.Replacing() || p.Volume.DraftReplaces(volumeRules(p.Request, pf.facts))
+	if replaced {
+		pf.askAboutHolders(ctx)
+	}
+	switch {
+	case replaced && !mayChange(draft, "region"):
+		// The new volume's own plan checks it too, but is not counted and shows no warning.
+		pf.askAboutQuota(ctx, p, priorVolume(p), pf.askAboutConfiguredVolume(ctx, p))
+	case !replaced && draft.Changed("size", "volume_type"):
+		pf.askAboutQuota(ctx, p, priorVolume(p), grownVolume(draft))
+	}
 	return nil
 }
 
 func planVolume(p *lifecycle.Plan, f *facts) error {
 	volume, readErr := f.volume(p.Prior.String("id"))
+	p.Volume.Attachments = f.unplugs
 	if p.Destroying() {
 		// This leaves out the servers and the snapshots, which the same apply may destroy first.
 		return cmp.Or(readErr, volume.DeleteHindrance())

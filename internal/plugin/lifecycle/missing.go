@@ -16,6 +16,8 @@ const replacementKey = request.KeyPrefix + "_replacement"
 type replacement struct {
 	// Exists says that the plan had a prior object.
 	Exists bool `json:"exists,omitempty"`
+	// ID is that object's id.
+	ID string `json:"id,omitempty"`
 	// Missing lists what the new object names, and the cloud lacked at plan.
 	Missing []string `json:"missing,omitempty"`
 }
@@ -41,10 +43,21 @@ func (p *Plan) ReplacesAnother() bool {
 	return p.Creating() && p.Private.Load(replacementKey, &earlier) && earlier.Exists
 }
 
+// PriorID returns the id of the object that the plan is about, or of the one that a new object
+// replaces. It is "" for a plain create, and so also where the old object is tainted.
+func (p *Plan) PriorID() string {
+	if !p.Creating() {
+		return p.Prior.String("id")
+	}
+	var earlier replacement
+	p.Private.Load(replacementKey, &earlier)
+	return earlier.ID
+}
+
 // reportMissing turns what is missing into errors or warnings.
 func (p *Plan) reportMissing() {
 	destroys := p.Replacing() || p.ReplacesAnother() || p.Blocks != nil && p.Blocks.Removes()
-	next := replacement{Exists: !p.Creating()}
+	next := replacement{Exists: !p.Creating(), ID: p.Prior.String("id")}
 	for _, m := range p.missing {
 		if destroys {
 			p.AddError("Cannot plan "+p.Title(), m.text+". Nothing is destroyed for a create that is bound to fail. "+

@@ -42,6 +42,12 @@ func (p *VolumePlan) Edits(rules diskdiff.Rules) []diskdiff.Edit {
 	return editsOf(p.spec.input(p.plan.Request, p.plan.Config, rules), p.plan.Creating())
 }
 
+// DraftReplaces reports whether [VolumePlan.Decide] would replace a volume that exists, and plans nothing.
+func (p *VolumePlan) DraftReplaces(rules diskdiff.Rules) bool {
+	draft, _ := diskdiff.Diff(p.spec.input(p.plan.Request, p.plan.Config, rules)) // Decide reports a refusal
+	return len(draft.Replace) > 0
+}
+
 // Decide works out what happens to the disk, and plans a replacement if it needs one.
 // A destroy needs no call.
 func (p *VolumePlan) Decide(rules diskdiff.Rules) diskdiff.Plan {

@@ -25,6 +25,14 @@ func (s Server) AttachHindrance() error {
 		s.ID, s.State, cure)
 }
 
+// ShareHindrance says why Nova will not give the server a volume that several servers can share.
+func (s Server) ShareHindrance(volume Volume) error {
+	if s.State != Offloaded || !volume.Multiattach {
+		return nil
+	}
+	return fmt.Errorf("server %s is in state %s, and takes no multiattach volume until it is unshelved", s.ID, s.State)
+}
+
 // UnplugHindrance says why the guest cannot give up the disk at a device. Nova would accept the detach and
 // fail minutes later, and the guest would lose the disk once it ran again, while the cloud showed it attached.
 func (s Server) UnplugHindrance(device string) error {

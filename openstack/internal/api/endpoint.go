@@ -38,7 +38,7 @@ var (
 		path: "v3", header: "volume", major: 3, probe: "types",
 	}
 	Neutron = &Service{name: "Neutron", types: []string{"network"}, path: "v2.0"}
-	glance  = &Service{name: "Glance", types: []string{"image"}, path: "v2"}
+	Glance  = &Service{name: "Glance", types: []string{"image"}, path: "v2"}
 )
 
 // endpoint is where a service is, and its highest microversion.

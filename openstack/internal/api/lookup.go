@@ -137,7 +137,7 @@ func (c *Client) Image(ctx context.Context, id string) (Image, error) {
 		return images.Get(ctx, client, url.PathEscape(id)).Result
 	}
 	return c.images.Get(ctx, id, func() (Image, error) {
-		image, err := get[Image](ctx, c, glance.base(), "", id, fetch)
+		image, err := get[Image](ctx, c, Glance.base(), "", id, fetch)
 		// Glance follows the id with HTML markup, so it is not a word of its own.
 		if refusedWith(err, http.StatusNotFound, "No image found with ID "+id) {
 			err = fmt.Errorf("%w: Glance has no image %s", ErrNotFound, id)
@@ -149,7 +149,7 @@ func (c *Client) Image(ctx context.Context, id string) (Image, error) {
 // ImageNamed returns the id of the one image with a name.
 func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 	return c.imageIDs.Get(ctx, name, func() (string, error) {
-		all, err := list[Image](ctx, c, glance.base(), "images", func(client *serviceClient) pagination.Pager {
+		all, err := list[Image](ctx, c, Glance.base(), "images", func(client *serviceClient) pagination.Pager {
 			return images.List(client, images.ListOpts{Name: name})
 		})
 		if err != nil {
@@ -163,13 +163,21 @@ func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 
 // IsDefaultType reports whether a volume that asks for no type is known to get the one with this name.
 func (c *Client) IsDefaultType(ctx context.Context, name string) bool {
-	result, err := c.fetch(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
-		return volumetypes.Get(ctx, cinder, "default").Result
+	return name != "" && c.DefaultType(ctx) == name
+}
+
+// DefaultType returns the name of the type that a volume gets if it asks for none, or "" if that cannot be read.
+func (c *Client) DefaultType(ctx context.Context) string {
+	name, _ := c.defaultType.Get(ctx, struct{}{}, func() (string, error) {
+		result, err := c.fetch(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) gophercloud.Result {
+			return volumetypes.Get(ctx, cinder, "default").Result
+		})
+		if err != nil {
+			return "", err
+		}
+		var found VolumeType
+		err = extract(result, "volume_type", &found)
+		return found.Name, err
 	})
-	if err != nil {
-		return false
-	}
-	var found VolumeType
-	err = extract(result, "volume_type", &found)
-	return err == nil && found.Name == name
+	return name
 }

@@ -83,6 +83,12 @@ func (s Server) LockedOut() bool { return s.Locked && s.InstanceName == "" }
 // HasConfigDrive reads a flag that Nova shows as "True" or "".
 func (s Server) HasConfigDrive() bool { return strings.EqualFold(fmt.Sprint(s.ConfigDrive), "true") }
 
+// OverQuota reports whether the server's fault is that of a quota. Only its text says so.
+func (s Server) OverQuota() bool {
+	fault := strings.ToLower(s.Fault.Message)
+	return strings.Contains(fault, "quota") || strings.Contains(fault, "volumesizeexceedslimit")
+}
+
 func (s Server) deleted() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
 
 // ServerVolume is a volume that Nova has a record of, whether or not Cinder agrees.

@@ -148,18 +148,35 @@ type Client struct {
 	// Region is empty if neither the resource nor the settings name one.
 	Region string
 
-	endpoints memo.Map[*Service, endpoint]
-	flavors   memo.Map[string, Flavor]
-	allFlavor memo.Map[struct{}, []Flavor]
-	images    memo.Map[string, Image]
-	imageIDs  memo.Map[string, string]
-	types     memo.Map[struct{}, []VolumeType]
+	endpoints   memo.Map[*Service, endpoint]
+	flavors     memo.Map[string, Flavor]
+	allFlavor   memo.Map[struct{}, []Flavor]
+	images      memo.Map[string, Image]
+	sources     memo.Map[[2]string, Source]
+	quotas      memo.Map[*Service, map[string]Quota]
+	defaultType memo.Map[struct{}, string]
+	imageIDs    memo.Map[string, string]
+	types       memo.Map[struct{}, []VolumeType]
 	networking
 	placement
-	zones memo.Map[string, string]
+	zones memo.Map[string, bool]
 	locks memo.Locks
 	// Waking holds the ids of the servers that the plan of this run makes active.
 	Waking sync.Map
+	// parting holds the links that the plans of this run have ended so far.
+	parting sync.Map
+}
+
+// AnnounceParting notes that this run ends an attachment, or with no volume all those of a server.
+func (c *Client) AnnounceParting(link Link) {
+	c.parting.Store([2]string{link.ServerID, link.VolumeID}, true)
+}
+
+// Parting reports whether the end of an attachment, or of its server, has been announced.
+func (c *Client) Parting(link Link) bool {
+	_, alone := c.parting.Load([2]string{link.ServerID, link.VolumeID})
+	_, withServer := c.parting.Load([2]string{link.ServerID, ""})
+	return alone || withServer
 }
 
 // In returns the client for a region, or for the configured one if that is empty.

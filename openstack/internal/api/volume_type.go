@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -98,9 +97,16 @@ func (c *Client) ChangesFrontEndQoS(ctx context.Context, from, to VolumeType) (b
 // VolumeZone chooses the zone of a new volume for a server. It is the server's own, since
 // a cloud may forbid attaching across zones. If Cinder does not offer the type there, it is "".
 func (c *Client) VolumeZone(ctx context.Context, serverZone, typeRef string) (string, error) {
-	zone, err := c.zones.Get(ctx, serverZone, func() (string, error) { return c.offeredZone(ctx, serverZone) })
-	if err != nil || zone == "" || typeRef == "" {
-		return zone, err
+	offered, err := c.OffersZone(ctx, serverZone)
+	if errors.Is(err, ErrForbidden) || err == nil && !offered {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	zone := serverZone
+	if typeRef == "" {
+		return zone, nil
 	}
 	kind, err := c.VolumeType(ctx, typeRef)
 	switch {
@@ -112,15 +118,11 @@ func (c *Client) VolumeZone(ctx context.Context, serverZone, typeRef string) (st
 	return zone, nil
 }
 
-// offeredZone returns the name if Cinder has a zone of that name in service, and else "".
-func (c *Client) offeredZone(ctx context.Context, name string) (string, error) {
+// OffersZone reports whether Cinder has a zone of that name in service.
+func (c *Client) OffersZone(ctx context.Context, name string) (bool, error) {
 	type zone = availabilityzones.AvailabilityZone
-	zones, err := list[zone](ctx, c, Cinder.base(), "availabilityZoneInfo", availabilityzones.List)
-	if hasStatus(err, http.StatusForbidden) {
-		return "", nil
-	}
-	if slices.ContainsFunc(zones, func(z zone) bool { return z.ZoneName == name && z.ZoneState.Available }) {
-		return name, nil
-	}
-	return "", err
+	return c.zones.Get(ctx, name, func() (bool, error) {
+		zones, err := list[zone](ctx, c, Cinder.base(), "availabilityZoneInfo", availabilityzones.List)
+		return slices.ContainsFunc(zones, func(z zone) bool { return z.ZoneName == name && z.ZoneState.Available }), err
+	})
 }

@@ -91,6 +91,8 @@ func (c *Cloud) attach(q *call, s *server) *answer {
 		return badRequest("Invalid volume: volume %s already attached", v.id)
 	case s.state == "shelved_offloaded" && asked.has("tag"):
 		return badRequest("Tagged volume attachment is not supported for shelved-offloaded instances.")
+	case s.state == "shelved_offloaded" && v.kind.multiattach:
+		return badRequest("Attaching multiattach volumes is not supported for shelved-offloaded instances.")
 	case c.options.NoDeviceTags && asked.has("tag"):
 		return badRequest("Tagged volume attachment is not supported for this server instance.")
 	case c.options.NoCrossZoneAttach && v.zone != Zone:

@@ -18,7 +18,7 @@ func (c *Cloud) Token() (id string) {
 // ExpireTokens ends every token issued so far.
 func (c *Cloud) ExpireTokens() { c.core.Do(func() { clear(c.tokens) }) }
 
-// SetQuota limits the volumes of each project.
+// SetQuota limits each project.
 func (c *Cloud) SetQuota(quota Quota) { c.core.Do(func() { c.quota = quota }) }
 
 // CreateBody returns the whole body of the request that created a server,

@@ -30,10 +30,11 @@ type route struct {
 
 var routes = map[string][]route{
 	"identity": identityRoutes,
-	"compute":  slices.Concat(serverRoutes, serverDataRoutes, actionRoutes, attachmentRoutes, interfaceRoutes, placementRoutes, flavorRoutes),
-	"volume":   slices.Concat(volumeRoutes, volumeActionRoutes, snapshotRoutes, volumeInfoRoutes),
-	"image":    imageRoutes,
-	"network":  slices.Concat(networkRoutes, floatingIPRoutes),
+	"compute": slices.Concat(serverRoutes, serverDataRoutes, actionRoutes, attachmentRoutes, interfaceRoutes,
+		placementRoutes, flavorRoutes, limitRoutes),
+	"volume":  slices.Concat(volumeRoutes, volumeActionRoutes, snapshotRoutes, volumeInfoRoutes, quotaRoutes),
+	"image":   imageRoutes,
+	"network": slices.Concat(networkRoutes, floatingIPRoutes),
 }
 
 var projectIDPattern = regexp.MustCompile(`^[0-9a-f-]+$`)

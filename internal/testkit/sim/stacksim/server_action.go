@@ -144,6 +144,9 @@ func (c *Cloud) resize(q *call, s *server) *answer {
 	case f == s.flavor:
 		return badRequest("When resizing, instances must change flavor!")
 	}
+	if refusal := c.checkServerQuota(s.owner, 0, f.vcpus-s.flavor.vcpus, f.ramMiB-s.flavor.ramMiB); refusal != nil {
+		return refusal
+	}
 	j := q.job(sim.ResizeVM)
 	a := c.begin(s, q.owner, j, "resize", "compute_prep_resize")
 	c.setState(s, s.state, "resize_prep")

@@ -84,6 +84,9 @@ func (c *Cloud) createServer(q *call) *answer {
 	if refusal := cmp.Or(s.root().image, s.image).checkBoot(s.flavor, s.root()); refusal != nil {
 		return refusal
 	}
+	if refusal := c.checkServerQuota(q.owner, 1, s.flavor.vcpus, s.flavor.ramMiB); refusal != nil {
+		return refusal
+	}
 
 	s.record = c.newRecord(q.owner)
 	c.servers[s.id], c.creates[s.id] = s, q.raw
@@ -208,7 +211,7 @@ func (b *build) connect(queue []*mapping) {
 		attach()
 		return
 	}
-	if refusal := b.checkQuota(b.server.owner, 1, m.mib>>10, m.mib>>10); refusal != nil {
+	if refusal := b.checkQuota(b.server.owner, m.kind, 1, m.mib>>10, m.mib>>10); refusal != nil {
 		b.abort(refusal.refusal)
 		return
 	}

@@ -38,7 +38,7 @@ func (c *Cloud) createSnapshot(q *call) *answer {
 	case !v.is("available") && (!force || !v.is("in-use")):
 		return badRequest("Invalid volume: Volume %s status must be available, but current status is: %s.", v.id, v.status)
 	}
-	if refusal := c.checkQuota(v.owner, 0, v.gib, 0); refusal != nil {
+	if refusal := c.checkQuota(v.owner, v.kind, 0, v.gib, 0); refusal != nil {
 		return refusal
 	}
 	s := &snapshot{record: c.newRecord(q.owner), volume: v, name: asked.text("name"), description: asked.text("description"),

@@ -35,7 +35,7 @@ func (c *Cloud) extend(q *call, v *volume) *answer {
 	case !online && !v.is("available"):
 		return badRequest("Invalid volume: Volume %s status must be '{'status': 'available'}' to extend, currently %s.", v.id, v.status)
 	}
-	if refusal := c.checkQuota(v.owner, 0, size-v.gib, size); refusal != nil {
+	if refusal := c.checkQuota(v.owner, v.kind, 0, size-v.gib, size); refusal != nil {
 		return refusal
 	}
 	j := q.job(sim.GrowDisk)
@@ -90,6 +90,9 @@ func (c *Cloud) retype(q *call, v *volume) *answer {
 			"and for in-use volumes front-end qos specs cannot change.")
 	}
 	mayMigrate := asked.text("migration_policy") == "on-demand" && v.movable()
+	if refusal := c.checkUsage(v.owner, kind, 1, v.gib); refusal != nil {
+		return refusal
+	}
 	c.setStatus(v, "retyping")
 	// Between types with equal specs, Cinder does not call the driver.
 	metadata := v.metadata

@@ -2,7 +2,6 @@ package stacksim
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
@@ -63,7 +62,7 @@ func (c *Cloud) createVolume(q *call) *answer {
 	case !slices.Contains(c.options.VolumeZones, v.zone), offeredIn != "" && offeredIn != v.zone:
 		return badRequest("Availability zone '%s' is invalid.", v.zone)
 	}
-	if refusal := c.checkQuota(q.owner, 1, v.gib, v.gib); refusal != nil {
+	if refusal := c.checkQuota(q.owner, v.kind, 1, v.gib, v.gib); refusal != nil {
 		return refusal
 	}
 	c.addVolume(q.owner, v).contents = contents
@@ -148,40 +147,4 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 			"It must be >= backup size.", b.gib, nil)
 	}
 	return "", false, refusal
-}
-
-// Quota limits each project's volumes. Zero is no limit.
-type Quota struct {
-	GiB          int64 // of volumes and snapshots together
-	PerVolumeGiB int64
-	Volumes      int
-}
-
-// checkQuota judges a request for more volumes and space, which leaves one
-// volume with the given size.
-func (c *Cloud) checkQuota(o owner, moreVolumes int, moreGiB, size int64) *answer {
-	if c.quota == (Quota{}) {
-		return nil
-	}
-	var count int
-	var used int64
-	for _, v := range c.volumes {
-		if v.project == o.project && v.region == o.region {
-			count, used = count+1, used+v.gib
-			for _, s := range v.snapshots {
-				used += s.gib
-			}
-		}
-	}
-	const status = http.StatusRequestEntityTooLarge
-	switch limit := c.quota; {
-	case limit.PerVolumeGiB > 0 && size > limit.PerVolumeGiB:
-		return refuse(status, "VolumeSizeExceedsLimit: Requested volume size %dG is larger than maximum allowed limit %dG.", size, limit.PerVolumeGiB)
-	case limit.GiB > 0 && used+moreGiB > limit.GiB:
-		return refuse(status, "VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed gigabytes quota. "+
-			"Requested %dG, quota is %dG and %dG has been consumed.", moreGiB, limit.GiB, used)
-	case limit.Volumes > 0 && moreVolumes > 0 && count+moreVolumes > limit.Volumes:
-		return refuse(status, "VolumeLimitExceeded: Maximum number of volumes allowed (%d) exceeded for quota 'volumes'.", limit.Volumes)
-	}
-	return nil
 }

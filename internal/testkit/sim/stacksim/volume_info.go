@@ -11,6 +11,14 @@ import (
 
 var volumeInfoRoutes = []route{
 	{"GET messages", sim.Read, 3, nil, (*Cloud).listMessages},
+	{"GET backups/*", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
+		b := find(q, c.backups, q.args[0])
+		if b == nil {
+			return notFound("Backup %s could not be found.", q.args[0])
+		}
+		return ok(doc{"backup": doc{"id": b.id, "status": "available", "size": b.gib, "created_at": stamp(b.created),
+			"links": q.links("backups", b.id)}})
+	}},
 	{"GET os-availability-zone", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
 		return c.unordered(q, "availabilityZoneInfo", each(c.options.VolumeZones, func(name string) doc {
 			return doc{"zoneName": name, "zoneState": doc{"available": true}}

@@ -1,0 +1,94 @@
+package openstack
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+)
+
+// footprint is what a resource takes of the project's quotas.
+type footprint struct {
+	servers int
+	flavor  api.Flavor
+	volumes []volumeUse
+}
+
+type volumeUse struct {
+	typeRef string
+	gib     int
+	// inherits says that a volume without a type gets its source's, and not the default.
+	inherits bool
+}
+
+// quotaFacts are the arguments of [lifecycle.Plan.CountQuota].
+type quotaFacts struct {
+	region        string
+	limits        map[string]lifecycle.Quota
+	before, after lifecycle.Usage
+}
+
+// askAboutQuota reads the quotas of the services that a plan takes from. They lead
+// only to a warning, so one that cannot be read counts as no limit.
+func (pf preflight) askAboutQuota(ctx context.Context, p *lifecycle.Plan, before, after footprint) {
+	client, err := pf.client()
+	if !p.CountsQuota() || err != nil {
+		return
+	}
+	limits := map[string]lifecycle.Quota{}
+	for service, needed := range map[*api.Service]bool{
+		api.Nova: after.servers > 0 || after.flavor.ID != "", api.Cinder: len(after.volumes) > 0,
+	} {
+		if !needed {
+			continue
+		}
+		quotas, _ := client.Quotas(ctx, service)
+		for name, quota := range quotas {
+			limits[name] = lifecycle.Quota(quota)
+		}
+	}
+	byType := slices.ContainsFunc(slices.Collect(maps.Keys(limits)), func(name string) bool {
+		return strings.HasPrefix(name, "volumes_") || strings.HasPrefix(name, "gigabytes_")
+	})
+	typeName := func(v volumeUse) string {
+		switch {
+		case byType && isUUID(v.typeRef):
+			kind, _ := client.VolumeType(ctx, v.typeRef)
+			return kind.Name
+		case byType && v.typeRef == "" && !v.inherits:
+			return client.DefaultType(ctx)
+		}
+		return v.typeRef
+	}
+	pf.quota = &quotaFacts{client.Region, limits, before.usage(typeName), after.usage(typeName)}
+	if most, limited := limits["per_volume_gigabytes"]; limited {
+		for _, v := range after.volumes {
+			if v.gib > most.Limit {
+				pf.findings = append(pf.findings, finding{err: doubtf(
+					"a volume of %d GiB is larger than the quota per_volume_gigabytes, which is %d", v.gib, most.Limit)})
+			}
+		}
+	}
+}
+
+func (f footprint) usage(typeName func(volumeUse) string) lifecycle.Usage {
+	usage := lifecycle.Usage{"instances": f.servers, "cores": f.flavor.Cores, "ram": f.flavor.RAMMiB}
+	for _, v := range f.volumes {
+		usage["volumes"]++
+		usage["gigabytes"] += v.gib
+		if name := typeName(v); name != "" {
+			usage["volumes_"+name]++
+			usage["gigabytes_"+name] += v.gib
+		}
+	}
+	return usage
+}
+
+func countQuota(p *lifecycle.Plan, f *facts) {
+	if q := f.quota; q != nil {
+		p.CountQuota("openstack "+q.region, q.limits, q.before, q.after)
+	}
+}
