@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-func addStep(index int, b Block) Step {
+// newDiskStep describes the disk that a block gets from its source.
+func newDiskStep(index int, b Block) Step {
 	step := Step{Action: Add, Block: index, To: max(b.Size, 0)}
 	switch {
 	case b.Source.Kind == Volume && b.Source.known():
@@ -23,7 +24,7 @@ func addStep(index int, b Block) Step {
 
 func (d *differ) judgeAddition(b *block) Step {
 	if b.rebuilt {
-		step := addStep(b.index, b.Block)
+		step := d.addStep(b)
 		step.Boot, step.Downtime = true, true
 		step.Reason += ", as the new boot disk"
 		return step
@@ -35,7 +36,7 @@ func (d *differ) judgeAddition(b *block) Step {
 	case Impossible:
 		d.refuse(CauseImpossible, b.index, "A disk for %s cannot be added: %s.", b.name(), cost.Why)
 	}
-	return addStep(b.index, b.Block)
+	return d.addStep(b)
 }
 
 // judgeRemoval decides the fate of a disk that has lost its block: the one that
@@ -43,6 +44,10 @@ func (d *differ) judgeAddition(b *block) Step {
 func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	if k.Standing == Imported {
 		d.release(k, "no block describes it, so it is left alone from now on")
+		return step, false
+	}
+	if d.Policy.OnDiscard == DiscardRelease && k.swapped == "" && !k.Boot && k.Device != "" {
+		d.handOver(k)
 		return step, false
 	}
 	step = Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
@@ -66,17 +71,23 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 
 	var fate string
 	switch {
+	case k.savedAs != "":
+		step.Save, step.KeepAs, step.Reattached, step.Downtime = true, k.savedAs, true, true
+		fate = fmt.Sprintf("saved as %q", k.savedAs)
+	case k.KeepAs != "":
+		step.KeepAs, step.Stored = k.KeepAs, k.StoredID()
+		fate = fmt.Sprintf("detached and kept as %q (id %s)", k.KeepAs, step.Stored)
 	case k.borrowed() || !k.DiesWithVM:
 		fate = "detached and kept"
-	case (k.Block.Protect || k.protected) && (d.Policy.OnDiscard != DiscardKeep || k.Rescue == NoRescue):
+	case (k.Block.Protect || k.protected) && (!d.Policy.OnDiscard.Keeps() || k.Rescue == NoRescue):
 		d.refuseProtected(k.describe(), k.whyRemoved())
 	case d.Policy.OnDiscard == DiscardDelete:
 		step.Action = Delete
 		step.DataLost = true
 		fate = `data is lost (on_discard = "delete")`
-	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == ByDetaching:
+	case d.Policy.OnDiscard.Keeps() && k.Rescue == ByDetaching:
 		fate = `detached and kept (on_discard = "keep")`
-	case d.Policy.OnDiscard == DiscardKeep && k.Rescue == BySaving:
+	case d.Policy.OnDiscard.Keeps() && k.Rescue == BySaving:
 		step.Save = true
 		fate = `saved as an image, then detached (on_discard = "keep")`
 	default:
@@ -137,6 +148,13 @@ func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 	for _, k := range newDiffer(Input{Disks: disks}).disks {
 		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
 		step.Reason = k.Size.String() + ", kept and left behind"
+		if k.KeepAs != "" {
+			step.KeepAs, step.Stored = k.KeepAs, k.StoredID()
+			step.Reason = fmt.Sprintf("%s, kept as %q", k.Size, k.KeepAs)
+		}
+		if k.KeepAs != "" && k.DiesWithVM {
+			protected = append(protected, doomedRefusal(k))
+		}
 		if k.DiesWithVM {
 			step.Action = Delete
 			step.DataLost = true

@@ -21,6 +21,8 @@ type verdict struct {
 	// newSource says that the block describes another disk altogether. For a
 	// data disk that is a removal and an addition, which are made in place.
 	newSource bool
+	// saveWhy is why the disk can get its name only by being saved and attached again.
+	saveWhy string
 }
 
 // judgePair decides what becomes of a disk that has a block.
@@ -31,6 +33,14 @@ func (d *differ) judgePair(k *disk, b *block) {
 	}
 	var v verdict
 	switch {
+	case b.KeepAs == Unknown:
+		v = verdict{couldSwap: "its keep_as is not known until apply", newSource: !k.Boot}
+	case d.namesAnotherDisk(k, b):
+		v = verdict{swap: fmt.Sprintf("its block now asks for the disk %q", b.KeepAs), newBoot: true, newSource: !k.Boot}
+	case k.isKeptBy(b):
+		d.remarkOnUnusedSource(k, b)
+		d.judgeSize(k, b, &v)
+		d.judgeSettings(k, b, &v)
 	case !b.Source.known():
 		v = verdict{couldSwap: "its source is not known until apply", newBoot: true, newSource: true}
 	case !k.hasSource(b.Source):
@@ -48,6 +58,8 @@ func (d *differ) judgePair(k *disk, b *block) {
 	switch {
 	case v.swap != "":
 		d.swap(k, b, v)
+	case v.saveWhy != "":
+		d.saveUnderName(k, b, v.saveWhy)
 	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v) && !d.rebuilds(k, v):
 		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
 	case v.couldSwap != "" && (!k.Boot || d.rebuilds(k, v)):
@@ -105,7 +117,7 @@ func (d *differ) judgeSize(k *disk, b *block, v *verdict) {
 			d.remark(k, "its size belongs to the volume's own resource and is not changed from here")
 		}
 	case b.Size == UnknownSize:
-		if d.Policy.OnShrink == ShrinkReplace && k.ours() && k.Block.Size > 0 && !k.Reattaches {
+		if d.Policy.OnShrink == ShrinkReplace && k.ours() && k.Block.Size > 0 && k.canBeMadeAnew() {
 			v.couldSwap = `its size is not known until apply, and on_shrink is "replace"`
 			v.newBoot = true
 		}
@@ -135,7 +147,7 @@ func (d *differ) judgeShrink(k *disk, b *block, v *verdict) {
 	wayOut := fmt.Sprintf(`Set the size to %s or more, or set on_shrink in disk_policy: `+
 		`"ignore" treats the size as a floor, and "replace" makes a new, smaller disk.`, k.Size)
 	if d.Policy.OnShrink == ShrinkReplace {
-		if k.ours() && b.Size < k.Block.Size && !k.Reattaches {
+		if k.ours() && b.Size < k.Block.Size && k.canBeMadeAnew() && b.KeepAs == "" {
 			v.swap = fmt.Sprintf(`it shrinks from %s to %s (on_shrink = "replace")`, k.Size, b.Size)
 			v.newBoot = true
 			return
@@ -171,6 +183,8 @@ func (d *differ) judgeSettings(k *disk, b *block, v *verdict) {
 		switch {
 		case c.doubtful && cost.Method != Online, c.drift && cost.Method > Offline:
 			// The user made no such edit, so it may cost no data and block no plan.
+		case c.Setting == KeepSetting && cost.Method == Swap:
+			v.saveWhy = cost.Why
 		case c.To == Unknown:
 			switch cost.Method {
 			case Swap:
@@ -222,6 +236,10 @@ func (d *differ) differences(k *disk, b *block) (found []difference) {
 			drift:    k.ours() && wanted == applied,
 			doubtful: !reported && k.Standing != Managed,
 		})
+	}
+	if k.renamedBy(b) {
+		change := Change{KeepSetting, k.KeepAs, b.KeepAs}
+		found = append(found, difference{Change: change, drift: k.ours() && b.KeepAs == k.Block.KeepAs})
 	}
 	d.remarkOnDroppedSettings(k, b)
 	return found

@@ -27,8 +27,10 @@ type Input struct {
 	Stops []string
 	// SideEffects lists what those other edits do to the disks.
 	SideEffects []SideEffect
-	Rules       Rules
-	Policy      Policy
+	// Stored holds, by name, the disks that the blocks ask for and that exist apart from this VM.
+	Stored map[string]Stored
+	Rules  Rules
+	Policy Policy
 }
 
 // Diff plans the change from in.Disks to in.Blocks. Its error is of type [Refusals].
@@ -46,6 +48,10 @@ func Diff(in Input) (Plan, error) {
 		d.pair()
 	}
 	d.pairNewBootSource()
+	// A new VM would get the same disk, so not even a replacement settles this.
+	if d.refuseNewKeptBootSource() {
+		return Plan{}, d.refusals
+	}
 	d.judgeFixed()
 	d.judge()
 	d.judgeSideEffects()
@@ -64,17 +70,29 @@ func Diff(in Input) (Plan, error) {
 
 // Create plans the disks of a new VM. Its error is of type [Refusals].
 func Create(blocks []Block, rules Rules) (Plan, error) {
-	if err := validate(blocks, rules); err != nil {
+	return CreateFrom(Input{Blocks: blocks, Rules: rules})
+}
+
+// CreateFrom is [Create] for blocks that may ask for disks that exist. It uses no field of
+// the input that describes an existing VM.
+func CreateFrom(in Input) (Plan, error) {
+	if err := validate(in.Blocks, in.Rules); err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Blocks: make([]Pairing, len(blocks)), PairedBy: make([]string, len(blocks))}
-	for i, block := range blocks {
-		plan.Blocks[i].Undecided = !block.known()
-		if !block.Fixed {
-			plan.Steps = append(plan.Steps, addStep(i, block))
+	in.Disks = nil
+	d := newDiffer(in)
+	d.refuseUnadopted()
+	d.plan = Plan{Blocks: make([]Pairing, len(d.blocks)), PairedBy: make([]string, len(d.blocks))}
+	for i, b := range d.blocks {
+		d.plan.Blocks[i].Undecided = !b.known()
+		if !b.Fixed {
+			d.plan.Steps = append(d.plan.Steps, d.addStep(b))
 		}
 	}
-	return plan, nil
+	if len(d.refusals) > 0 {
+		return Plan{}, d.refusals
+	}
+	return d.plan, nil
 }
 
 // differ holds the progress of one Diff.
@@ -83,6 +101,7 @@ type differ struct {
 	disks    []*disk
 	blocks   []*block
 	byID     map[string]*disk
+	byName   map[string]*disk
 	plan     Plan
 	refusals Refusals
 }
@@ -101,6 +120,8 @@ type disk struct {
 	rebuilt bool
 	// protected says that the block which it has just lost asks for protection.
 	protected bool
+	// savedAs holds the name that it gets by being saved, and attached again.
+	savedAs string
 }
 
 // block is a Block and what has been decided about it.
@@ -113,10 +134,12 @@ type block struct {
 	undecided bool
 	// rebuilt says that its new disk takes the place of the boot disk.
 	rebuilt bool
+	// follows is the disk whose device and contents its next disk takes over, if any.
+	follows *disk
 }
 
 func newDiffer(in Input) *differ {
-	d := &differ{Input: in, byID: make(map[string]*disk, len(in.Disks))}
+	d := &differ{Input: in, byID: make(map[string]*disk, len(in.Disks)), byName: map[string]*disk{}}
 	for _, given := range in.Disks {
 		k := &disk{Disk: given}
 		if !k.Standing.HasBlock() {
@@ -125,6 +148,9 @@ func newDiffer(in Input) *differ {
 		}
 		d.disks = append(d.disks, k)
 		d.byID[k.ID] = k
+		if k.KeepAs != "" {
+			d.byName[k.KeepAs] = k
+		}
 	}
 	slices.SortFunc(d.disks, func(a, b *disk) int {
 		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.Device, b.Device), cmp.Compare(a.ID, b.ID))
@@ -174,6 +200,8 @@ func (b *block) name() string {
 	switch {
 	case b.Label != "" && b.Label != Unknown:
 		return fmt.Sprintf("the block labelled %q", b.Label)
+	case b.KeepAs != "" && b.KeepAs != Unknown:
+		return fmt.Sprintf("the block with keep_as %q", b.KeepAs)
 	case b.Device != "" && b.Device != Unknown:
 		return "the block for " + b.Device
 	default:

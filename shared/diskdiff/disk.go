@@ -61,13 +61,18 @@ type Block struct {
 	Fixed bool
 	// Protect refuses whatever would destroy the data of the block's disk, under any policy.
 	Protect bool
+	// KeepAs is a name that the cloud stores on the disk. Such a disk outlives its block
+	// and its VM, and a block with that name gets it in place of a new one.
+	KeepAs string
+	// Adopt is the id of an attached disk without a block, which this block takes over.
+	Adopt string
 	// Settings holds the block's other arguments by name.
 	Settings map[string]string
 }
 
 func (b Block) known() bool {
 	return b.Label != Unknown && b.Device != Unknown && b.Source.known() && b.Size != UnknownSize &&
-		!b.hasUnknownSetting()
+		b.KeepAs != Unknown && b.Adopt != Unknown && !b.hasUnknownSetting()
 }
 
 func (b Block) hasUnknownSetting() bool {
@@ -90,6 +95,9 @@ func (b Block) withoutSource() Block {
 // settingsKey is equal for blocks whose settings are equal.
 func (b Block) settingsKey() string {
 	var key strings.Builder
+	if b.KeepAs != "" {
+		fmt.Fprintf(&key, "%q", b.KeepAs)
+	}
 	for _, name := range slices.Sorted(maps.Keys(b.Settings)) {
 		if value := b.Settings[name]; value != "" {
 			fmt.Fprintf(&key, "%q=%q", name, value)
@@ -150,6 +158,8 @@ type Disk struct {
 	// Reattaches says that the disk's source is the disk itself, as with a
 	// persistent image: a block with that source gets this disk, data and all.
 	Reattaches bool
+	// KeepAs is the name that the cloud has on the disk, if any.
+	KeepAs string
 
 	Standing Standing
 	// Block is the disk's block as last applied, and Position is its index.
@@ -168,6 +178,14 @@ func (d Disk) Name() string {
 	return d.ID
 }
 
+// StoredID is the id that the disk has apart from its VM.
+func (d Disk) StoredID() string {
+	if d.Reattaches {
+		return d.Source.ID
+	}
+	return d.ID
+}
+
 func (d Disk) describe() string {
 	if d.Block.Label != "" {
 		return fmt.Sprintf("%s (label %q)", d.Name(), d.Block.Label)
@@ -176,6 +194,12 @@ func (d Disk) describe() string {
 }
 
 func (d Disk) borrowed() bool { return d.Block.Source.Kind == Volume }
+
+// canBeMadeAnew reports whether its block would get another disk if this one were removed.
+func (d Disk) canBeMadeAnew() bool { return !d.comesBackBySource() && d.KeepAs == "" }
+
+// comesBackBySource reports whether the source that its block names is the disk itself.
+func (d Disk) comesBackBySource() bool { return d.Reattaches && !d.DiesWithVM }
 
 // ours reports whether a block of the user's has described the disk before.
 // Only such a disk is ever swapped or removed.

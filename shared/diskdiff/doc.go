@@ -12,7 +12,7 @@
 //
 // The first rule that applies decides:
 //
-//  1. A block that names a volume by id has that volume.
+//  1. A block that names a disk, by KeepAs, Adopt or a volume's id, has that disk.
 //  2. Equal labels.
 //  3. The boot block has the boot disk, and equal devices pair unless their
 //     labels differ: first a disk's real device, then the one its block had.

@@ -15,7 +15,7 @@ type group struct {
 }
 
 // groups sorts the free disks and blocks by source, leaving out blocks whose
-// source is unknown.
+// source is unknown and those whose disk exists elsewhere.
 func (d *differ) groups() []*group {
 	type key struct {
 		source Source
@@ -39,7 +39,7 @@ func (d *differ) groups() []*group {
 		}
 	}
 	for _, b := range d.blocks {
-		if b.free() && b.Source.known() {
+		if b.free() && b.Source.known() && !d.isStored(b) {
 			g := of(b.Block)
 			g.blocks = append(g.blocks, b)
 		}
@@ -238,7 +238,7 @@ func (g *group) describe(m matching) string {
 	}
 	for j, taken := range m.taken(len(g.blocks)) {
 		if !taken {
-			parts = append(parts, "a disk is added: "+addStep(j, g.blocks[j].Block).Reason)
+			parts = append(parts, "a disk is added: "+newDiskStep(j, g.blocks[j].Block).Reason)
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -71,20 +71,22 @@ func (d *differ) schedule(added []*block, removals []Step, holders holders) {
 	for _, b := range added {
 		step := d.judgeAddition(b)
 		waits := false
-		for _, k := range holders.inTheWayOf(b, d.Rules) {
+		for _, k := range d.inTheWayOf(b, holders) {
 			i, removed := removalOf[k.ID]
 			if !removed {
 				d.refuseTaken(b, k)
 				continue
 			}
-			if k.Reattaches && k.Source == b.Source {
+			comesBack := k.Reattaches && k.Source == b.Source || k.isKeptBy(b)
+			if comesBack {
 				step.Downtime = true
 				removals[i].Downtime = true
 				removals[i].Reattached = true
 				removals[i].Reason += "; offline until it is attached again"
 			}
 			if !early[i] {
-				removals[i].MakesRoom = holders.onlyByDevice(k, b) && k.Rescue == ByDetaching && !k.Reattaches
+				removals[i].MakesRoom = holders.onlyByDevice(k, b) && k.Rescue == ByDetaching && !k.Reattaches &&
+					!comesBack
 				waiting = append(waiting, removals[i])
 			}
 			early[i] = true
@@ -138,6 +140,17 @@ func (d *differ) holders() holders {
 		}
 	}
 	return h
+}
+
+// inTheWayOf returns the disks that must go before a block can have its next one.
+func (d *differ) inTheWayOf(b *block, h holders) []*disk {
+	disks := h.inTheWayOf(b, d.Rules)
+	for _, k := range []*disk{d.byName[b.KeepAs], b.follows} {
+		if k != nil && !k.aside && !slices.Contains(disks, k) {
+			disks = append(disks, k)
+		}
+	}
+	return disks
 }
 
 func (h holders) inTheWayOf(b *block, rules Rules) (disks []*disk) {

@@ -2,6 +2,8 @@ package diskdiff
 
 // pair decides which block is which disk, by the rules in the package comment.
 func (d *differ) pair() {
+	d.pairByName()
+	d.pairAdopted()
 	d.pairByKey("volume id",
 		func(k *disk) string { return k.ID },
 		func(b *block) string {
@@ -10,13 +12,13 @@ func (d *differ) pair() {
 			}
 			return b.Source.ID
 		},
-		func(k *disk, _ *block) bool { return k.Standing.HasBlock() || k.Standing == Marked })
+		always)
 	d.pairByKey("label",
 		func(k *disk) string { return k.Block.Label },
 		func(b *block) string { return b.Label },
-		func(*disk, *block) bool { return true })
+		always)
 	d.pairBoot()
-	if d.awaitLabels() {
+	if d.awaitLabels() || d.awaitNames() {
 		return
 	}
 	d.pairByKey("device",
@@ -37,6 +39,8 @@ func (d *differ) pair() {
 		d.pairGroup(g)
 	}
 }
+
+func always(*disk, *block) bool { return true }
 
 // pairByKey joins the free disks and blocks whose keys are equal and set.
 func (d *differ) pairByKey(
@@ -127,6 +131,8 @@ func (d *differ) claim(b *block, marked leftovers) {
 	var k *disk
 	disks := marked.sources[b.Source]
 	switch {
+	case b.KeepAs != "":
+		return // its disk would have had its name
 	case b.Device != "":
 		k = marked.slots[d.Rules.slot(b.Device)]
 	case b.Source.Kind == Volume:

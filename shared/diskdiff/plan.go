@@ -33,14 +33,33 @@ type Step struct {
 	DataLost bool
 	// Boot marks the Add and the removal that give a VM a new boot disk.
 	Boot bool
-	// Reattached says that a later step attaches the disk of this Detach again.
+	// Reattached marks a Detach whose disk a later step attaches again. If the disk has a
+	// name, it marks that Add too.
 	Reattached bool
-	Downtime   bool
+	// KeepAs is the name that the disk of an Add or a Detach has afterwards.
+	KeepAs string
+	// Stored is the id of that disk apart from any VM, if it exists already.
+	Stored string
+	// Device is the device that an Add must use in place of its block's, if any.
+	Device   string
+	Downtime bool
 	// MakesRoom marks a removal whose device goes to the Add that is the next step, and whose
 	// disk keeps its data when it is detached. Only the detach has to come before that Add.
 	MakesRoom bool
 	// Reason completes the step's line in a preview.
 	Reason string
+}
+
+// Word is what a preview calls the step: its action, or "keep" and "reattach" for a disk with a name.
+func (s Step) Word() string {
+	switch {
+	case s.Action == Detach && s.KeepAs != "":
+		return "keep"
+	case s.Action == Add && (s.Stored != "" || s.Reattached):
+		return "reattach"
+	default:
+		return string(s.Action)
+	}
 }
 
 // Pairing says which disk a block has once the plan is applied.
@@ -106,6 +125,7 @@ const (
 	CauseDowntime   Cause = "This edit needs downtime"
 	CauseDestroy    Cause = "Destroying this resource would destroy data"
 	CauseProtected  Cause = "A protected disk would be destroyed"
+	CauseKept       Cause = "A kept disk does not allow this"
 	CauseImpossible Cause = "Impossible disk edit"
 )
 

@@ -37,7 +37,13 @@ const (
 	DiscardError DiscardPolicy = iota
 	DiscardKeep
 	DiscardDelete
+	// DiscardRelease leaves the disk of a removed block attached, for another resource to
+	// take over. Where a disk must make way for a new one, it is DiscardKeep.
+	DiscardRelease
 )
+
+// Keeps reports whether the policy lets a disk go only with its data kept.
+func (p DiscardPolicy) Keeps() bool { return p == DiscardKeep || p == DiscardRelease }
 
 // Strictness says whether something is a line in the preview or a refusal.
 type Strictness int

@@ -14,6 +14,8 @@ type Rules struct {
 	NeverSwap bool
 	// Running says that the guest is running, so that taking a disk from it is downtime.
 	Running bool
+	// DeleteWithVM names the setting, if any, that is "true" on a disk which dies with its VM.
+	DeleteWithVM string
 }
 
 // Edit is a question to a cloud's rules.

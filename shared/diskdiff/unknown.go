@@ -35,6 +35,11 @@ func (d *differ) awaitLabels() bool {
 	return labelled && d.awaitAllIf(func(b *block) bool { return b.Label == Unknown })
 }
 
+// awaitNames sets everything aside if an unknown name or id could take any disk.
+func (d *differ) awaitNames() bool {
+	return d.awaitAllIf(func(b *block) bool { return b.KeepAs == Unknown || b.Adopt == Unknown })
+}
+
 // awaitDevices sets everything aside if an unknown device could take any disk.
 func (d *differ) awaitDevices() bool {
 	return d.awaitAllIf(func(b *block) bool { return b.Device == Unknown })

@@ -25,6 +25,12 @@ func validate(blocks []Block, rules Rules) error {
 			first[[2]string{what, key}] = i
 		}
 		unique("label", block.Label, block.Label)
+		unique("keep_as", block.KeepAs, block.KeepAs)
+		unique("adopt_id", block.Adopt, block.Adopt)
+		if why := unkeepable(block, rules); why != "" {
+			message := fmt.Sprintf("The block at index %d has keep_as, and %s.", i, why)
+			refusals = append(refusals, Refusal{CauseInvalid, i, message})
+		}
 		unique("device", rules.slot(block.Device), block.Device)
 		if block.Source.Kind == Volume {
 			unique("volume", block.Source.ID, block.Source.ID)

@@ -21,6 +21,7 @@ type applyResponse = tfprotov5.ApplyResourceChangeResponse
 // apply serves ApplyResourceChange, and returns true state however it ends.
 func (s *Server) apply(ctx context.Context, in *tfprotov5.ApplyResourceChangeRequest) (*applyResponse, error) {
 	s.session.Load().refresh.Store(nil)
+	defer s.session.Load().peers.Work()()
 	t, req, private, err := s.decode(request.Updating, wireRequest{
 		typeName: in.TypeName, prior: in.PriorState, config: in.Config, planned: in.PlannedState,
 		private: in.PlannedPrivate,
@@ -33,9 +34,11 @@ func (s *Server) apply(ctx context.Context, in *tfprotov5.ApplyResourceChangeReq
 		req.Phase = request.Deleting
 	case req.Prior.IsNull():
 		req.Phase = request.Creating
-		clear(req.Private) // it may be about the object that this one replaces
 	}
 	op := t.newOperation(req)
+	if req.Phase == request.Creating {
+		clear(req.Private) // it may be about the object that this one replaces
+	}
 	if err := takeReplacement(req); err != nil {
 		op.AddError("Cannot delete "+op.Title(), err.Error(), nil)
 		return untouched(op), nil
@@ -145,7 +148,7 @@ func (t *resourceType) newOperation(req *request.Request) *Operation {
 	op := &Operation{Request: req, State: expectedState(req), id: req.Prior.String("id")}
 	op.loadOrigin()
 	if t.blocks != nil {
-		op.Blocks = t.blocks.NewOperation(req)
+		op.Blocks = t.blocks.NewOperation(req, t.env(req))
 	}
 	if t.volume != nil {
 		op.Volume = t.volume.NewOperation(req)

@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
 
 // ErrSettingsUnknown is the error of connecting while the cloud's provider
@@ -21,7 +23,9 @@ type Cloud[C any] struct {
 	Name     string
 	Settings *schema.Resource
 	// Connect builds the connection, once, on first use. It sends no request.
-	Connect     func(settings attr.Object) (C, error)
+	Connect func(settings attr.Object) (C, error)
+	// Store gives one VM's request the disks that exist apart from any VM. It sends no request.
+	Store       func(conn C, req *request.Request) tfdisk.Store
 	Resources   map[string]Resource[C]
 	DataSources map[string]DataSource[C]
 }
@@ -48,6 +52,7 @@ func (c Cloud[C]) register(s *Server) {
 	for name, resource := range c.Resources {
 		t := newResourceType(resource.forSDK(connect))
 		t.blocks, t.volume, t.amendState = resource.Blocks, resource.Volume, resource.AmendState
+		t.env = func(req *request.Request) tfdisk.Env { return c.env(s.session.Load(), req) }
 		if resource.Plan != nil {
 			t.plan = func(ctx context.Context, p *Plan) error { return resource.Plan(ctx, p, connect) }
 		}
@@ -62,6 +67,26 @@ func (c Cloud[C]) register(s *Server) {
 		})
 		s.dataSources[name] = t
 		s.provider.DataSourcesMap[name] = t.sdk
+	}
+}
+
+func (c Cloud[C]) env(current *session, req *request.Request) tfdisk.Env {
+	return tfdisk.Env{Peers: &current.peers, Store: service(c, current, req, c.Store)}
+}
+
+// service returns a function that connects, and builds one of the cloud's services for a request.
+func service[C, S any](
+	c Cloud[C], current *session, req *request.Request, build func(C, *request.Request) S,
+) func() (S, error) {
+	return func() (built S, err error) {
+		if build == nil {
+			return built, fmt.Errorf("%s does not support this", c.Name)
+		}
+		conn, err := c.connection(current)
+		if err != nil {
+			return built, err
+		}
+		return build(conn, req), nil
 	}
 }
 

@@ -112,7 +112,11 @@ func correctSDK(p *Plan, name string, argument *schema.Schema) {
 // completePlan runs the cloud's plan code, and then has the disks previewed or refused.
 func (t *resourceType) completePlan(ctx context.Context, p *Plan) {
 	if t.blocks != nil {
-		p.Blocks, p.Policy = t.blocks.NewPlan(p.Plan), tfdisk.PolicyOf(p.Request)
+		p.Blocks, p.Policy = t.blocks.NewPlan(p.Plan, t.env(p.Request)), tfdisk.PolicyOf(p.Request)
+		if err := lookUpDisks(ctx, p); err != nil {
+			reportPlanError(p, err)
+			return
+		}
 	}
 	if t.volume != nil {
 		p.Volume, p.Policy = t.volume.NewPlan(p.Plan), tfdisk.PolicyOf(p.Request)
@@ -130,6 +134,19 @@ func (t *resourceType) completePlan(ctx context.Context, p *Plan) {
 		p.Volume.Finish(ctx)
 	}
 	p.reportMissing()
+}
+
+// lookUpDisks is the part of the preflight step that all clouds share.
+func lookUpDisks(ctx context.Context, p *Plan) error {
+	if p.CountsQuota() { // which holds once for each resource
+		p.Blocks.ClaimNames()
+	}
+	err := p.Blocks.LookUp(ctx)
+	if errors.Is(err, ErrSettingsUnknown) {
+		p.Blocks.PostponeLookUp()
+		return nil
+	}
+	return err
 }
 
 func reportPlanError(p *Plan, err error) {

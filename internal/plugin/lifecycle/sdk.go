@@ -105,10 +105,27 @@ func (r Resource[C]) create(ctx context.Context, op *Operation, conn C) error {
 		return err
 	}
 	// The cloud has just answered, and an outage from here on would taint a healthy object.
-	if err := r.Create(wait.ThroughOutages(ctx), op, conn); err != nil {
+	if err := r.createWithDisks(wait.ThroughOutages(ctx), op, conn); err != nil {
 		return err
 	}
 	return r.readResult(ctx, op, conn)
+}
+
+// createWithDisks first gets the disks that must exist before their VM does.
+func (r Resource[C]) createWithDisks(ctx context.Context, op *Operation, conn C) error {
+	if op.Blocks == nil {
+		return r.Create(ctx, op, conn)
+	}
+	err := op.Blocks.BeforeCreate(ctx)
+	if err == nil {
+		err = r.Create(ctx, op, conn)
+	}
+	if err != nil && op.ID() == "" {
+		ctx, release := wait.Outlive(ctx)
+		defer release()
+		op.Blocks.UndoCreate(ctx)
+	}
+	return err
 }
 
 func (r Resource[C]) update(ctx context.Context, op *Operation, conn C) error {

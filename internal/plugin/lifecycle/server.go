@@ -13,6 +13,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
 
 // Server is the SDK's protocol server, wrapped.
@@ -31,6 +32,7 @@ type session struct {
 	// refresh is nil while a change is applied, and after.
 	refresh atomic.Pointer[fleet.Refresh]
 	quotas  quotaLedger
+	peers   tfdisk.Peers
 }
 
 // NewServer assembles a provider from its own settings and its clouds.

@@ -24,6 +24,7 @@ type resourceType struct {
 	objectType func() cty.Type
 	blocks     *tfdisk.Blocks
 	volume     *tfdisk.Volume
+	env        func(*request.Request) tfdisk.Env
 	plan       func(context.Context, *Plan) error
 	amendState func(*Operation, attr.Object) attr.Object
 }

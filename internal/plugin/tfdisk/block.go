@@ -39,6 +39,10 @@ func (l *Blocks) decode(value cty.Value) block {
 	b.Label = arguments[labelAttribute]
 	// A protection that is not known yet may turn out to be one.
 	b.Protect = arguments.Bool(protectAttribute) || !arguments.Known(protectAttribute)
+	b.KeepAs, b.Adopt = arguments[keepAttribute], arguments[adoptAttribute]
+	if b.KeepAs != "" && b.KeepAs != diskdiff.Unknown && l.DeleteWithVM != "" && arguments[l.DeleteWithVM] == "" {
+		arguments[l.DeleteWithVM] = "false"
+	}
 	b.Device = arguments[l.Device]
 	b.Size = arguments.size(l.Size, l.Unit)
 	b.Settings = map[string]string{}
@@ -55,7 +59,9 @@ func (l *Blocks) isSetting(name string, fixed bool) bool {
 	switch {
 	case !isArgument(l.attributes[name]):
 		return false
-	case name == labelAttribute, name == protectAttribute, name == l.Device, name == l.Size:
+	case slices.Contains([]string{labelAttribute, protectAttribute, keepAttribute, adoptAttribute}, name):
+		return false
+	case name == l.Device, name == l.Size:
 		return false
 	default:
 		return fixed || !slices.Contains(l.SourceArguments, name)

@@ -13,6 +13,8 @@ import (
 const (
 	labelAttribute    = "label"
 	protectAttribute  = "protect"
+	keepAttribute     = diskdiff.KeepSetting
+	adoptAttribute    = "adopt_id"
 	realSizeAttribute = "computed_size"
 )
 
@@ -67,8 +69,8 @@ type Blocks struct {
 	attributes map[string]*schema.Schema
 }
 
-// Extend adds disk_policy and disk_changes to a resource's schema, and label, protect and
-// computed_size to its blocks.
+// Extend adds disk_policy and disk_changes to a resource's schema, and to its blocks the
+// attributes that they have on every cloud.
 func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 	addPolicyAndChanges(attributes)
 	list := attributes[l.Attribute]
@@ -78,6 +80,12 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 	outer[labelAttribute] = attr.String("A name that ties the block to its disk through any edit. "+
 		"It is kept in state only, so labelling a block changes nothing.", attr.Optional)
 	outer[protectAttribute] = protectSchema()
+	outer[keepAttribute] = attr.String("A name that is stored on the disk, and is unique in its project or account. "+
+		"The disk is then never deleted, and whichever block has that name gets it, contents and all. "+
+		"Removing the argument gives the name up.", attr.Optional, attr.Checked(checkKeepAs))
+	outer[adoptAttribute] = attr.String("The id of an attached disk without a block, which this block takes over "+
+		"while it stays attached. The block must describe it as it is. Remove the argument after that apply.",
+		attr.Optional)
 	inner := outer
 	if l.Inner != "" {
 		inner = outer[l.Inner].Elem.(*schema.Resource).Schema

@@ -1,6 +1,7 @@
 package tfdisk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,9 @@ func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM
 	}
 
 	if len(plan.Steps) > 0 {
+		if err := o.awaitStored(ctx, plan.Steps); err != nil {
+			return err
+		}
 		if attached, err = vm.Disks(ctx); err != nil {
 			return err
 		}
@@ -152,7 +156,9 @@ func covers(shown, step diskdiff.Step) bool {
 // update is an update whose steps have passed their checks. It is the [diskapply.Cloud]
 // that hands each step to the cloud's [VM], and it keeps track of what became of them.
 type update struct {
-	vm     VM
+	vm VM
+	// obtain returns the disk that exists for an addition, or "" if the VM is to make one.
+	obtain func(context.Context, diskdiff.Step, NewDisk) (string, error)
 	record *record
 	wanted []block
 	// before is every attached disk before the first step.
@@ -168,6 +174,7 @@ type update struct {
 func (o *BlocksOperation) newUpdate(vm VM, attached []Disk, in diskdiff.Input, plan diskdiff.Plan) *update {
 	u := &update{
 		vm:       vm,
+		obtain:   o.obtain,
 		record:   &o.record,
 		wanted:   o.wanted,
 		before:   attached,
@@ -202,7 +209,10 @@ func (u *update) Change(ctx context.Context, change diskapply.Change) error {
 
 // Add implements [diskapply.Cloud].
 func (u *update) Add(ctx context.Context, step diskdiff.Step) (string, error) {
-	disk := u.beginAdd(step)
+	disk, err := u.beginAdd(ctx, step)
+	if err != nil {
+		return "", err
+	}
 	id, err := u.vm.Add(ctx, disk)
 	if err != nil {
 		u.noteMade(disk, id)
@@ -215,18 +225,25 @@ func (u *update) Add(ctx context.Context, step diskdiff.Step) (string, error) {
 }
 
 // beginAdd describes the disk of an Add step, and records that it may exist from now on.
-func (u *update) beginAdd(step diskdiff.Step) NewDisk {
+func (u *update) beginAdd(ctx context.Context, step diskdiff.Step) (disk NewDisk, err error) {
 	b := u.wanted[step.Block]
 	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
 	u.markers[step.Block] = marker
-	u.record.notePending(marker, "")
 	b.Boot = b.Boot || step.Boot
-	return NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
+	b.Device = cmp.Or(step.Device, b.Device)
+	disk = NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
+	u.noteMade(disk, "")
+	disk.Existing, err = u.obtain(ctx, step, disk)
+	return disk, err
 }
 
 // noteMade records the volume that was made for a disk which is not attached yet.
+// One with a name is never a leftover.
 func (u *update) noteMade(disk NewDisk, id string) {
-	if disk.Source.Kind != diskdiff.Volume {
+	if disk.Source.Kind == diskdiff.Volume {
+		id = ""
+	}
+	if disk.KeepAs == "" {
 		u.record.notePending(disk.Marker, id)
 	}
 }

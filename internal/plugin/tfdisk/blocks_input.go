@@ -13,6 +13,7 @@ import (
 type vmDisks struct {
 	spec   *Blocks
 	req    *request.Request
+	env    Env
 	record record
 	// prior holds the blocks in state. wanted holds the configured ones at plan, the
 	// planned ones in a create or an update, and otherwise those in state too.
@@ -21,8 +22,8 @@ type vmDisks struct {
 	wantedKnown bool
 }
 
-func (l *Blocks) load(req *request.Request) vmDisks {
-	v := vmDisks{spec: l, req: req, record: loadRecord(req)}
+func (l *Blocks) load(req *request.Request, env Env) vmDisks {
+	v := vmDisks{spec: l, req: req, env: env, record: loadRecord(req)}
 	v.prior, _ = l.blocksIn(req.Prior) // a state is known
 	switch req.Phase {
 	case request.Planning:
@@ -51,9 +52,11 @@ func (v *vmDisks) Recorded() []Disk { return v.record.Disks }
 // input describes the wanted blocks and the attached disks to diskdiff. The disks
 // with a block in the prior state come first, in their blocks' order.
 func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
+	rules.DeleteWithVM = v.spec.DeleteWithVM
 	in := diskdiff.Input{
 		Blocks:        forDiff(v.wanted),
 		BlocksUnknown: !v.wantedKnown,
+		Stored:        describeStored(v.record.Stored),
 		Rules:         rules,
 		Policy:        PolicyOf(v.req),
 	}
@@ -101,6 +104,13 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 	}
 	v.acceptWhatIsTrue(&in)
 	return in
+}
+
+// createPlan returns the steps that give a new VM its disks. That VM's own plan reports any refusal.
+func (v *vmDisks) createPlan(stored map[string]StoredDisk) (diskdiff.Plan, stepNamer) {
+	in := diskdiff.Input{Blocks: forDiff(v.wanted), Stored: describeStored(stored), Policy: PolicyOf(v.req)}
+	plan, _ := diskdiff.CreateFrom(in)
+	return plan, v.spec.stepNamer(in)
 }
 
 // withBlock describes a disk that has a block in the prior state.
@@ -195,7 +205,7 @@ func (l *Blocks) stepNamer(in diskdiff.Input) stepNamer {
 			return step.Disk
 		}
 		b := in.Blocks[step.Block]
-		for _, name := range []string{b.Device, b.Label} {
+		for _, name := range []string{b.Device, b.Label, b.KeepAs} {
 			if name != "" && name != diskdiff.Unknown {
 				return name
 			}

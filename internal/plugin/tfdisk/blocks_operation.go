@@ -17,13 +17,17 @@ type BlocksOperation struct {
 	wasObserved bool
 	// update is set once an update has passed its checks.
 	update *update
+	// existing holds, by block, the disk that it is to get in place of a new one.
+	existing map[int]string
+	// made lists those of them that this operation has made.
+	made []string
 }
 
 // NewOperation starts an operation on a VM's disks.
-func (l *Blocks) NewOperation(req *request.Request) *BlocksOperation {
-	o := &BlocksOperation{vmDisks: l.load(req)}
+func (l *Blocks) NewOperation(req *request.Request, env Env) *BlocksOperation {
+	o := &BlocksOperation{vmDisks: l.load(req, env), existing: map[int]string{}}
 	if req.Phase == request.Creating {
-		o.record = record{MarkerSeed: newMarkerSeed()}
+		o.record = record{MarkerSeed: newMarkerSeed(), Stored: o.record.Stored}
 	}
 	o.recordedBefore = o.record.Disks
 	return o
@@ -34,7 +38,7 @@ func (o *BlocksOperation) NewDisks() []NewDisk {
 	var disks []NewDisk
 	for i, b := range o.wanted {
 		marker := createMarker(o.record.MarkerSeed, i)
-		disks = append(disks, NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker})
+		disks = append(disks, NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker, Existing: o.existing[i]})
 	}
 	return disks
 }
@@ -58,11 +62,14 @@ func (o *BlocksOperation) Observe(attached []Disk) {
 // State alone cannot tell, since it does not show the disks that have no block.
 func (o *BlocksOperation) Unchanged() bool {
 	return slices.EqualFunc(o.recordedBefore, o.record.Disks, func(then, now Disk) bool {
-		return then.is(now) && then.Size == now.Size && then.DiesWithVM == now.DiesWithVM
+		return then.is(now) && then.Size == now.Size && then.DiesWithVM == now.DiesWithVM && then.KeepAs == now.KeepAs
 	})
 }
 
 // AllowDestroy is for Delete to call, with the disks that the cloud shows, before its first write.
 func (o *BlocksOperation) AllowDestroy(attached []Disk) error {
+	if err := o.allowUnnamed(); err != nil {
+		return err
+	}
 	return allowDestroy(o.req, o.record, attached, o.protected())
 }

@@ -48,13 +48,13 @@ func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
 	toDelete := u.stillToDelete()
 	o.record.Imported, o.record.Unfinished, o.record.FailedEdit = nil, unfinished, nil
 	if !o.req.Failed() {
-		return pairs, o.req.Planned.Get(changesAttribute)
+		return pairs, cty.UnknownAsNull(o.req.Planned.Get(changesAttribute))
 	}
 	o.record.FailedEdit = &failedEdit{EditKey: o.record.EditKey, ToDelete: toDelete, Disks: []string{}}
 	for _, p := range pairs {
 		o.record.FailedEdit.Disks = append(o.record.FailedEdit.Disks, p.disk)
 	}
-	return append(pairs, o.notYetRemoved(pairs, result)...), changesValue(finished, u.name)
+	return append(pairs, o.notYetRemoved(pairs, result)...), cty.UnknownAsNull(o.changeLog(u.name).value(finished))
 }
 
 // takeBack makes the block of a step that did not finish true again. It returns the
@@ -64,7 +64,9 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 	case diskdiff.Add:
 		// The disk may be attached all the same, and then it belongs in state.
 		marker := o.update.markers[step.Block]
-		at := slices.IndexFunc(o.observed, func(disk Disk) bool { return disk.Marker == marker })
+		at := slices.IndexFunc(o.observed, func(disk Disk) bool {
+			return disk.Marker == marker || step.KeepAs != "" && disk.KeepAs == step.KeepAs
+		})
 		if marker == "" || at < 0 || step.Done {
 			return ""
 		}
@@ -72,6 +74,11 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 		o.record.Added++
 		return o.observed[at].ID
 	case diskdiff.Grow, diskdiff.Modify, diskdiff.Rebuild:
+		if step.Block == diskdiff.NoBlock {
+			// A disk is not released until it would outlive its VM.
+			o.update.released = slices.DeleteFunc(o.update.released, func(id string) bool { return id == step.Disk })
+			return ""
+		}
 		at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == step.Disk })
 		if at < 0 || slices.Contains(o.record.Unfinished, step.Disk) {
 			return step.Disk
@@ -193,12 +200,20 @@ func (r outcome) missing(step diskapply.Outcome) string {
 		if disk.Size < step.To {
 			return tooSmall(disk.Size, step.To)
 		}
+		if step.KeepAs != "" && disk.KeepAs != step.KeepAs {
+			return misnamed(disk.KeepAs, step.KeepAs)
+		}
 	case diskdiff.Grow, diskdiff.Modify, diskdiff.Rebuild:
 		if !r.stays(step.Disk) {
 			return "it is no longer attached"
 		}
 		if size := r.now[step.Disk].Size; step.Action == diskdiff.Grow && size < step.To {
 			return tooSmall(size, step.To)
+		}
+		for _, change := range step.Changes {
+			if has := r.now[step.Disk].KeepAs; change.Setting == diskdiff.KeepSetting && has != change.To {
+				return misnamed(has, change.To)
+			}
 		}
 	default:
 		if r.stays(step.Disk) {
@@ -240,7 +255,8 @@ func (u *update) inferAdded(step diskapply.Outcome) Disk {
 		Source:     b.Source,
 		Size:       step.To,
 		Settings:   b.Settings,
-		DiesWithVM: true,
+		KeepAs:     b.KeepAs,
+		DiesWithVM: b.KeepAs == "",
 		Rescue:     diskdiff.NoRescue,
 	}
 }
@@ -250,9 +266,12 @@ func withChanges(disk Disk, changes []diskdiff.Change) Disk {
 	maps.Copy(settings, disk.Settings)
 	disk.Settings = settings
 	for _, change := range changes {
-		if change.Setting == diskdiff.DeviceSetting {
+		switch change.Setting {
+		case diskdiff.DeviceSetting:
 			disk.Device = change.To
-		} else {
+		case diskdiff.KeepSetting:
+			disk.KeepAs = change.To
+		default:
 			settings[change.Setting] = change.To
 		}
 	}

@@ -29,11 +29,11 @@ type BlocksPlan struct {
 }
 
 // NewPlan starts the plan of a VM's disks.
-func (l *Blocks) NewPlan(plan *request.Plan) *BlocksPlan {
-	p := &BlocksPlan{vmDisks: l.load(plan.Request), plan: plan}
+func (l *Blocks) NewPlan(plan *request.Plan, env Env) *BlocksPlan {
+	p := &BlocksPlan{vmDisks: l.load(plan.Request, env), plan: plan}
 	p.record.EditKey = editKey(forDiff(p.wanted), p.wantedKnown, PolicyOf(p.req))
 	// No user can write a disk's id. It is there if ignore_changes copied the block from state.
-	p.record.Ignored = nil
+	p.record.Ignored, p.record.Stored = nil, nil
 	for _, b := range p.wanted {
 		if id := l.diskID(b); id != "" {
 			p.record.Ignored = append(p.record.Ignored, id)
@@ -88,7 +88,7 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 
 	switch {
 	case p.plan.Creating():
-		p.result, p.refusal = diskdiff.Create(p.in.Blocks, rules)
+		p.result, p.refusal = diskdiff.CreateFrom(p.in)
 	case p.record.disksRead():
 		p.result, p.refusal = diskdiff.Diff(p.in)
 	case p.wantedKnown && p.unedited():
@@ -142,7 +142,13 @@ func (p *BlocksPlan) unedited() bool {
 // preview or the refusals, and plans disk_changes.
 func (p *BlocksPlan) Finish(ctx context.Context) {
 	defer func() { p.record.store(p.req) }()
-	destruction := destroyPlan{Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed()}
+	if p.refuseForKeptDisks() {
+		return
+	}
+	destruction := destroyPlan{
+		Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed(),
+		Unnamed: p.unnamed(), NewNames: p.newNames(),
+	}
 	if p.plan.Replacing() {
 		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Attribute)
 		destruction.successor = p.successorRows()
@@ -164,10 +170,10 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 
 	name := p.spec.stepNamer(p.in)
 	logPlan(ctx, p.req, p.in, p.result, name)
-	if !p.plan.Creating() {
+	if !p.plan.Creating() || len(p.record.Stored) > 0 {
 		preview{in: p.in, plan: p.result, name: name, size: p.spec.Size, unit: p.spec.Unit}.warn(p.req)
 	}
-	planChanges(p.plan, p.result, name)
+	planChanges(p.plan, p.result, p.changeLog(name))
 	if p.in.BlocksUnknown {
 		p.plan.SetUnknown(changesAttribute)
 	}

@@ -66,6 +66,8 @@ func (b plannedBlock) value(name string, configured cty.Value) cty.Value {
 		switch {
 		case !attribute.Computed || !configured.IsNull():
 			return stored(attribute, configured)
+		case name == b.spec.DeleteWithVM && b.block.KeepAs != "" && b.block.KeepAs != diskdiff.Unknown:
+			return cty.False
 		case b.pairing.Undecided && !paired:
 			return cty.UnknownVal(kind)
 		default:

@@ -117,9 +117,10 @@ func (o *BlocksOperation) afterRead() ([]pair, error) {
 // disk, else by the marker given at creation, else as the cloud adopts them.
 func (o *BlocksOperation) findDisks(blocks []block) ([]pair, error) {
 	recorded, free := byID(o.record.Disks), byID(o.observed)
-	byMarker := map[string]string{}
+	byMarker, byName := map[string]string{}, map[string]string{}
 	for _, disk := range o.observed {
 		byMarker[disk.Marker] = disk.ID
+		byName[disk.KeepAs] = disk.ID
 	}
 
 	pairs := make([]pair, len(blocks))
@@ -133,6 +134,10 @@ func (o *BlocksOperation) findDisks(blocks []block) ([]pair, error) {
 			continue
 		case wasRecorded && !then.is(free[id]):
 			continue // the disk is gone, though its id may be in use again
+		case !wasRecorded && b.KeepAs != "":
+			if id = byName[b.KeepAs]; id == "" {
+				continue
+			}
 		case !wasRecorded:
 			id = byMarker[createMarker(o.record.MarkerSeed, i)]
 		}
@@ -179,9 +184,7 @@ func (o *BlocksOperation) afterCreate() ([]pair, cty.Value, error) {
 	if err != nil {
 		return nil, cty.NilVal, err
 	}
-	in := diskdiff.Input{Blocks: forDiff(o.wanted)}
-	plan, _ := diskdiff.Create(in.Blocks, diskdiff.Rules{}) // the plan has validated the blocks
-	name := o.spec.stepNamer(in)
+	plan, name := o.createPlan(o.record.Stored)
 	attached := byID(o.observed)
 	failedAlready := o.req.Failed()
 
@@ -192,7 +195,7 @@ func (o *BlocksOperation) afterCreate() ([]pair, cty.Value, error) {
 			finished = append(finished, step)
 		}
 		switch {
-		case failedAlready && !isAttached:
+		case failedAlready && !isAttached && step.KeepAs == "":
 			o.record.notePending(createMarker(o.record.MarkerSeed, step.Block), "")
 		case failedAlready:
 		case !isAttached:
@@ -201,7 +204,7 @@ func (o *BlocksOperation) afterCreate() ([]pair, cty.Value, error) {
 			reportNotShown(o.req, name(step), tooSmall(disk.Size, step.To))
 		}
 	}
-	return pairs, changesValue(finished, name), nil
+	return pairs, cty.UnknownAsNull(o.changeLog(name).value(finished)), nil
 }
 
 // afterImport writes a block for every disk that the cloud gives arguments for.
@@ -215,6 +218,7 @@ func (o *BlocksOperation) afterImport(state attr.Object) []pair {
 		}
 		arguments[o.spec.Size] = fmt.Sprint(int64(disk.Size / o.spec.Unit))
 		arguments[o.spec.Device] = disk.Device
+		arguments[keepAttribute] = disk.KeepAs
 		pairs = append(pairs, pair{block: block{value: o.spec.withArguments(empty, arguments)}, disk: disk.ID})
 		o.record.Imported = append(o.record.Imported, disk.ID)
 	}

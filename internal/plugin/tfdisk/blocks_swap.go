@@ -42,7 +42,10 @@ type swapping struct {
 
 func (s swapping) Prepare(ctx context.Context, addition diskdiff.Step) error {
 	return s.takePart(ctx, addition, "prepare", func(ctx context.Context) error {
-		disk := s.update.beginAdd(addition)
+		disk, err := s.update.beginAdd(ctx, addition)
+		if err != nil || disk.Existing != "" {
+			return err
+		}
 		id, err := s.vm.Prepare(ctx, disk)
 		s.update.noteMade(disk, id)
 		return err

@@ -1,6 +1,7 @@
 package tfdisk
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -21,6 +22,8 @@ var (
 		"to_mib":    cty.Number,
 		"data_lost": cty.Bool,
 		"downtime":  cty.Bool,
+		"disk_id":   cty.String,
+		"last_vm":   cty.String,
 	})
 	noChanges = cty.ListValEmpty(changeType)
 )
@@ -35,7 +38,11 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 		map[string]*schema.Schema{
 			"disk": attr.String(
 				"The disk's device. For a new disk without one, its label or its block's address.", attr.Computed),
-			"action":   attr.String("`add`, `grow`, `modify`, `rebuild`, `detach` or `delete`.", attr.Computed),
+			"disk_id": attr.String("The disk's id; empty for a new disk. "+
+				"For `keep` and `reattach` it is the id of the volume or image.", attr.Computed),
+			"last_vm": attr.String("For `keep` and `reattach`, the id of the VM that had the disk last.", attr.Computed),
+			"action": attr.String(
+				"`add`, `grow`, `modify`, `rebuild`, `detach`, `delete`, `keep` or `reattach`.", attr.Computed),
 			"from_mib": attr.Int("The size before, in MiB; 0 for a new disk.", attr.Computed),
 			"to_mib": attr.Int("The size after, in MiB; 0 for a removed disk, "+
 				"and for a new one that takes its source's size.", attr.Computed),
@@ -47,12 +54,40 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 // allSteps returns the steps that the provider takes, and those that the cloud takes by itself.
 func allSteps(plan diskdiff.Plan) []diskdiff.Step { return slices.Concat(plan.Steps, plan.SideEffects) }
 
-func changesValue(steps []diskdiff.Step, name stepNamer) cty.Value {
+// changeLog turns one resource's steps into disk_changes.
+type changeLog struct {
+	name   stepNamer
+	vm     string
+	stored map[string]StoredDisk
+}
+
+func (v *vmDisks) changeLog(name stepNamer) changeLog {
+	return changeLog{name: name, vm: v.req.Prior.String("id"), stored: v.record.Stored}
+}
+
+func (c changeLog) lastVM(step diskdiff.Step) cty.Value {
+	stored, elsewhere := c.stored[step.KeepAs]
+	switch {
+	case step.Word() == string(step.Action):
+		return cty.StringVal("")
+	case !elsewhere:
+		return cty.StringVal(c.vm)
+	case stored.Holder.ID != "" && stored.Holder.ID != stored.LastHolder.ID:
+		// The plan at apply must agree with this one, and will see only what is noted on the disk.
+		return cty.UnknownVal(cty.String)
+	default:
+		return cty.StringVal(stored.LastHolder.ID)
+	}
+}
+
+func (c changeLog) value(steps []diskdiff.Step) cty.Value {
 	changes := make([]cty.Value, len(steps))
 	for i, step := range steps {
 		changes[i] = cty.ObjectVal(map[string]cty.Value{
-			"disk":      cty.StringVal(name(step)),
-			"action":    cty.StringVal(string(step.Action)),
+			"disk":      cty.StringVal(c.name(step)),
+			"disk_id":   cty.StringVal(cmp.Or(step.Stored, step.Disk)),
+			"last_vm":   c.lastVM(step),
+			"action":    cty.StringVal(step.Word()),
 			"from_mib":  cty.NumberIntVal(int64(step.From / diskdiff.MiB)),
 			"to_mib":    cty.NumberIntVal(int64(step.To / diskdiff.MiB)),
 			"data_lost": cty.BoolVal(step.DataLost),
@@ -64,14 +99,14 @@ func changesValue(steps []diskdiff.Step, name stepNamer) cty.Value {
 
 // planChanges plans disk_changes: afresh for a create or an update, and as it
 // was if nothing else changes, since a new list would be a change itself.
-func planChanges(p *request.Plan, result diskdiff.Plan, name stepNamer) {
+func planChanges(p *request.Plan, result diskdiff.Plan, log changeLog) {
 	steps := allSteps(result)
 	switch {
 	case !result.Decided():
 		p.SetUnknown(changesAttribute)
 		return
 	case len(steps) > 0 || p.Creating():
-		p.Set(changesAttribute, changesValue(steps, name))
+		p.Set(changesAttribute, log.value(steps))
 		return
 	}
 

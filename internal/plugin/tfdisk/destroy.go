@@ -1,6 +1,7 @@
 package tfdisk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,7 @@ import (
 // Of the new object's plan, Terraform shows only the errors.
 type destroyPlan struct {
 	Title string `json:"title,omitempty"`
+	ID    string `json:"id,omitempty"`
 	// Disks holds the resource's disks, unless their destruction has had its preview.
 	Disks []Disk `json:"unannounced,omitempty"`
 	// Unread says that there has been no preview and that the disks are not known.
@@ -28,6 +30,10 @@ type destroyPlan struct {
 	Protected []string `json:"protected,omitempty"`
 	// Needed lists the volumes that the new object names.
 	Needed []string `json:"needed,omitempty"`
+	// Unnamed names the disks that its edit would give a keep_as name.
+	Unnamed []string `json:"unnamed,omitempty"`
+	// NewNames describes the new object's blocks, if any has a keep_as name that no disk has yet.
+	NewNames []blockNames `json:"new_names,omitempty"`
 	// Replacing says that the plan is one for a replacement, whose blocks are paired with no disks.
 	Replacing bool `json:"replacing,omitempty"`
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
@@ -43,7 +49,7 @@ type destroyPlan struct {
 // object replaces. It reports whether the plan destroys the resource that it is about.
 func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 	predecessor := r.Destroy
-	own.Title = p.Title()
+	own.Title, own.ID = p.Title(), p.Prior.String("id")
 	own.Unread = len(own.Disks) == 0 && !r.disksRead()
 	own.OnDestroy = ownPolicy(p.Config, onDestroy)
 	switch {
@@ -52,14 +58,14 @@ func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 		own.preview(p.Request, "destroyed")
 		return true
 	case p.Replacing():
-		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Replacing: true}
+		r.Destroy = &destroyPlan{ID: own.ID, OnDestroy: own.OnDestroy, Replacing: true}
 		if note := uncheckedNote(p.Config.Value()); note != "" {
 			own.notes = append(own.notes, note)
 		}
 		own.preview(p.Request, "replaced")
 		return true
 	case p.Creating():
-		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Needed: own.Needed}
+		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Needed: own.Needed, NewNames: own.NewNames}
 		if predecessor != nil {
 			predecessor.preview(p.Request, "replaced")
 		}
@@ -118,6 +124,9 @@ func (d destroyPlan) judge(policy diskdiff.Policy) ([]diskdiff.Step, error) {
 				disk.ID, disk.name())
 		}
 	}
+	if len(d.Unnamed) > 0 {
+		return nil, unnamedRefusal(d.Unnamed)
+	}
 	if len(d.Saves) > 0 {
 		return nil, refusal("The edit would keep the data of %s, but Terraform replaces the VM instead of editing it, "+
 			"and that data would be lost. Apply the edit first and replace the VM after it, or undo the edit.",
@@ -151,8 +160,8 @@ func (d destroyPlan) render(steps []diskdiff.Step) string {
 			step.Action = diskdiff.Delete
 			step.Reason = step.From.String() + ", once its data is kept as " + disk.FinalCopy
 		}
-		if disk.name() != disk.ID {
-			step.Reason += " (id " + disk.ID + ")"
+		if id := cmp.Or(step.Stored, disk.ID); id != disk.name() {
+			step.Reason += " (id " + id + ")"
 		}
 		rows.add(disk.name(), actionWord(step), step.Reason)
 	}

@@ -21,6 +21,8 @@ type Disk struct {
 	DiesWithVM bool              `json:"dies,omitempty"`
 	Rescue     diskdiff.Rescue   `json:"rescue,omitempty"`
 	Reattaches bool              `json:"reattaches,omitempty"`
+	// KeepAs is the keep_as name that the cloud has on the disk.
+	KeepAs string `json:"keep_as,omitempty"`
 	// Builtin says that the disk came with the VM's image, flavor or template.
 	Builtin bool `json:"builtin,omitempty"`
 	// FinalCopy is where the data goes of a disk that is deleted with its resource, but copied first.
@@ -54,6 +56,7 @@ func (d Disk) withoutBlock() diskdiff.Disk {
 		DiesWithVM: d.DiesWithVM,
 		Rescue:     d.Rescue,
 		Reattaches: d.Reattaches,
+		KeepAs:     d.KeepAs,
 		Standing:   standing,
 	}
 }
@@ -82,4 +85,8 @@ type NewDisk struct {
 	// it. It has 30 letters, digits and dashes. An addition that is tried again,
 	// even by a later apply, has the same marker, and no other disk ever has.
 	Marker string
+	// Existing, if set, is the id of the volume or image to attach in place of a new one. The
+	// cloud gives it the block's name and settings, grows it to the block's size if that is
+	// larger, and notes the VM as the last that had it. A new VM gets it before it first boots.
+	Existing string
 }

@@ -13,6 +13,9 @@
 //	Update     BlocksOperation.Apply, before any other change
 //	Delete     BlocksOperation.AllowDestroy, with every attached disk
 //
+// A disk with a keep_as name is found and made through the cloud's [Store], which the
+// server calls by itself. The resource then only attaches [NewDisk.Existing].
+//
 // The server then calls Finish, which gives the preview or the new state.
 // [VolumePlan] and [VolumeOperation] work in the same way.
 package tfdisk

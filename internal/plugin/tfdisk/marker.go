@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -37,6 +38,14 @@ type hashedPolicy struct {
 }
 
 func hashable(block diskdiff.Block) hashedBlock {
+	// Later arguments count as settings, and only while they are set.
+	for name, value := range map[string]string{keepAttribute: block.KeepAs, adoptAttribute: block.Adopt} {
+		if value != "" {
+			settings := map[string]string{name: value}
+			maps.Copy(settings, block.Settings)
+			block.Settings = settings
+		}
+	}
 	return hashedBlock{
 		Label:    block.Label,
 		Device:   block.Device,

@@ -25,9 +25,11 @@ var (
 	shrinkPolicies = map[string]diskdiff.ShrinkPolicy{
 		"ignore": diskdiff.ShrinkIgnore, "replace": diskdiff.ShrinkReplace,
 	}
-	discardPolicies = map[string]diskdiff.DiscardPolicy{"keep": diskdiff.DiscardKeep, "delete": diskdiff.DiscardDelete}
-	bootPolicies    = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
-	strictness      = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
+	discardPolicies = map[string]diskdiff.DiscardPolicy{
+		"keep": diskdiff.DiscardKeep, "delete": diskdiff.DiscardDelete, "release": diskdiff.DiscardRelease,
+	}
+	bootPolicies = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
+	strictness   = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
 )
 
 // ProviderSchema returns the provider's own settings.
@@ -48,8 +50,9 @@ func policySchema(description string) *schema.Schema {
 			attr.Optional, attr.OneOf("error", "ignore", "replace")),
 		onDiscard: attr.String(
 			"What an in-place update that would destroy a disk's data does: `error` (the default) fails the plan, "+
-				"`keep` detaches the disk or saves it as an image, and `delete` deletes it.",
-			attr.Optional, attr.OneOf("error", "keep", "delete")),
+				"`keep` detaches the disk or saves it as an image, and `delete` deletes it. "+
+				"`release` is `keep`, except that the disk of a removed block stays attached, for another resource to import.",
+			attr.Optional, attr.OneOf("error", "keep", "delete", "release")),
 		onDowntime: attr.String(
 			"Whether stopping the VM, or taking a disk from a running one, is a line in the preview (`warn`, the default) "+
 				"or fails the plan (`error`).",

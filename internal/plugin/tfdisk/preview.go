@@ -127,9 +127,9 @@ func (p preview) notes() []string {
 // actionWord is in capitals for a step that loses data.
 func actionWord(step diskdiff.Step) string {
 	if step.DataLost {
-		return strings.ToUpper(string(step.Action))
+		return strings.ToUpper(step.Word())
 	}
-	return string(step.Action)
+	return step.Word()
 }
 
 // table lays rows out in columns. Terraform wraps no line that starts with a space.

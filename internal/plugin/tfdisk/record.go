@@ -40,6 +40,8 @@ type record struct {
 	Destroy *destroyPlan `json:"handover,omitempty"`
 	// Ignored lists the disks whose blocks are under ignore_changes.
 	Ignored []string `json:"ignored,omitempty"`
+	// Stored holds, by name, the disks that the blocks ask for and that exist apart from the VM.
+	Stored map[string]StoredDisk `json:"stored,omitempty"`
 }
 
 // failedEdit holds the pairing of an apply that failed. A half-made edit can read
@@ -65,7 +67,7 @@ func loadRecord(req *request.Request) record {
 
 func (r record) store(req *request.Request) {
 	if req.Phase != request.Planning {
-		r.EditKey, r.Destroy, r.Ignored = "", nil, nil
+		r.EditKey, r.Destroy, r.Ignored, r.Stored = "", nil, nil, nil
 	}
 	req.Private.Store(recordKey, r)
 }

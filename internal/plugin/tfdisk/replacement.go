@@ -14,16 +14,24 @@ import (
 // counterpart returns the wanted block that stands for a block of the state. diskdiff pairs
 // nothing for a VM that is replaced, so this goes by label, by device, and else by position.
 func (v *vmDisks) counterpart(position int) (block, bool) {
-	prior := v.prior[position]
-	for _, b := range v.wanted {
+	return counterpartIn(v.wanted, v.prior[position], position)
+}
+
+func counterpartIn(wanted []block, prior block, position int) (block, bool) {
+	for _, b := range wanted {
+		if prior.KeepAs != "" && b.KeepAs == prior.KeepAs {
+			return b, true
+		}
+	}
+	for _, b := range wanted {
 		if prior.Label != "" && b.Label == prior.Label || prior.Device != "" && b.Device == prior.Device {
 			return b, true
 		}
 	}
-	if position >= len(v.wanted) {
+	if position >= len(wanted) {
 		return block{}, false
 	}
-	b := v.wanted[position]
+	b := wanted[position]
 	namedApart := prior.Label != "" && b.Label != "" || prior.Device != "" && b.Device != ""
 	return b, !namedApart
 }
@@ -65,7 +73,7 @@ func (p *BlocksPlan) saved() []string {
 		}
 	}
 	// Where a block has gone under "keep", any undecided disk may be its.
-	if p.in.Policy.OnDiscard == diskdiff.DiscardKeep && p.wantedKnown && len(p.wanted) < len(p.prior) {
+	if p.in.Policy.OnDiscard.Keeps() && p.wantedKnown && len(p.wanted) < len(p.prior) {
 		for _, id := range p.result.Undecided {
 			saves[id] = true
 		}
@@ -92,9 +100,7 @@ func (p *BlocksPlan) saved() []string {
 // successorRows previews the disks of the VM that takes this one's place.
 func (p *BlocksPlan) successorRows() table {
 	var rows table
-	in := diskdiff.Input{Blocks: forDiff(p.wanted)}
-	successor, _ := diskdiff.Create(in.Blocks, diskdiff.Rules{}) // the new VM's own plan reports a refusal
-	name := p.spec.stepNamer(in)
+	successor, name := p.createPlan(p.storedForSuccessor())
 	for _, step := range successor.Steps {
 		rows.add(name(step), actionWord(step), step.Reason+", on the new VM")
 	}

@@ -15,7 +15,11 @@ func reportKept(req *request.Request, outcomes []diskapply.Outcome, name stepNam
 	var rows table
 	for _, o := range outcomes {
 		if o.Done && o.Action == diskdiff.Detach && !o.Reattached {
-			rows.add(name(o.Step), o.From.String(), "kept as "+o.Kept)
+			where := "kept as " + o.Kept
+			if o.KeepAs != "" {
+				where += fmt.Sprintf(", for any block with keep_as = %q", o.KeepAs)
+			}
+			rows.add(name(o.Step), o.From.String(), where)
 		}
 	}
 	if !rows.empty() {
@@ -31,7 +35,7 @@ func describeFailure(outcomes []diskapply.Outcome, name stepNamer, err error) er
 	var failures []error
 	var skipped []string
 	for i, o := range outcomes {
-		what := fmt.Sprintf("%s %s", o.Action, name(o.Step))
+		what := fmt.Sprintf("%s %s", o.Word(), name(o.Step))
 		// The steps of one disk share a call, and so its error.
 		repeated := i > 0 && outcomes[i-1].Err != nil && outcomes[i-1].Disk == o.Disk
 		switch {
@@ -58,4 +62,8 @@ func reportNotShown(req *request.Request, disk, what string) {
 
 func tooSmall(has, wanted diskdiff.Size) string {
 	return fmt.Sprintf("it has %s and not %s", has, wanted)
+}
+
+func misnamed(has, wanted string) string {
+	return fmt.Sprintf("its keep_as name is %q and not %q", has, wanted)
 }

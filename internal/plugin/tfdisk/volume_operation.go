@@ -94,7 +94,7 @@ func (o *VolumeOperation) afterFailedUpdate(state attr.Object) attr.Object {
 			finished = append(finished, step.Step)
 		}
 	}
-	return o.withResult(state, applied, changesValue(finished, volumeName))
+	return o.withResult(state, applied, changeLog{name: volumeName}.value(finished))
 }
 
 // withResult takes configured_size from the state or plan that is now applied. Where

@@ -1,0 +1,147 @@
+package tfdisk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// BeforeCreate finds or makes the disks that a new VM gets as [NewDisk.Existing].
+// It makes none until all that exist are free.
+func (o *BlocksOperation) BeforeCreate(ctx context.Context) error {
+	plan, _ := o.createPlan(o.record.Stored)
+	if err := o.awaitStored(ctx, plan.Steps); err != nil {
+		return err
+	}
+	disks := o.NewDisks()
+	for _, step := range plan.Steps {
+		if _, err := o.obtain(ctx, step, disks[step.Block]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UndoCreate deletes the disks that BeforeCreate made for a VM that never came to be.
+func (o *BlocksOperation) UndoCreate(ctx context.Context) {
+	for _, id := range o.made {
+		store, err := o.env.Store()
+		if err == nil {
+			err = store.Discard(ctx, id)
+		}
+		if err != nil {
+			o.req.Warn("The new disk "+id+" is left behind", err.Error())
+		}
+	}
+}
+
+// awaitStored waits until no other VM has the disks that the plan found.
+func (o *BlocksOperation) awaitStored(ctx context.Context, steps []diskdiff.Step) error {
+	for _, step := range steps {
+		if step.Action != diskdiff.Add || step.Stored == "" {
+			continue
+		}
+		if _, err := o.obtain(ctx, step, NewDisk{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// obtain returns the id of the disk that exists for an addition, and is free for this VM.
+// It returns "" for a disk that the VM's own code makes.
+func (o *BlocksOperation) obtain(ctx context.Context, step diskdiff.Step, disk NewDisk) (string, error) {
+	if id, done := o.existing[step.Block]; done || step.KeepAs == "" {
+		return id, nil
+	}
+	store, err := o.env.Store()
+	if err != nil {
+		return "", err
+	}
+	if step.Stored == "" && !step.Reattached {
+		if err := o.ensureKept(ctx, store, disk); err != nil {
+			return "", err
+		}
+	}
+	var stored StoredDisk
+	err = o.AwaitRelease(ctx, fmt.Sprintf("the disk %q", step.KeepAs), func(ctx context.Context) (VMName, error) {
+		stored, err = mustFindKept(ctx, store, step)
+		return stored.Holder, err
+	})
+	if err != nil {
+		return "", err
+	}
+	if stored.Obstacle != "" {
+		return "", fmt.Errorf("the disk %q (id %s) cannot be attached: %s", step.KeepAs, stored.ID, stored.Obstacle)
+	}
+	o.existing[step.Block] = stored.ID
+	return stored.ID, nil
+}
+
+// mustFindKept never lets a blank disk, or any other, stand in for the one that was planned.
+func mustFindKept(ctx context.Context, store Store, step diskdiff.Step) (StoredDisk, error) {
+	disk, found, err := findKept(ctx, store, step.KeepAs)
+	switch {
+	case err != nil:
+		return disk, err
+	case !found:
+		return disk, fmt.Errorf("the cloud no longer lists a disk that is kept as %q; plan again", step.KeepAs)
+	case step.Stored != "" && disk.ID != step.Stored:
+		return disk, fmt.Errorf("the name %q has passed from %s to %s; plan again", step.KeepAs, step.Stored, disk.ID)
+	}
+	return disk, nil
+}
+
+// ensureKept makes a disk with a name unless there is one. No cloud can do both in one call, so
+// another apply may make one too. Each then looks again, and whoever made the younger deletes it.
+func (o *BlocksOperation) ensureKept(ctx context.Context, store Store, disk NewDisk) error {
+	if _, found, err := findKept(ctx, store, disk.KeepAs); found || err != nil {
+		return err
+	}
+	id, err := store.Make(ctx, disk)
+	if err != nil {
+		return fmt.Errorf("making the disk %q: %w", disk.KeepAs, err)
+	}
+	defer o.env.Peers.pause()()
+	what := fmt.Sprintf("%s to be the one disk that is kept as %q", id, disk.KeepAs)
+	return wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
+		all, err := store.Kept(ctx, disk.KeepAs)
+		switch {
+		case err != nil:
+			return false, "", err
+		case len(all) > 0 && all[0].ID != id:
+			return true, "", store.Discard(ctx, id)
+		case len(all) == 1:
+			o.made = append(o.made, id)
+			return true, "", nil
+		}
+		// After that, the next look reports what is wrong.
+		return o.env.Peers.quiet(), fmt.Sprintf("%d are listed", len(all)), nil
+	})
+}
+
+// AwaitRelease waits until no other VM has a disk, for as long as another resource of this apply
+// could still let it go. what names the disk, and holder asks the cloud who has it.
+func (o *BlocksOperation) AwaitRelease(
+	ctx context.Context, what string, holder func(context.Context) (VMName, error),
+) error {
+	defer o.env.Peers.pause()()
+	return wait.Until(ctx, what+" to be free", func(ctx context.Context) (bool, string, error) {
+		quiet := o.env.Peers.quiet()
+		vm, err := holder(ctx)
+		switch {
+		case err != nil:
+			return false, "", err
+		case vm.ID == "" || vm.ID == o.req.Prior.String("id"):
+			return true, "", nil
+		case quiet:
+			return false, "", errors.New(what + " is attached to " + vm.String() + ", and is not taken from it. " +
+				"If this apply takes the disk from that VM later on, apply again. " +
+				"With create_before_destroy it never does, since the old VM still runs")
+		}
+		return false, "attached to " + vm.String(), nil
+	})
+}
