@@ -175,7 +175,7 @@ func (h holders) onlyByDevice(k *disk, b *block) bool { return h.sources[b.Sourc
 
 func (d *differ) refuseTaken(b *block, k *disk) {
 	owner := "which belongs to no block of this resource and is left alone. " +
-		"If it is meant to be this block's disk, import the VM anew. " +
+		"If it is meant to be this block's disk, put its id in the block's adopt_id. " +
 		"Otherwise detach it first, or choose another"
 	if k.block != nil {
 		owner = "which belongs to " + k.block.name() + ". Choose another"

@@ -140,7 +140,7 @@ func TestDecisions(t *testing.T) {
 		{"unmanaged twin", "3 5", "3 5", []option{standing(Unmanaged)}, "add", nil},
 		{"unmanaged disk in the slot", "5@vdb", "5@vdb", []option{standing(Unmanaged)}, "impossible",
 			[]string{"vdb", "left alone"}},
-		{"unmanaged volume named by id", "5", "5", []option{standing(Unmanaged), namesVolume}, "impossible", nil},
+		{"unmanaged volume named by id", "5", "5", []option{standing(Unmanaged), namesVolume}, "", []string{"taken over"}},
 		{"lost disk found by device", "5@vdb/x", "6@vdb/x", []option{standing(Unmanaged), byDevice}, "grow 1",
 			[]string{"taken over"}},
 		{"other source at that device", "5@vdb/x", "6@vdb/y", []option{standing(Unmanaged), byDevice}, "impossible",

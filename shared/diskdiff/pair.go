@@ -12,7 +12,7 @@ func (d *differ) pair() {
 			}
 			return b.Source.ID
 		},
-		always)
+		func(k *disk, _ *block) bool { return k.Standing != Foreign && k.Standing != Builtin })
 	d.pairByKey("label",
 		func(k *disk) string { return k.Block.Label },
 		func(b *block) string { return b.Label },
