@@ -32,6 +32,7 @@ resource "opennebula_virtual_machine" "db" {
     image_id = 0
     size     = var.data_gib * 1024
     target   = "vdb"
+    keep_as  = "db/data"
   }
 
   disk {

@@ -35,12 +35,11 @@ resource "openstack_compute_instance_v2" "db" {
   }
 
   block_device {
-    label                 = "data"
-    source_type           = "blank"
-    destination_type      = "volume"
-    boot_index            = -1
-    volume_size           = var.data_gib
-    delete_on_termination = true
+    keep_as          = "db/data"
+    source_type      = "blank"
+    destination_type = "volume"
+    boot_index       = -1
+    volume_size      = var.data_gib
   }
 
   block_device {

@@ -32,10 +32,10 @@ resource "outscale_vm" "db" {
 
   block_device_mappings {
     device_name = "/dev/sdb"
+    keep_as     = "db/data"
     bsu {
-      volume_size           = var.data_gib
-      volume_type           = "gp2"
-      delete_on_vm_deletion = true
+      volume_size = var.data_gib
+      volume_type = "gp2"
     }
   }
 

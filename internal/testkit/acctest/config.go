@@ -34,6 +34,8 @@ type Cloud struct {
 	// TypeInPlace says that a disk keeps its data when its type changes, and
 	// FateInPlace that [Disk.Outlives] can be written at all.
 	TypeInPlace, FateInPlace bool
+	// DeleteFlag is the path, within a block, of the argument that [Disk.Outlives] sets.
+	DeleteFlag string
 	// NamesDevices says that every block names its device.
 	NamesDevices bool
 	// FailureReason is part of the cloud's reason when a grow meets sim.WorkFails.
@@ -88,6 +90,10 @@ type Disk struct {
 	// Outlives makes the disk outlive its VM.
 	Outlives bool
 	Protect  bool
+	// KeepAs implies Outlives.
+	KeepAs string
+	// Extra is added to the block's body.
+	Extra string
 }
 
 // Sizes returns plain data disks of the given sizes in GiB.
@@ -127,7 +133,14 @@ func (c *Cloud) BlockBody(disk Disk, boot bool) string {
 	if disk.GiBFrom != "" {
 		size = fmt.Sprintf("(%s) * %d", disk.GiBFrom, diskdiff.GiB/c.Unit)
 	}
+	disk.Outlives = disk.Outlives || disk.KeepAs != ""
 	body := c.Block(disk, boot, size)
+	if disk.KeepAs != "" {
+		body += "\n    keep_as = " + Quote(disk.KeepAs)
+	}
+	if disk.Extra != "" {
+		body += "\n    " + disk.Extra
+	}
 	if disk.Protect {
 		body += "\n    protect = true"
 	}
@@ -135,6 +148,11 @@ func (c *Cloud) BlockBody(disk Disk, boot bool) string {
 		body += fmt.Sprintf("\n    label = %q", disk.Label)
 	}
 	return body
+}
+
+// Named renders a VM whose resource has that name too, for a configuration with several.
+func (c *Cloud) Named(resource, name string, vm VM) string {
+	return strings.Replace(c.Config(name, vm), `"vm"`, fmt.Sprintf("%q", resource), 1)
 }
 
 // Config renders the test's VM.

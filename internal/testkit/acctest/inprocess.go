@@ -56,7 +56,7 @@ func (c *Cloud) Variables() map[string]string {
 func (c *Cloud) Fleet(n int, vm VM) string {
 	var config strings.Builder
 	for i := range n {
-		config.WriteString(strings.Replace(c.Config(fmt.Sprint("db", i), vm), `"vm"`, fmt.Sprintf(`"vm%d"`, i), 1))
+		config.WriteString(c.Named(fmt.Sprint("vm", i), fmt.Sprint("db", i), vm))
 	}
 	return config.String()
 }

@@ -15,7 +15,7 @@ var OpenStack = &Cloud{
 	Real:   realOpenStack,
 	VMType: "openstack_compute_instance_v2", Blocks: "block_device",
 	Size: "volume_size", RealSize: "computed_size", DiskID: "volume_id", Unit: diskdiff.GiB,
-	OtherType: "fast", TypeInPlace: true, FateInPlace: true,
+	OtherType: "fast", TypeInPlace: true, FateInPlace: true, DeleteFlag: "delete_on_termination",
 	FailureReason: "extend volume:",
 	OwnBootDisk:   `image_name = "lab-image"`,
 
@@ -58,5 +58,6 @@ resource "openstack_compute_volume_attach_v2" "extra" {
 		"source_type": `"snapshot"`, "uuid": `"` + stacksim.SecondImageID + `"`, "destination_type": `"local"`, "volume_size": "4", "boot_index": "1",
 		"delete_on_termination": "false", "volume_type": `"fast"`, "guest_format": `"ext4"`, "device_type": `"cdrom"`, "disk_bus": `"scsi"`,
 		"multiattach": "true", "volume_retype_policy": `"on-demand"`, "label": `"data"`, "protect": "true",
+		"keep_as": `"data"`, "adopt_id": `"none"`,
 	}, "%s"),
 }

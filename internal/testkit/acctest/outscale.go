@@ -23,6 +23,7 @@ var Outscale = &Cloud{
 	VMType: "outscale_vm", Blocks: "block_device_mappings",
 	Size: "bsu.0.volume_size", RealSize: "bsu.0.computed_size", DiskID: "bsu.0.volume_id", Unit: diskdiff.GiB,
 	OtherType: "gp2", TypeInPlace: true, FateInPlace: true, NamesDevices: true,
+	DeleteFlag:    "bsu.delete_on_vm_deletion",
 	FailureReason: sim.FailureText,
 
 	Arguments: func(name string, large bool) string {
@@ -67,6 +68,7 @@ func outscaleEdits() map[string][2]string {
 	}, "device_name = \"/dev/sdb\"\nbsu {\n%s}")
 	maps.Copy(all, edits(map[string]string{"device_name": `"/dev/sdb"`}, map[string]string{
 		"device_name": `"/dev/sdx"`, "no_device": `"true"`, "virtual_device_name": `"ephemeral0"`, "label": `"data"`, "protect": "true",
+		"keep_as": `"data"`, "adopt_id": `"none"`,
 	}, "%s"+bsu+"}"))
 	before := all["volume_size"][0]
 	all["tags"] = [2]string{before, "device_name = \"/dev/sdb\"\n" + bsu + "tags {\nkey = \"role\"\nvalue = \"data\"\n}\n}"}

@@ -62,6 +62,12 @@ func resource(kind string, lines ...string) string {
 }
 
 func vmFixture(c *cloud, vm *acctest.Cloud, samples map[string]sample, refusals []refusal) *fixture {
+	kept := texts("one", "other")
+	if vm.FateInPlace {
+		kept = kept.beside(vm.Blocks + "." + vm.DeleteFlag + " = false")
+	}
+	samples[vm.Blocks+".keep_as"] = kept
+	samples[vm.Blocks+".adopt_id"] = sample{one: `"7"`, refused: "no such disk"}
 	return &fixture{
 		cloud: c, base: vm.Config("db", acctest.VM{Disks: acctest.Sizes(6)}), samples: samples, refusals: refusals,
 		disks: vm.Blocks, size: strings.ReplaceAll(vm.Size, ".0.", "."), gib: int(1024 / vm.Unit),

@@ -1,6 +1,6 @@
 // Command demo runs the configurations in examples/ on the simulators: it
-// creates a VM, grows its disks, shows that their data survived, and shows a
-// refused shrink. It uses no credentials but the simulators'.
+// creates a VM, grows its disks, shows that their data survived, shows a
+// refused shrink, and replaces the VM around a kept disk. It uses no credentials but the simulators'.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -67,19 +68,25 @@ func run(ctx context.Context, bin, examples string) error {
 			return err
 		}
 		fmt.Printf("\n=== %s (simulated): %s ===\n", cloud.Name, filepath.Join(examples, cloud.Name, "main.tf"))
-		if err := (show{ctx, workspace, cloud}).perform(); err != nil {
+		if err := (show{ctx, workspace, cloud, addressIn(config)}).perform(); err != nil {
 			return fmt.Errorf("%s: %w", cloud.Name, err)
 		}
 	}
-	fmt.Println("\nOn all three clouds the disks grew in place and kept their data.")
+	fmt.Println("\nOn all three clouds the disks grew in place, and the data outlived its VM.")
 	return nil
 }
+
+var resourceHeader = regexp.MustCompile(`resource "(\w+)" "db"`)
+
+func addressIn(config []byte) string { return string(resourceHeader.FindSubmatch(config)[1]) + ".db" }
 
 // show is the demo on one cloud.
 type show struct {
 	ctx       context.Context
 	workspace *tfcli.Workspace
 	cloud     sim.Cloud
+	// address is the VM's.
+	address string
 }
 
 func (s show) perform() error {
@@ -118,8 +125,28 @@ func (s show) perform() error {
 		return errors.Join(errors.New("the shrink was not refused"), err)
 	}
 	quote("Error", refused.Errors)
+	if err := s.replace(grown); err != nil {
+		return err
+	}
 	_, err = s.terraform("Clean up.", "destroy", append(grown, "-auto-approve")...)
 	return err
+}
+
+// replace replaces the VM, and checks that the disk with keep_as comes back.
+func (s show) replace(variables []string) error {
+	old, before := s.cloud.VMs()[0], s.cloud.Disks()
+	kept := before[slices.IndexFunc(before, func(disk sim.Disk) bool { return !disk.DiesWithVM })]
+	arguments := append(slices.Clone(variables), "-auto-approve", "-replace="+s.address)
+	if _, err := s.terraform("Replace the VM. One of its disks has keep_as.", "apply", arguments...); err != nil {
+		return err
+	}
+	vm := s.cloud.VMs()[0]
+	cameBack := func(disk sim.Disk) bool { return disk.VM == vm.ID && disk.Contents == kept.Contents }
+	if vm.ID == old.ID || !slices.ContainsFunc(s.listDisks(), cameBack) {
+		return errors.New("the kept disk has not come back on a new VM")
+	}
+	fmt.Printf("  A new VM, %s in place of %s. The kept disk is back, with its contents.\n", vm.ID, old.ID)
+	return nil
 }
 
 func (s show) terraform(purpose, command string, args ...string) (tfcli.Result, error) {
