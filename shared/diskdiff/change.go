@@ -70,6 +70,7 @@ func (d *differ) judgePair(k *disk, b *block) {
 		if !k.Standing.HasBlock() {
 			d.remark(k, "already attached, and taken over by %s", b.name())
 		}
+		d.remarkOnProtection(k, b)
 		d.plan.Steps = append(d.plan.Steps, v.steps...)
 	}
 	// Not even a swap may slip a smaller disk past on_shrink.

@@ -21,3 +21,14 @@ func (d *differ) protectsLocal(boot bool) bool {
 	protects := func(b Block) bool { return b.Fixed && b.Protect && b.Boot == boot }
 	return slices.ContainsFunc(d.Fixed, protects) || slices.ContainsFunc(d.Blocks, protects)
 }
+
+// remarkOnProtection tells of an edit of protect, which takes no step.
+func (d *differ) remarkOnProtection(k *disk, b *block) {
+	switch {
+	case !k.ours() || k.Block.Protect == b.Protect:
+	case b.Protect:
+		d.remark(k, "protected from now on")
+	default:
+		d.remark(k, "no longer protected after this apply")
+	}
+}

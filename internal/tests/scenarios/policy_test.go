@@ -137,7 +137,7 @@ func TestDiskChangesAreInThePlansJSON(t *testing.T) {
 		m := e.Machine()
 
 		vm := VM{Policy: discardDelete, Disks: []Disk{{GiB: 5, Label: "a"}, {GiB: 6, Slot: 'd', OtherSource: true}}}
-		steps := []string{"grow 3072 5120", "add 0 6144", "delete 4096 0 data_lost"}
+		steps := []string{"grow 3072 5120", "add 0 6144", "delete 4096 0 data_lost downtime"}
 		e.Plan(e.Config(vm))
 		after := e.Planned(address).Get("after")
 		expectChanges(e, after, steps...)
