@@ -19,6 +19,8 @@ const (
 	doubtful severity = iota
 	// mendable is one that another resource may see to in the same apply.
 	mendable
+	// held is one of something that only one object can have, and another has.
+	held
 	fatal
 )
 
@@ -27,6 +29,8 @@ type problem struct {
 	severity severity
 	path     cty.Path
 	text     string
+	// holder is that other object's id.
+	holder string
 }
 
 // question identifies a request whose answer the plans of one run share.
@@ -123,18 +127,14 @@ func blockArgument(block string, index int, name string) argument {
 }
 
 func (k *checker) add(s severity, at argument, format string, args ...any) {
-	k.problems = append(k.problems, problem{s, at.path, at.name + ": " + fmt.Sprintf(format, args...)})
+	text := at.name + ": " + fmt.Sprintf(format, args...)
+	k.problems = append(k.problems, problem{severity: s, path: at.path, text: text})
 }
 
 // taken reports something that only one object can have, unless this resource's own has it.
-// A plan for a new object is not told which one it replaces, nor whether that one is tainted.
 func (k *checker) taken(at argument, holder, text string) {
-	switch {
-	case k.plan.ReplacesAnother():
-	case k.plan.Creating():
-		k.add(doubtful, at, "%s. The apply fails unless that is replaced, or gives it up first", text)
-	case holder != k.plan.Prior.String("id"):
-		k.add(mendable, at, "%s", text)
+	if holder == "" || holder != k.plan.PriorID() {
+		k.problems = append(k.problems, problem{held, at.path, at.name + ": " + text, holder})
 	}
 }
 
@@ -161,7 +161,12 @@ func reportProblems(p *lifecycle.Plan, problems []problem) error {
 	for _, found := range problems {
 		switch found.severity {
 		case fatal:
-			errs = append(errs, found.path.NewErrorf("%s", found.text))
+			// A replacement's second plan finds this again, unless ignore_changes has copied the value from state.
+			if !p.Replacing() {
+				errs = append(errs, found.path.NewErrorf("%s", found.text))
+			}
+		case held:
+			p.Taken(found.path, found.holder, found.text)
 		case mendable:
 			p.Missing(found.path, found.text)
 		default:

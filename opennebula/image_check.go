@@ -18,7 +18,7 @@ func (k *checker) newImage(ctx context.Context) {
 	at, source := topArgument("clone_from_image"), k.cloneSource(ctx)
 	switch {
 	case source == nil:
-	case !k.plan.Creating() && strconv.Itoa(source.ID) == k.plan.Prior.String("id"):
+	case strconv.Itoa(source.ID) == k.plan.PriorID():
 		k.add(fatal, at, "image %d is this image, which is deleted before its replacement is made", source.ID)
 	case source.State.Unusable() && source.State != api.ImageCloning:
 		k.add(mendable, at, "image %d is in state %s", source.ID, source.State)
@@ -59,7 +59,7 @@ func (k *checker) images(ctx context.Context) ([]api.Image, error) {
 
 func (k *checker) imageName(ctx context.Context) {
 	name := k.plan.Config.String("name")
-	if name == "" || k.plan.ReplacesAnother() || !k.plan.Creating() && !k.plan.Changed("name") {
+	if name == "" || !k.plan.Creating() && !k.plan.Changed("name") {
 		return
 	}
 	images, _ := k.images(ctx) // a refusal skips the check

@@ -31,9 +31,11 @@ func (k *checker) nicEdits(ctx context.Context) {
 	}
 	// A NIC is detached before its successor is attached, and its address would be gone.
 	for i, found := range k.problems[first:] {
-		if found.severity == mendable {
-			k.problems[first+i] = problem{fatal, found.path, found.text + ". No NIC is detached for an edit that " +
-				"is bound to fail. If another resource sees to that, apply that resource first"}
+		if found.severity == mendable || found.severity == held {
+			found.severity = fatal
+			found.text += ". No NIC is detached for an edit that is bound to fail. " +
+				"If another resource sees to that, apply that resource first"
+			k.problems[first+i] = found
 		}
 	}
 }

@@ -2,8 +2,10 @@ package opennebula
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 
@@ -45,6 +47,28 @@ func checkAutomaticNICs(p *lifecycle.Plan) error {
 		}
 	}
 	return nil
+}
+
+// warnOfDetaches names the NICs that an update takes from the VM.
+func warnOfDetaches(p *lifecycle.Plan) {
+	if !editsNICs(p) {
+		return
+	}
+	prior := nicsOf(p.Prior)
+	kept := pairNICs(prior, nicsOf(p.Config), p.Config.Bool("keep_nic_order"))
+	var lines []string
+	for i, old := range prior {
+		if !slices.Contains(kept, &prior[i]) {
+			address := cmp.Or(old.computed["IP"], old.computed["MAC"])
+			lines = append(lines, fmt.Sprintf("The VM loses its %s %d at %s.", old.kind.name, old.id(), address))
+		}
+	}
+	if len(lines) > 0 && slices.Contains(kept, nil) {
+		lines = append(lines, "New and edited blocks are attached after that.")
+	}
+	if len(lines) > 0 {
+		p.Warn("Network plan", strings.Join(lines, "\n"))
+	}
 }
 
 // planNICs pairs the configured blocks with the NICs in state, which the SDK does

@@ -85,8 +85,8 @@ func (k *checker) diskImage(ctx context.Context, at argument, id int) *api.Image
 	case image.Persistent && image.State == api.ImageError:
 		k.add(fatal, at, "image %d is in ERROR. %s", id, enableAdvice(id))
 	case image.Persistent && k.spoils(ctx, image):
-		k.add(fatal, at, "the VM is %s, and ending it now would put persistent image %d in ERROR, "+
-			"so that the new VM could not have it. Recover the VM first", stateOf(k.plan.Prior), id)
+		k.add(fatal, at, "the VM has failed, and ending it now would put persistent image %d in ERROR, "+
+			"so that the new VM could not have it. Recover the VM first", id)
 	case image.State.Unusable():
 		k.add(mendable, at, "image %d is in state %s", id, image.State)
 	case image.Persistent && !strings.EqualFold(image.Template.Get("PERSISTENT_TYPE"), "SHAREABLE"):
@@ -99,13 +99,13 @@ func (k *checker) diskImage(ctx context.Context, at argument, id int) *api.Image
 
 // spoils reports whether the end of the VM that is replaced leaves one of its images in ERROR.
 func (k *checker) spoils(ctx context.Context, image *api.Image) bool {
-	id, err := parseID(k.plan.Prior.String("id"))
-	if err != nil || !stateOf(k.plan.Prior).Failed() || !slices.Contains(image.VMs, id) {
+	id, err := parseID(k.plan.PriorID())
+	if err != nil || !k.plan.ReplacesAnother() || !slices.Contains(image.VMs, id) {
 		return false
 	}
 	vm := peek(ctx, k, "VM", id, k.conn.VM)
 	// The delete refuses a VM that checkTerminate does, or lets it end in good order.
-	return vm != nil && !neverRan(vm) && checkTerminate(vm) == nil
+	return vm != nil && vm.State().Failed() && !neverRan(vm) && checkTerminate(vm) == nil
 }
 
 var diskImageTypes = []string{"OS", "DATABLOCK", "CDROM"}

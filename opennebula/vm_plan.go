@@ -69,6 +69,7 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 		if err := checkVMUpdate(p, facts, disks, edited); err != nil {
 			return err
 		}
+		warnOfDetaches(p)
 		planRestart(p, facts.vm)
 	}
 	planTags(p)

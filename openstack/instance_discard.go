@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -22,7 +23,7 @@ func discardUnbuilt(
 	}
 	deletable := server.OverQuota()
 	for _, record := range server.Volumes {
-		if slices.ContainsFunc(asked, func(m api.Mapping) bool { return m.UUID == record.ID }) {
+		if slices.ContainsFunc(asked, func(m api.Mapping) bool { return strings.EqualFold(m.UUID, record.ID) }) {
 			// The user's own volume must not go with the server.
 			deletable = deletable && !record.DeleteOnTermination
 		} else if err := discardVolumeOf(ctx, client, server, record.ID); err != nil {

@@ -83,7 +83,7 @@ func (c plugCheck) byPort(ctx context.Context, client *api.Client, w wantedNIC) 
 		}
 	}
 	if held, err := c.heldByAnother(ctx, client, port); held || err != nil {
-		return cmp.Or(err, notYetf("the port %s is in use by %s", port.ID, port.Device))
+		return cmp.Or[error](err, taken{port.Device, fmt.Sprintf("the port %s is in use by %s", port.ID, port.Device)})
 	}
 	w.networkID = port.NetworkID
 	_, err = c.network(ctx, client, w)
@@ -142,8 +142,12 @@ func (c plugCheck) address(ctx context.Context, client *api.Client, network api.
 	held, err := c.heldByAnother(ctx, client, port)
 	// A port that the user made keeps its address when its server goes.
 	stays := port.Device == "" || port.Name != "" || port.Device == c.replaced.Server && !c.diesWithServer(port)
-	if held || stays {
-		return notYetf("the address %s is in use by the port %s", address, port.ID)
+	inUse := fmt.Sprintf("the address %s is in use by the port %s", address, port.ID)
+	switch {
+	case stays:
+		return notYet(inUse)
+	case held:
+		return taken{port.Device, inUse}
 	}
 	return err
 }
@@ -162,7 +166,7 @@ func (c plugCheck) heldByAnother(ctx context.Context, client *api.Client, port a
 	case !p.Creating() || c.replaced.Server != "" || !isUUID(port.Device):
 		return true, nil
 	}
-	// Terraform plans the successor of a tainted server as a plain create. Only the name tells.
+	// Terraform plans the successor of a tainted server as a plain create. One of the same name is spared a warning.
 	holder, err := client.Server(ctx, port.Device)
 	if errors.Is(err, api.ErrNotFound) {
 		return true, nil

@@ -32,6 +32,11 @@ func (d doubt) Error() string { return string(d) }
 
 func doubtf(format string, args ...any) error { return doubt(fmt.Sprintf(format, args...)) }
 
+// taken is the objection that a server has something which only one can have.
+type taken struct{ server, text string }
+
+func (t taken) Error() string { return t.text }
+
 // lacking makes a lookup that found nothing a [notYet].
 func lacking(err error, what string) error {
 	if errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound) {
@@ -59,15 +64,20 @@ func (pf preflight) checkReference(
 func reportFindings(p *lifecycle.Plan, findings []finding) error {
 	for _, f := range findings {
 		var doubted doubt
-		if errors.As(f.err, &doubted) {
-			p.Warn("The apply may fail", doubted.Error()+".")
-			continue
-		}
+		var held taken
 		var curable notYet
-		if !errors.As(f.err, &curable) {
+		switch {
+		case errors.As(f.err, &doubted):
+			p.Warn("The apply may fail", doubted.Error()+".")
+		case p.Replacing():
+			// Its second plan finds this again, unless the value is one that ignore_changes has copied from state.
+		case errors.As(f.err, &held):
+			p.Taken(f.path, held.server, held.text)
+		case errors.As(f.err, &curable):
+			p.Missing(f.path, curable.Error())
+		default:
 			return f.path.NewErrorf("%s: %s", f.path[0].(cty.GetAttrStep).Name, f.err)
 		}
-		p.Missing(f.path, curable.Error())
 	}
 	return nil
 }

@@ -105,7 +105,7 @@ func (pf preflight) askAboutBlock(ctx context.Context, p *lifecycle.Plan, index 
 	if kind == "volume" {
 		zone, _, _ := strings.Cut(p.Planned.String("availability_zone"), ":")
 		pf.askAboutNamedVolume(ctx, namedVolume{
-			id: source, path: path, server: p.PriorID(), zone: zone, boots: boots, mayBeTainted: p.PriorID() == "",
+			id: source, path: path, server: p.PriorID(), zone: zone, boots: boots,
 		})
 		return nil
 	}

@@ -107,7 +107,7 @@ type namedVolume struct {
 	// server is the one that has the volume by right, or gives it up first. zone is that of the server that gets it.
 	server, zone string
 	boots        bool
-	// mayBeTainted says that the holder may be what the new object replaces, of which Terraform gives no sign.
+	// mayBeTainted says that the holder may have it by a tainted attachment, of which Terraform gives no sign.
 	mayBeTainted bool
 }
 
@@ -134,7 +134,7 @@ func (pf preflight) askAboutNamedVolume(ctx context.Context, v namedVolume) {
 			if v.mayBeTainted {
 				return doubt(held)
 			}
-			return notYet(held)
+			return taken{holders[0], held}
 		}
 		return checkZones(ctx, client, volume, v.zone)
 	})

@@ -180,15 +180,18 @@ func checkNICEdits(config attr.Object, edits []nicEdit) error {
 	return nil
 }
 
-// nicDowntime says which interfaces the edits take from a running guest.
-func nicDowntime(p *lifecycle.Plan, edits []nicEdit) (clauses []string) {
+// warnOfUnplugs names the interfaces that the edits take from the VM.
+func warnOfUnplugs(p *lifecycle.Plan, edits []nicEdit) {
+	var lines []string
 	for _, edit := range edits {
-		if !halted(p.Prior.String("state")) && edit.unplugs() {
-			clauses = append(clauses, fmt.Sprintf("%s at %s is unplugged from the running VM, and %s",
+		if edit.unplugs() {
+			lines = append(lines, fmt.Sprintf("The VM loses %s at %s, which %s.",
 				edit.name(), strings.Join(addressesOf(*edit.Had), ", "), edit.fate()))
 		}
 	}
-	return clauses
+	if len(lines) > 0 {
+		p.Warn("Network plan", strings.Join(lines, "\n"))
+	}
 }
 
 func (e nicEdit) fate() string {
@@ -196,8 +199,8 @@ func (e nicEdit) fate() string {
 	case e.moves():
 		return "comes back as number " + deviceOf(e.Wanted)
 	case e.Had.GetDeleteOnVmDeletion():
-		return "deleted"
+		return "is deleted"
 	default:
-		return "left behind"
+		return "is left behind"
 	}
 }

@@ -171,7 +171,6 @@ func TestNICEditsThatCannotWorkFailAtPlan(t *testing.T) {
 		w.Must(w.cloud.LinkNIC(w.Get(vmAddress, "id"), oscsim.SpareNIC))
 		byID := block("nics", `device_number = 1; nic_id = "`+w.cloud.NICs()[2].GetNicId()+`"`)
 		for _, c := range [][2]string{
-			{vm(first, block("disk_policy", `on_downtime = "error"`)), "is unplugged from the running VM, and deleted"},
 			{vm(first, second, nicIn(subnetB, 2)), "held by " + oscsim.SpareNIC},
 			{vm(first, second, nicIn(subnetA, 1)), "two interfaces have device_number 1"},
 			{vm(first, nicIn("subnet-99999999", 1)), `"subnet-99999999" does not exist`},

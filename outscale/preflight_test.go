@@ -20,6 +20,7 @@ func TestAMissingThingWarnsOfACreateAndStopsAReplacement(t *testing.T) {
 	for _, c := range [][3]string{
 		{vm(), resource(vmAddress, `image_id = "ami-99999999"`), "ami-99999999"},
 		{vm(), vm(anew, mapping("/dev/sdb", `snapshot_id = "snap-99999999"`)), "snap-99999999"},
+		{vm(), vm(anew, `vm_type = "t2.smal"`), "t2.smal"},
 		{vm(), vm(anew, `keypair_name = "nobody"`), "nobody"},
 		{vm(), vm(anew, `keypair_name_wo = "nobody"`), "keypair_name_wo names"},
 		{vm(), vm(anew, groups("sg-99999999")), "sg-99999999"},
@@ -58,7 +59,6 @@ func TestAMissingSnapshotOfAnAddedVolumeWarnsAndThenChangesNothing(t *testing.T)
 func TestWhatNoResourceCanMendFailsEvenACreate(t *testing.T) {
 	inProcess(t, func(w *world) {
 		for _, c := range [][2]string{
-			{vm(`vm_type = "t2.smal"`), "t2.smal"},
 			{vm(`placement_subregion_name = "eu-west-2z"`), "eu-west-2z"},
 			{vm(`placement_subregion_name = "eu-west-2b"`, firstNIC), "is in the subregion eu-west-2a"},
 			{vm(groups(oscsim.NetWebGroup)), "the VM is outside any Net"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 )
 
 // planGroups sees the VM's groups as those given by id and by name together, and
@@ -127,10 +128,30 @@ func checkSuccessorsNICs(p *lifecycle.Plan) error {
 	return nil
 }
 
+// successorKey passes the objection of [checkSuccessorsNICs] from the plan of an update to the plan
+// of a new VM, which follows only if -replace or replace_triggered_by makes it a replacement.
+const successorKey = request.KeyPrefix + "_outscale_successor"
+
+func noteSuccessorsNICs(p *lifecycle.Plan) {
+	if err := checkSuccessorsNICs(p); err != nil {
+		p.Private.Store(successorKey, err.Error())
+	}
+}
+
+func recallSuccessorsNICs(p *lifecycle.Plan) error {
+	var objection string
+	if p.Private.Load(successorKey, &objection) {
+		return errorAt("nics", "%s", objection)
+	}
+	return nil
+}
+
 // reportNetwork reports what an update's network lacks. That is an error where the update gives up an interface.
 func reportNetwork(p *lifecycle.Plan, facts *vmFacts, edits []nicEdit) error {
 	found := facts.network
-	found.missing = slices.Concat(found.missing, facts.takenNICs)
+	for _, taken := range facts.takenNICs {
+		found.missing = append(found.missing, taken.finding)
+	}
 	if len(found.missing) > 0 && slices.ContainsFunc(edits, nicEdit.unplugs) {
 		return found.missing[0].at.NewErrorf("%s, and no interface is unplugged for an edit that is bound to fail; if "+
 			"another resource makes it, refer to that resource's attribute", found.missing[0].text)

@@ -21,12 +21,18 @@ type networkSurvey struct {
 	// net is "" outside a Net, and counts only if netKnown. subregion is "" while it is not known.
 	net, subregion string
 	netKnown       bool
-	taken          []finding
+	taken          []takenNIC
+}
+
+// takenNIC is the finding that a VM has a configured interface.
+type takenNIC struct {
+	finding
+	vm string
 }
 
 // network checks what a configuration names and prior, which may be absent, lacks.
 // It returns the interfaces that another VM has.
-func (s *survey) network(config, prior attr.Object) []finding {
+func (s *survey) network(config, prior attr.Object) []takenNIC {
 	n := &networkSurvey{survey: s, subregion: config.String("placement_subregion_name")}
 	n.netKnown = unset(config, "subnet_id") && unset(config, "nics") && unset(config, "primary_nic")
 	if !prior.IsNull() {
@@ -92,7 +98,8 @@ func (n *networkSurvey) nic(at cty.Path, id string) {
 	}
 	n.place(at, id, nic.GetNetId(), nic.GetSubregionName())
 	if vm := nic.VMID(); vm != "" {
-		n.taken = append(n.taken, finding{at, fmt.Sprintf("the network interface %s is linked to %s", id, vm)})
+		text := fmt.Sprintf("the network interface %s is linked to %s", id, vm)
+		n.taken = append(n.taken, takenNIC{finding{at, text}, vm})
 	}
 }
 

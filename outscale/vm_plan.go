@@ -40,9 +40,11 @@ func planNewVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if err := checkNewVM(p.Config); err != nil {
 		return err
 	}
-	// This is not a missing thing: the VM that has it may be the one that this one replaces.
+	if err := recallSuccessorsNICs(p); err != nil {
+		return err
+	}
 	for _, taken := range facts.takenNICs {
-		p.Warn("The apply may fail", taken.text+". The apply fails unless it is free by then.")
+		p.Taken(taken.at, taken.vm, taken.text)
 	}
 	countVM(p, facts, disks)
 	return facts.report(p)
@@ -50,6 +52,7 @@ func planNewVM(p *lifecycle.Plan, facts *vmFacts) error {
 
 func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	p.Keep("vm_id")
+	delete(p.Private, successorKey)
 	// The SDK would plan a change for an argument left out, or for groups in another order.
 	for _, name := range nicAttributes {
 		p.Keep(name)
@@ -64,7 +67,7 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	stops := stopsOf(p, newRoot)
 	mayStop := len(stops) > 0 || maybeNewRoot && rules.Running
 	disks := p.Blocks.Decide(rules, tfdisk.Effects{
-		Stops:       slices.Concat(stops, nicDowntime(p, nics)),
+		Stops:       stops,
 		SideEffects: erasuresOf(p, stops, newRoot, mayStop),
 	})
 	if changesLinks(disks) {
@@ -73,8 +76,10 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	planComputed(p, mayStop)
 	countVM(p, facts, disks)
 	if p.Replacing() {
-		return cmp.Or(checkImageChange(p), checkSuccessorsNICs(p), findings{missing: facts.takenNICs}.report(p))
+		return cmp.Or(checkImageChange(p), checkSuccessorsNICs(p))
 	}
+	noteSuccessorsNICs(p)
+	warnOfUnplugs(p, nics)
 	checkLocked(p, disks, nics)
 	return cmp.Or(nicRefusal, facts.report(p), reportNetwork(p, facts, nics), checkRoom(p, disks))
 }

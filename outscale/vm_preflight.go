@@ -25,7 +25,7 @@ type vmFacts struct {
 	// network holds the findings about an update's interfaces.
 	network findings
 	// takenNICs holds the configured interfaces that another VM has.
-	takenNICs []finding
+	takenNICs []takenNIC
 
 	quotas          quotas
 	priorSize, size api.VMSize
@@ -119,8 +119,9 @@ func (s *survey) existingVM(p *lifecycle.Plan, facts *vmFacts) {
 func (s *survey) vmType(name string) api.VMSize {
 	size, _, absent := ask(s, (*api.Client).FindVMType, name)
 	if absent {
-		s.refuse(cty.GetAttrPath("vm_type"),
-			"vm_type: %q is neither a type that the cloud lists, nor a name such as tinav6.c2r4p2", name)
+		// Nothing promises that the list is complete, so this stops only a plan that destroys something.
+		s.lacks(cty.GetAttrPath("vm_type"),
+			"the VM type %q is neither one that the cloud lists, nor a name such as tinav6.c2r4p2", name)
 	}
 	return size
 }

@@ -28,8 +28,7 @@ var errStarted = errors.New(
 func plannedOnStopped(op *lifecycle.Operation) bool {
 	before := op.Prior.String("state")
 	awaitsStop := before == api.Stopping && op.State.String("state") == api.Stopped
-	unplugs := slices.ContainsFunc(loadNICEdits(op.Request), nicEdit.unplugs)
-	return awaitsStop || halted(before) && (unplugs || op.Changed(offlineArguments...))
+	return awaitsStop || halted(before) && op.Changed(offlineArguments...)
 }
 
 func expectStopped(ctx context.Context, client *api.Client, id string) error {

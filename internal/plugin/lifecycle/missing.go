@@ -20,6 +20,13 @@ type replacement struct {
 	ID string `json:"id,omitempty"`
 	// Missing lists what the new object names, and the cloud lacked at plan.
 	Missing []string `json:"missing,omitempty"`
+	// Taken lists what the new object names, and an object had that may be a tainted predecessor.
+	Taken []taken `json:"taken,omitempty"`
+}
+
+type taken struct {
+	Holder string `json:"holder"`
+	Text   string `json:"text"`
 }
 
 type missing struct {
@@ -34,6 +41,19 @@ type missing struct {
 // destroys or removes something that a failed create would then leave the user without.
 func (p *Plan) Missing(path cty.Path, text string) {
 	p.missing = append(p.missing, missing{path, text})
+}
+
+// Taken reports that an argument names something that only one object can have, and that the object
+// with the id holder has it. text is as for [Plan.Missing], which this is unless the holder is the
+// resource's own object. A plain create cannot tell, and leaves that to the Delete of a tainted object.
+func (p *Plan) Taken(path cty.Path, holder, text string) {
+	switch own := p.PriorID(); own {
+	case "":
+		p.taken = append(p.taken, taken{holder, text})
+	case holder:
+	default:
+		p.Missing(path, text)
+	}
 }
 
 // ReplacesAnother reports whether this is the plan of a new object that takes another's place.
@@ -54,10 +74,17 @@ func (p *Plan) PriorID() string {
 	return earlier.ID
 }
 
-// reportMissing turns what is missing into errors or warnings.
+// reportMissing turns what is missing into errors or warnings. A replacement is judged in its second
+// plan: the first has the values that ignore_changes copied from state, of which no new object is made.
 func (p *Plan) reportMissing() {
-	destroys := p.Replacing() || p.ReplacesAnother() || p.Blocks != nil && p.Blocks.Removes()
-	next := replacement{Exists: !p.Creating(), ID: p.Prior.String("id")}
+	destroys := p.ReplacesAnother() || p.Blocks != nil && p.Blocks.Removes()
+	next := replacement{Exists: !p.Creating(), ID: p.Prior.String("id"), Taken: p.taken}
+	if p.Replacing() {
+		p.missing = nil
+	}
+	for _, t := range p.taken {
+		p.Warn("The apply may fail", t.Text+". The apply fails unless that is replaced, or gives it up first.")
+	}
 	for _, m := range p.missing {
 		if destroys {
 			p.AddError("Cannot plan "+p.Title(), m.text+". Nothing is destroyed for a create that is bound to fail. "+
@@ -79,6 +106,11 @@ func takeReplacement(req *request.Request) error {
 	var planned replacement
 	req.Private.Load(replacementKey, &planned)
 	delete(req.Private, replacementKey)
+	for _, t := range planned.Taken {
+		if t.Holder != req.Prior.String("id") {
+			planned.Missing = append(planned.Missing, t.Text)
+		}
+	}
 	if req.Phase != request.Deleting || len(planned.Missing) == 0 {
 		return nil
 	}

@@ -54,6 +54,7 @@ type Plan struct {
 	Volume *tfdisk.VolumePlan
 
 	missing []missing
+	taken   []taken
 	// quotas is nil during an apply.
 	quotas *quotaLedger
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/oscsim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
@@ -154,5 +155,26 @@ func TestRebuildKeepsTheVMAndItsDataDisks(t *testing.T) {
 		if now.ID != m.ID || !now.Running || !now.Disks[0].Boot || now.Disks[1] != m.Disks[1] {
 			e.Errorf("the VM was %+v, and is %+v", m, now)
 		}
+	})
+}
+
+func TestForcedReplacementNeedsWhatItsSuccessorNamesToBeFree(t *testing.T) {
+	t.Run("opennebula", func(t *testing.T) {
+		e := on(t, acctest.OpenNebula)
+		e.NeedSim("it names the simulator's network")
+		leasing := VM{Extra: "nic {\nnetwork_id = 0\nip = \"192.0.2.50\"\n}"}
+		other := e.Cloud.Named("other", "other", leasing)
+		e.Apply(other + e.Config(VM{}))
+		e.Write(other + e.Config(leasing))
+		e.Fails([]string{"plan", "-replace=" + e.Cloud.Address()}, "192.0.2.50 is already leased")
+		e.Succeed("plan", "-replace="+e.Cloud.VMType+".other")
+	})
+	t.Run("outscale", func(t *testing.T) {
+		e := on(t, acctest.Outscale)
+		e.NeedSim("it names the simulator's subnet")
+		const nic = "nics {\ndevice_number = 0\nsubnet_id = %q\ndelete_on_vm_deletion = false\n" +
+			"private_ips {\nprivate_ip = \"10.0.0.9\"\nis_primary = true\n}\n}"
+		e.Converge(e.Config(VM{Extra: fmt.Sprintf(nic, oscsim.Subnet)}))
+		e.Fails([]string{"plan", "-replace=" + e.Cloud.Address()}, "needs the address 10.0.0.9")
 	})
 }
