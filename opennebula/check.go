@@ -50,7 +50,9 @@ type checker struct {
 	conn *connection
 	plan *lifecycle.Plan
 	// fresh says not to go by earlier answers.
-	fresh    bool
+	fresh bool
+	// makesVM says that the checks are those of a new VM.
+	makesVM  bool
 	problems []problem
 	// err is the first request that failed. No other is made after it.
 	err error

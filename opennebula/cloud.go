@@ -13,6 +13,7 @@ func Cloud() lifecycle.AnyCloud {
 		Name:     "opennebula",
 		Settings: settingsSchema(),
 		Connect:  connect,
+		Store:    newStore,
 		Resources: map[string]lifecycle.Resource[*connection]{
 			"opennebula_virtual_machine": vmResource(),
 			"opennebula_image":           imageResource(),

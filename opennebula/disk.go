@@ -1,6 +1,7 @@
 package opennebula
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,16 @@ func blockSource(a tfdisk.Arguments) diskdiff.Source {
 }
 
 func validateDisk(a tfdisk.Arguments) (string, error) {
+	switch err := api.CheckValue(a["keep_as"]); {
+	case !a.Known("keep_as"):
+	case err != nil:
+		return "keep_as", err
+	case a["keep_as"] != "" && blockSource(a) == swapSource:
+		return "keep_as", errors.New("a swap disk holds nothing to keep")
+	case a["keep_as"] == "" && a.Int("datastore_id") > 0:
+		return "datastore_id", errors.New("it says where the image of a disk with keep_as is made, " +
+			"and has no effect without that. Leave it out")
+	}
 	if !a.Known("image_id", "volatile_type", "volatile_format") {
 		return "", nil
 	}
@@ -97,6 +108,9 @@ func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
 	// oned refuses a persistent image any size but its own, so that grows once it is attached.
 	if disk.Size > 0 && (image == nil || !image.Persistent) {
 		v["SIZE"] = strconv.Itoa(int(disk.Size / diskdiff.MiB))
+	}
+	if disk.Existing != "" {
+		v["IMAGE_ID"], v["TYPE"], v["FORMAT"], v["SIZE"] = disk.Existing, "", "", ""
 	}
 	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
 	return v
@@ -128,6 +142,40 @@ func describeDisk(disk api.Disk) tfdisk.Disk {
 	return f
 }
 
+// madeFromSetting is the image_id of the block that a persistent image was made for, or -1.
+const madeFromSetting = "made_from"
+
+// describeWithImage adds what only a persistent image tells of its disk, since
+// oned changes no attribute of a disk that is attached.
+func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api.Disk) (tfdisk.Disk, error) {
+	f := describeDisk(disk)
+	if !f.Reattaches {
+		return f, nil
+	}
+	image, err := c.Image(ctx, disk.Image())
+	if api.Inaccessible(err) {
+		return f, nil
+	}
+	if err != nil {
+		return f, err
+	}
+	if disk.Copied() {
+		f.Size = diskdiff.Size(persistentMiB(vm.ID, disk, image)) * diskdiff.MiB
+	}
+	if image.UID != vm.UID && image.UName != c.Username() {
+		return f, nil // a name counts only for the image's owner
+	}
+	note := noteOf(image)
+	f.KeepAs = note.keepAs
+	if note.owner == ownerKey(vm.ID, disk) {
+		f.DiesWithVM, f.Rescue = true, diskdiff.ByDetaching
+	}
+	if f.KeepAs != "" || f.DiesWithVM {
+		f.Settings[madeFromSetting] = cmp.Or(note.madeFrom, "-1")
+	}
+	return f, nil
+}
+
 // describeDisks describes all of a VM's disks. One that is being attached or
 // detached counts, since it is attached unless that work succeeds or fails.
 func (c *connection) describeDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Disk, error) {
@@ -137,12 +185,10 @@ func (c *connection) describeDisks(ctx context.Context, vm *api.VM, fromTemplate
 	}
 	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
-		f := describeDisk(disk)
-		mib, err := c.diskMiB(ctx, vm.ID, disk)
+		f, err := c.describeWithImage(ctx, vm, disk)
 		if err != nil {
 			return nil, err
 		}
-		f.Size = diskdiff.Size(mib) * diskdiff.MiB
 		f.Boot = disk.ID() == boot
 		f.Builtin = slices.ContainsFunc(fromTemplate, func(other api.Disk) bool { return other.ID() == disk.ID() })
 		found = append(found, f)
@@ -174,6 +220,10 @@ func adoptDisks(blocks []tfdisk.Arguments, disks []tfdisk.Disk) ([]string, error
 }
 
 func importDisk(disk tfdisk.Disk) tfdisk.Arguments {
+	if from, noted := disk.Settings[madeFromSetting]; noted {
+		id, _ := strconv.Atoi(from) // the provider has written it
+		disk.Source = source(id, "")
+	}
 	arguments := tfdisk.Arguments{}
 	switch {
 	case disk.Source.Kind == diskdiff.Image:

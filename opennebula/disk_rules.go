@@ -45,6 +45,9 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 		}
 		return c.needs("grow a disk", growStates)
 	case diskdiff.Modify:
+		if edit.Change.Setting == diskdiff.KeepSetting {
+			return c.name(edit)
+		}
 		return settingCost(edit)
 	case diskdiff.Rebuild:
 		return c.rebuild(edit)
@@ -74,6 +77,27 @@ func (c diskCosts) rebuild(edit diskdiff.Edit) diskdiff.Cost {
 	return diskdiff.Cost{Method: diskdiff.Swap}
 }
 
+// name says what it takes to give a disk a keep_as name, or to take it off.
+func (c diskCosts) name(edit diskdiff.Edit) diskdiff.Cost {
+	switch disk := edit.Disk; {
+	case edit.Change.To == "":
+		return diskdiff.Cost{}
+	case disk.Reattaches && !disk.DiesWithVM && edit.Block.Source == disk.Source:
+		return impossible(borrowedImage)
+	case disk.Reattaches:
+		return diskdiff.Cost{}
+	case disk.Rescue == diskdiff.NoRescue:
+		return impossible("OpenNebula cannot save a volatile disk. Add a second block with keep_as, " +
+			"copy the data to its disk in the guest, and then remove this block")
+	case !disk.DiesWithVM:
+		return impossible("a CD-ROM holds no data of the VM's, so drop keep_as")
+	}
+	if cost := c.needs("swap a disk for its copy", plugStates); cost.Method == diskdiff.Impossible {
+		return cost
+	}
+	return diskdiff.Cost{Method: diskdiff.Swap, Why: "the VM is powered off while the disk becomes a persistent image"}
+}
+
 // needs refuses an edit in a state that will not pass by itself.
 func (c diskCosts) needs(what string, states []api.State) diskdiff.Cost {
 	if c.state.Stable() && !slices.Contains(states, c.state) {
@@ -88,7 +112,12 @@ func settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	switch change.Setting {
 	case "driver":
 		return moot("OpenNebula takes the driver from the disk's format")
+	case "datastore_id":
+		return moot("it counts only when a kept disk is made from its source, and OpenNebula cannot move an image")
 	case "volatile_format":
+		if disk.KeepAs != "" {
+			return moot("a kept disk has the format that it was made with")
+		}
 		applied := disk.Block.Settings[change.Setting]
 		overridden := applied != "" && applied != change.From
 		if disk.Source == swapSource || overridden {

@@ -175,6 +175,11 @@ func deleteImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 	if err := op.Volume.AllowDestroy(); err != nil {
 		return err
 	}
+	if name := noteOf(image).keepAs; name != "" {
+		return fmt.Errorf("image %d is the disk that is kept as %q, and is not deleted while it has that name. "+
+			"Remove keep_as from its block and apply, or remove the attribute %s with `oneimage update %[1]d`",
+			image.ID, name, noteKey)
+	}
 	if image.State.Unfinished() {
 		// oned deletes no image that is still being written, but one whose writing failed.
 		image, err = c.waitForImage(ctx, image.ID, ownImageReader(op, c))

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -145,4 +147,23 @@ func (c *connection) imageUsers(ctx context.Context, image *api.Image) string {
 		holders = append(holders, fmt.Sprintf("%d more", len(image.VMs)-most))
 	}
 	return strings.Join(holders, ", ")
+}
+
+// isExclusive reports whether only one VM at a time can have an image.
+func isExclusive(image *api.Image) bool {
+	return image.Persistent && !strings.EqualFold(image.Template.Get("PERSISTENT_TYPE"), "SHAREABLE")
+}
+
+// awaitImage waits until no other VM has a persistent image, since this apply may be taking it from one.
+func (c *connection) awaitImage(ctx context.Context, op *lifecycle.Operation, image *api.Image) error {
+	if !isExclusive(image) || len(image.VMs) == 0 {
+		return nil
+	}
+	return op.Blocks.AwaitRelease(ctx, fmt.Sprint("image ", image.ID), func(ctx context.Context) (tfdisk.VMName, error) {
+		now, err := c.Image(ctx, image.ID)
+		if err != nil {
+			return tfdisk.VMName{}, err
+		}
+		return c.holderOf(ctx, now)
+	})
 }

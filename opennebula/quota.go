@@ -122,11 +122,16 @@ func (k *checker) countDisk(ctx context.Context, u usage, from diskdiff.Source, 
 	if mib == 0 {
 		mib = float64(image.MiB)
 	}
+	u.addAt(target, image.Datastore, mib)
+}
+
+// addAt adds a disk of an image in a datastore, by that datastore's CLONE_TARGET or LN_TARGET.
+func (u usage) addAt(target string, datastore int, mib float64) {
 	switch strings.ToUpper(target) {
 	case "SYSTEM":
 		u.add("SYSTEM_DISK_SIZE", "", mib)
 	case "SELF":
-		u.add("SIZE", fmt.Sprint(image.Datastore), mib)
+		u.add("SIZE", fmt.Sprint(datastore), mib)
 	}
 }
 

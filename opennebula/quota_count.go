@@ -17,6 +17,9 @@ func (k *checker) countWholeVMs(ctx context.Context, q quotaFacts) {
 		q.before.addVM(p.Prior.Float("cpu"), p.Prior.Float("memory"), countsAsRunning(stateOf(p.Prior)))
 		for _, disk := range p.Blocks.Recorded() {
 			k.countDisk(ctx, q.before, disk.Source, disk.Size)
+			if isOwned(disk) {
+				k.countImage(ctx, q.before, disk.Source, disk.Size)
+			}
 		}
 	}
 	if p.Destroying() {
@@ -34,7 +37,7 @@ func (k *checker) countWholeVMs(ctx context.Context, q quotaFacts) {
 		if block.Known("size") {
 			size = diskdiff.Size(block.Int("size")) * diskdiff.MiB
 		}
-		k.countDisk(ctx, q.after, blockSource(block), size)
+		k.countBlock(ctx, q.after, block, size)
 	}
 	if known && len(declared) == 0 {
 		for _, v := range template.Vectors("DISK") {
@@ -57,17 +60,28 @@ func (k *checker) countVMUpdate(ctx context.Context, q quotaFacts, disks diskdif
 	}
 	for _, step := range disks.Steps {
 		if step.Action == diskdiff.Add {
-			k.countDisk(ctx, q.after, blockSource(declared[step.Block]), step.To)
+			k.countBlock(ctx, q.after, declared[step.Block], step.To)
 			continue
 		}
 		from := recorded[step.Disk].Source
 		k.countDisk(ctx, q.before, from, step.From)
 		if step.To > 0 {
 			k.countDisk(ctx, q.after, from, step.To)
+			k.countGrowth(ctx, q.after, from, step.To-step.From)
 		}
-		if image := k.sourceImage(ctx, from); step.Save && image != nil {
-			q.after.addImage(image.Datastore, int(step.From/diskdiff.MiB))
+		switch {
+		case step.Save && step.KeepAs == "": // a copy with a name is counted as its block's
+			k.countImage(ctx, q.after, from, step.From)
+		case step.Action == diskdiff.Delete && isOwned(recorded[step.Disk]):
+			k.countImage(ctx, q.before, from, step.From)
 		}
+	}
+}
+
+// countImage adds an image of a size in the datastore of another, or of itself.
+func (k *checker) countImage(ctx context.Context, u usage, beside diskdiff.Source, size diskdiff.Size) {
+	if image := k.sourceImage(ctx, beside); image != nil {
+		u.addImage(image.Datastore, int(size/diskdiff.MiB))
 	}
 }
 

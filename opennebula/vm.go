@@ -44,9 +44,13 @@ func readVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
 		return err
 	}
 	vm, err := c.findVM(ctx, id, op.RecordCreationTime)
+	if errors.Is(err, lifecycle.ErrGone) {
+		warnOfOrphans(ctx, op, c)
+	}
 	if err != nil {
 		return err
 	}
+	recordSweep(op, vm)
 	fromTemplate := templateDisks(op, vm)
 	disks, err := c.describeDisks(ctx, vm, fromTemplate)
 	if err != nil {
@@ -102,14 +106,18 @@ func deleteVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	}
 	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
-		found = append(found, describeDisk(disk))
+		described, err := c.describeWithImage(ctx, vm, disk)
+		if err != nil {
+			return err
+		}
+		found = append(found, described)
 	}
 	if err := op.Blocks.AllowDestroy(found); err != nil {
 		return err
 	}
-	err = m.terminate(ctx, vm)
-	if errors.Is(err, lifecycle.ErrGone) {
-		return nil
+	err = m.sweep(ctx)
+	if err == nil {
+		err = m.terminateWithImages(ctx, vm, found)
 	}
 	return hintAtLock(err, vm.Object)
 }

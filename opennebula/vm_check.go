@@ -14,6 +14,7 @@ import (
 
 // newVM checks everything that a new VM names.
 func (k *checker) newVM(ctx context.Context) {
+	k.makesVM = true
 	declared, _ := k.plan.Blocks.Declared()
 	for i, block := range declared {
 		k.diskBlock(ctx, i, block)
@@ -50,7 +51,7 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 	k.nicEdits(ctx)
 	declared, _ := k.plan.Blocks.Declared() // unknown blocks have no steps
 	for _, step := range disks.Steps {
-		if step.Action == diskdiff.Add {
+		if step.Action == diskdiff.Add && !step.Reattached {
 			k.diskBlock(ctx, step.Block, declared[step.Block])
 		}
 	}
@@ -58,10 +59,17 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 }
 
 func (k *checker) diskBlock(ctx context.Context, index int, block tfdisk.Arguments) {
-	if !block.Known("image_id") || block.Int("image_id") < 0 {
+	if _, _, exists := keptImage(k.plan.Blocks, block["keep_as"]); exists {
+		k.keptBlock(ctx, index, block)
 		return
 	}
-	image := k.diskImage(ctx, blockArgument("disk", index, "image_id"), block.Int("image_id"))
+	var image *api.Image
+	if block.Known("image_id") && block.Int("image_id") >= 0 {
+		image = k.diskImage(ctx, blockArgument("disk", index, "image_id"), block.Int("image_id"))
+	}
+	if block["keep_as"] != "" && block.Known("keep_as") {
+		k.newKeptBlock(ctx, index, block, image)
+	}
 	if image == nil || image.Persistent || !block.Known("size") || block.Int("size") <= 0 {
 		return
 	}
@@ -85,17 +93,33 @@ func (k *checker) diskImage(ctx context.Context, at argument, id int) *api.Image
 	case image.Persistent && image.State == api.ImageError:
 		k.add(fatal, at, "image %d is in ERROR. %s", id, enableAdvice(id))
 	case image.Persistent && k.spoils(ctx, image):
-		k.add(fatal, at, "the VM has failed, and ending it now would put persistent image %d in ERROR, "+
-			"so that the new VM could not have it. Recover the VM first", id)
+		k.add(fatal, at, spoiled, id)
+	case k.dooms(image):
+		k.add(fatal, at, "image %d is deleted with its disk on VM %d. "+
+			`First remove that disk's block under on_discard = "keep"`, id, image.VMs[0])
 	case image.State.Unusable():
 		k.add(mendable, at, "image %d is in state %s", id, image.State)
-	case image.Persistent && !strings.EqualFold(image.Template.Get("PERSISTENT_TYPE"), "SHAREABLE"):
+	case isExclusive(image):
 		for _, vm := range image.VMs {
-			k.taken(at, strconv.Itoa(vm), fmt.Sprintf("image %d is persistent, and in use by VM %d", id, vm))
+			k.imageTaken(at, id, strconv.Itoa(vm))
 		}
 	}
 	return image
 }
+
+// imageTaken never fails an update, which waits for the image before it removes any disk.
+func (k *checker) imageTaken(at argument, image int, holder string) {
+	text := fmt.Sprintf("image %d is persistent, and in use by VM %s", image, holder)
+	switch {
+	case k.makesVM:
+		k.taken(at, holder, text)
+	case holder != k.plan.Prior.String("id"):
+		k.add(doubtful, at, "%s. The apply fails unless that VM gives it up", text)
+	}
+}
+
+const spoiled = "the VM has failed, and ending it now would put persistent image %d in ERROR, " +
+	"so that the new VM could not have it. Recover the VM first"
 
 // spoils reports whether the end of the VM that is replaced leaves one of its images in ERROR.
 func (k *checker) spoils(ctx context.Context, image *api.Image) bool {

@@ -85,6 +85,8 @@ func wrongState(what string, state api.State, allowed []api.State) string {
 		state, what, strings.Join(names, " or "))
 }
 
+var errNotDone = errors.New("oned accepted the call but did not")
+
 // perform makes a call unless the VM shows its result already, and waits for that result.
 func (m *vmClient) perform(ctx context.Context, call asyncCall) error {
 	for attempt := 1; ; attempt++ {
@@ -110,7 +112,7 @@ func (m *vmClient) perform(ctx context.Context, call asyncCall) error {
 		if err != nil || call.done(after) {
 			return err
 		}
-		return failure("oned accepted the call but did not "+call.what, after, before.LastError())
+		return fmt.Errorf("%w %w", errNotDone, failure(call.what, after, before.LastError()))
 	}
 }
 

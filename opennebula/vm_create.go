@@ -38,7 +38,7 @@ func createVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	disks := op.Blocks.NewDisks()
 	spec.disks = disks[:min(len(disks), maxNewDisks)]
 
-	id, err := c.makeAcceptedVM(ctx, spec)
+	id, err := c.makeVMOnceFree(ctx, op, spec)
 	if err != nil {
 		return err
 	}
@@ -55,6 +55,26 @@ func recordInherited(op *lifecycle.Operation, template api.Template) error {
 	op.State = op.State.With("template_tags", mapValue(tags))
 	op.State = op.State.With("template_section_names", mapValue(names))
 	return op.Set(map[string]any{"template_tags": tags, "template_section_names": names})
+}
+
+// makeVMOnceFree waits for each persistent image that another VM turns out to have.
+func (c *connection) makeVMOnceFree(ctx context.Context, op *lifecycle.Operation, spec vmSpec) (int, error) {
+	var awaited []int
+	for {
+		id, err := c.makeAcceptedVM(ctx, spec)
+		busy := api.ImageInUse(err)
+		if busy < 0 || slices.Contains(awaited, busy) {
+			return id, err
+		}
+		awaited = append(awaited, busy)
+		image, err := c.Image(ctx, busy)
+		if err == nil {
+			err = c.awaitImage(ctx, op, image)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
 }
 
 // makeAcceptedVM asks for a VM, and asks again where a refusal shows what oned needs instead.
@@ -122,7 +142,7 @@ func (c *connection) persistentImages(
 	images := map[int]*api.Image{}
 	for i, disk := range disks {
 		id := disk.Arguments.Int("image_id")
-		if id < 0 || disk.Size <= 0 {
+		if id < 0 || disk.Size <= 0 || disk.Existing != "" {
 			continue
 		}
 		image, err := c.Image(ctx, id)

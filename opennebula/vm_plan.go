@@ -23,7 +23,7 @@ var (
 	// reservedInVM are the names that other arguments, or oned, give their meaning.
 	reservedInVM = []string{
 		"NAME", "CPU", "VCPU", "MEMORY", "DISK", "NIC", "NIC_ALIAS", "CONTEXT", "VMGROUP",
-		"TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey, bootKey,
+		"TEMPLATE_ID", "VMID", "ERROR", markerKey, stoppedKey, bootKey, sweepKey,
 	}
 	// fixedInVM are the names that oned takes from a tag or a section only when it makes the VM.
 	fixedInVM = strings.Fields(`VCPU_MAX MEMORY_MAX MEMORY_SLOTS MEMORY_RESIZE_MODE CPU_COST MEMORY_COST DISK_COST
@@ -71,6 +71,7 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 		}
 		warnOfDetaches(p)
 		planRestart(p, facts.vm)
+		planSweep(p)
 	}
 	planTags(p)
 	planGroup(p)

@@ -129,7 +129,7 @@ func planRestart(p *lifecycle.Plan, vm *api.VM) {
 		return
 	}
 	p.Warn("The VM will be started",
-		"An earlier apply stopped it to change its CPU, memory or boot disk, and did not start it again.")
+		"An earlier apply stopped it to change its CPU, memory or disks, and did not start it again.")
 	p.SetUnknown("state", "lcmstate")
 }
 

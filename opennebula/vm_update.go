@@ -46,6 +46,10 @@ func (m *vmClient) applyChanges(ctx context.Context, vm *api.VM) error {
 	after := customAttributes(op.Planned, allTags(op.Planned, m.conn.defaultTags), userArguments...)
 	edited := editedNames(before, after)
 
+	// A stale copy would pass for the kept disk if a step removed the disk that it was saved from.
+	if err := m.sweep(ctx); err != nil {
+		return err
+	}
 	rules := diskRules(op.Prior, op.Planned)
 	if err := m.checkSources(ctx, op.Blocks.Edits(rules)); err != nil {
 		return err

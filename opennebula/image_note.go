@@ -1,0 +1,105 @@
+package opennebula
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+)
+
+// noteKey is the attribute that holds an [imageNote].
+const noteKey = "MULTIDISK_DISK"
+
+// imageNote is what the provider stores on a persistent image that it has made for a block.
+// It is one attribute, so that one call changes it whole.
+type imageNote struct {
+	keepAs string
+	// madeFrom is the id of the image that it is a copy of, or "" if it was blank.
+	madeFrom string
+	// lastVM and lastVMName are those of the VM that had it last.
+	lastVM, lastVMName string
+	// owner is the [ownerKey] of the disk that the image is deleted with.
+	owner string
+	// copyOfVM and copyOfDisk name the disk that it was saved from, until that is seen to be detached.
+	copyOfVM, copyOfDisk string
+}
+
+func (n *imageNote) fields() map[string]*string {
+	return map[string]*string{
+		"KEEP_AS": &n.keepAs, "MADE_FROM": &n.madeFrom, "LAST_VM": &n.lastVM, "LAST_VM_NAME": &n.lastVMName,
+		"OWNER": &n.owner, "COPY_OF_VM": &n.copyOfVM, "COPY_OF_DISK": &n.copyOfDisk,
+	}
+}
+
+// hasNote is false for a clone, which inherits the attribute of an image that it is not.
+func hasNote(image *api.Image) bool {
+	return image != nil && image.Template.Vector(noteKey).Int("IMAGE_ID") == image.ID
+}
+
+func noteOf(image *api.Image) (note imageNote) {
+	if hasNote(image) {
+		stored := image.Template.Vector(noteKey)
+		for key, field := range note.fields() {
+			*field = stored[key]
+		}
+	}
+	return note
+}
+
+// writeNote returns once the image is persistent and shows the note.
+func (c *connection) writeNote(ctx context.Context, image *api.Image, note imageNote) error {
+	if !image.Persistent {
+		if err := c.SetImagePersistent(ctx, image.ID, true); err != nil {
+			return fmt.Errorf("making image %d persistent: %w", image.ID, err)
+		}
+	}
+	v := api.Vector{"IMAGE_ID": strconv.Itoa(image.ID)}
+	for key, field := range note.fields() {
+		v[key] = *field
+	}
+	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
+	if err := c.ImageHandle(image.ID).Update(ctx, api.Template{{Name: noteKey, Vector: v}}, true); err != nil {
+		return fmt.Errorf("setting %s on image %d: %w", noteKey, image.ID, err)
+	}
+	now, err := c.Image(ctx, image.ID)
+	if err != nil {
+		return err
+	}
+	// Two applies that race may both write it, and then the VM that it names can differ.
+	if has := noteOf(now); !now.Persistent || has.keepAs != note.keepAs || has.owner != note.owner ||
+		has.copyOfDisk != note.copyOfDisk {
+		return fmt.Errorf("oned accepted the update, and image %d does not show it", image.ID)
+	}
+	return nil
+}
+
+// Neither a clone nor a saved disk takes attributes when it is made. So a new image has a draft
+// name until it has its note, by which the next try finds it. An owner's image names are
+// unique, so two applies that race for one draft name also make only one image.
+const draftPrefix = "multidisk-draft-"
+
+func draftName(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%s%x", draftPrefix, sum[:10])
+}
+
+var notInName = regexp.MustCompile(`[^\w.]+`)
+
+// leaveDraftName gives an image a name for people to read. Nothing goes by that name.
+func (c *connection) leaveDraftName(ctx context.Context, image *api.Image, keepAs string) error {
+	if !strings.HasPrefix(image.Name, draftPrefix) {
+		return nil
+	}
+	const longest = 100
+	words := notInName.ReplaceAllString(keepAs, "-")
+	name := fmt.Sprintf("multidisk-%d-%s", image.ID, words[:min(len(words), longest)])
+	if err := c.ImageHandle(image.ID).Rename(ctx, strings.TrimRight(name, "-")); err != nil {
+		return fmt.Errorf("renaming image %d: %w", image.ID, err)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+// imageStore is the [tfdisk.Store] of the caller's persistent images.
+type imageStore struct {
+	conn *connection
+	req  *request.Request
+}
+
+func newStore(c *connection, req *request.Request) tfdisk.Store { return imageStore{c, req} }
+
+// Scope implements [tfdisk.Store].
+func (s imageStore) Scope() string { return s.conn.Endpoint() + " " + s.conn.Username() }
+
+// Kept implements [tfdisk.Store].
+func (s imageStore) Kept(ctx context.Context, name string) ([]tfdisk.StoredDisk, error) {
+	images, err := s.conn.Images(ctx, api.Mine)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(images, func(a, b api.Image) int { return a.ID - b.ID })
+	var disks []tfdisk.StoredDisk
+	for _, image := range images {
+		if noteOf(&image).keepAs != name || image.State == api.ImageDeleting {
+			continue
+		}
+		stale, err := s.conn.isStaleCopy(ctx, &image)
+		if err != nil {
+			return nil, err
+		}
+		if stale {
+			continue
+		}
+		disk, err := s.describe(ctx, &image)
+		if err != nil {
+			return nil, err
+		}
+		disks = append(disks, disk)
+	}
+	return disks, nil
+}
+
+func (s imageStore) describe(ctx context.Context, image *api.Image) (tfdisk.StoredDisk, error) {
+	note := noteOf(image)
+	disk := tfdisk.StoredDisk{
+		ID:         strconv.Itoa(image.ID),
+		LastHolder: tfdisk.VMName{ID: note.lastVM, Name: note.lastVMName},
+		Obstacle:   obstacle(image),
+	}
+	if note.madeFrom != "" {
+		disk.Source = diskdiff.Source{Kind: diskdiff.Image, ID: note.madeFrom}
+	}
+	mib, err := s.conn.realMiB(ctx, image)
+	if err != nil {
+		return disk, err
+	}
+	disk.Size = diskdiff.Size(mib) * diskdiff.MiB
+	disk.Holder, err = s.conn.holderOf(ctx, image)
+	return disk, err
+}
+
+// obstacle says why no VM can have a kept image as it is, or returns "".
+func obstacle(image *api.Image) string {
+	switch {
+	case image.State == api.ImageError:
+		return "it is in ERROR. " + enableAdvice(image.ID)
+	case image.State == api.ImageDisabled:
+		return fmt.Sprintf("it is disabled. Run `oneimage enable %d`", image.ID)
+	case image.State == api.ImageCloning:
+		return "it is being copied. Try again when that has ended"
+	case !image.Persistent:
+		return fmt.Sprintf("it is no longer persistent, so the VM would write to a copy and lose that. "+
+			"Run `oneimage persistent %d`", image.ID)
+	default:
+		return ""
+	}
+}
+
+// holderOf returns the VM that has an image, if any.
+func (c *connection) holderOf(ctx context.Context, image *api.Image) (tfdisk.VMName, error) {
+	if len(image.VMs) == 0 {
+		return tfdisk.VMName{}, nil
+	}
+	holder := tfdisk.VMName{ID: strconv.Itoa(image.VMs[0])}
+	vm, err := c.VM(ctx, image.VMs[0])
+	switch {
+	case api.Inaccessible(err):
+	case err != nil:
+		return holder, err
+	default:
+		holder.Name = vm.Name
+	}
+	return holder, nil
+}
+
+// Discard implements [tfdisk.Store]. oned deletes no image that a VM has.
+func (s imageStore) Discard(ctx context.Context, id string) error {
+	image, err := s.conn.imageIfAny(ctx, id)
+	if image == nil {
+		return err
+	}
+	return s.conn.deleteImage(ctx, image, s.conn.Image)
+}
+
+// imageIfAny returns nil, and no error, for an image that is gone.
+func (c *connection) imageIfAny(ctx context.Context, text string) (*api.Image, error) {
+	id, err := parseID(text)
+	if err != nil {
+		return nil, err
+	}
+	image, err := c.Image(ctx, id)
+	if api.NotFound(err) {
+		err = nil
+	}
+	return image, err
+}

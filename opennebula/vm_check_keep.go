@@ -1,0 +1,135 @@
+package opennebula
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
+)
+
+const borrowedImage = "a persistent image outlives its VM as it is, and belongs to its own resource. " +
+	"Drop keep_as, or name an image that is not persistent"
+
+// unkeepableSource says why no kept disk is made from an image, or returns "".
+func unkeepableSource(image *api.Image) string {
+	switch {
+	case image.Persistent:
+		return fmt.Sprintf("the block names image %d, and %s", image.ID, borrowedImage)
+	case image.Type() == "CDROM":
+		return fmt.Sprintf("image %d is a CD-ROM, which holds no data of the VM's. Drop keep_as", image.ID)
+	default:
+		return ""
+	}
+}
+
+// vmDisks is what a plan and an operation both know of a VM's disks.
+type vmDisks interface {
+	Stored(name string) (tfdisk.StoredDisk, bool)
+	Recorded() []tfdisk.Disk
+}
+
+// keptImage returns the image that has a name, on this VM or apart from it, and its size.
+func keptImage(disks vmDisks, name string) (image diskdiff.Source, size diskdiff.Size, exists bool) {
+	if stored, exists := disks.Stored(name); exists {
+		return diskdiff.Source{Kind: diskdiff.Image, ID: stored.ID}, stored.Size, true
+	}
+	own := disks.Recorded()
+	if at := slices.IndexFunc(own, func(disk tfdisk.Disk) bool { return name != "" && disk.KeepAs == name }); at >= 0 {
+		return own[at].Source, own[at].Size, true
+	}
+	return image, 0, false
+}
+
+// keptBlock checks a block that gets the image with its name, and so needs no source.
+func (k *checker) keptBlock(ctx context.Context, index int, block tfdisk.Arguments) {
+	from, size, _ := keptImage(k.plan.Blocks, block["keep_as"])
+	k.growsOnHold(index, block, size)
+	wanted := block.Int("datastore_id")
+	if wanted == 0 && !k.plan.ReplacesAnother() {
+		return
+	}
+	image := k.sourceImage(ctx, from)
+	switch {
+	case image == nil:
+	case k.spoils(ctx, image):
+		k.add(fatal, blockArgument("disk", index, "keep_as"), spoiled, image.ID)
+	case wanted > 0 && wanted != image.Datastore:
+		k.plan.Warn("datastore_id has no effect", fmt.Sprintf("The disk %q exists as image %d, and stays in "+
+			"datastore %d, since OpenNebula cannot move an image.", block["keep_as"], image.ID, image.Datastore))
+	}
+}
+
+// newKeptBlock checks a block whose name no image has yet. from is nil for a blank disk.
+func (k *checker) newKeptBlock(ctx context.Context, index int, block tfdisk.Arguments, from *api.Image) {
+	if from != nil {
+		if why := unkeepableSource(from); why != "" {
+			k.add(fatal, blockArgument("disk", index, "keep_as"), "%s", why)
+		}
+		k.growsOnHold(index, block, diskdiff.Size(imageMiB(from))*diskdiff.MiB)
+	}
+	if id := block.Int("datastore_id"); id > 0 {
+		at := blockArgument("disk", index, "datastore_id")
+		datastore := require(ctx, k, at, "datastore", id, k.conn.Datastore)
+		if datastore != nil && datastore.Type != api.ImageDatastore {
+			k.add(fatal, at, "datastore %d is not an image datastore", id)
+		}
+	}
+}
+
+func (k *checker) growsOnHold(index int, block tfdisk.Arguments, has diskdiff.Size) {
+	if k.makesVM && k.plan.Config.Bool("pending") && diskdiff.Size(block.Int("size"))*diskdiff.MiB > has {
+		k.add(fatal, blockArgument("disk", index, "size"), "the kept disk starts with %s, and cannot grow "+
+			"on a pending VM. Leave size out until the VM runs", has)
+	}
+}
+
+// dooms reports whether an image that a block names by id may be deleted before the block gets it.
+func (k *checker) dooms(image *api.Image) bool {
+	note := noteOf(image)
+	if note.owner == "" || len(image.VMs) == 0 {
+		return false
+	}
+	return k.makesVM || note.lastVM != k.plan.Prior.String("id") || !k.plan.Policy.OnDiscard.Keeps()
+}
+
+// countBlock adds the disk that a block gets. A size of 0 is its source's.
+func (k *checker) countBlock(ctx context.Context, u usage, block tfdisk.Arguments, size diskdiff.Size) {
+	name := block["keep_as"]
+	if kept, has, exists := keptImage(k.plan.Blocks, name); exists {
+		k.countDisk(ctx, u, kept, max(size, has))
+		k.countGrowth(ctx, u, kept, size-has)
+		return
+	}
+	if name == "" || !block.Known("keep_as", "image_id", "datastore_id") {
+		k.countDisk(ctx, u, blockSource(block), size)
+		return
+	}
+	mib := int(max(size, 0) / diskdiff.MiB)
+	if image := k.sourceImage(ctx, blockSource(block)); image != nil {
+		mib = max(mib, image.MiB)
+	}
+	read := func(ctx context.Context, id int) (*api.Image, error) {
+		return ask(ctx, k, question{"image", id}, func() (*api.Image, error) { return k.conn.Image(ctx, id) })
+	}
+	id, err := datastoreFor(ctx, block, k.plan.Config, read)
+	if err != nil {
+		return
+	}
+	u.addImage(id, mib)
+	if datastore := peek(ctx, k, "datastore", id, k.conn.Datastore); datastore != nil {
+		u.addAt(datastore.LinkTarget, id, float64(mib))
+	}
+}
+
+// countGrowth adds what a persistent image takes in its datastore when its disk grows.
+func (k *checker) countGrowth(ctx context.Context, u usage, from diskdiff.Source, growth diskdiff.Size) {
+	if growth <= 0 {
+		return
+	}
+	if image := k.sourceImage(ctx, from); image != nil && image.Persistent {
+		u.add("SIZE", fmt.Sprint(image.Datastore), float64(growth/diskdiff.MiB))
+	}
+}
