@@ -53,7 +53,7 @@ func (o *BlocksOperation) applyInput(attached []Disk, rules diskdiff.Rules) disk
 	in.Fixed = slices.DeleteFunc(slices.Clone(in.Blocks), func(b diskdiff.Block) bool { return !b.Fixed })
 	in.Paired = make([]string, len(o.wanted))
 	for i, b := range o.wanted {
-		in.Paired[i] = o.spec.diskID(b)
+		in.Paired[i] = cmp.Or(o.spec.diskID(b), o.record.Saving[b.KeepAs])
 	}
 	return in
 }

@@ -45,6 +45,7 @@ func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
 	}
 
 	o.keepOldBoot(pairs, result)
+	o.keepUnsaved(pairs, result)
 	toDelete := u.stillToDelete()
 	o.record.Imported, o.record.Unfinished, o.record.FailedEdit = nil, unfinished, nil
 	if !o.req.Failed() {
@@ -107,6 +108,18 @@ func (o *BlocksOperation) keepOldBoot(pairs []pair, result outcome) {
 	at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == disk })
 	if position != diskdiff.NoBlock && at >= 0 && pairs[position].disk == "" && result.stays(disk) {
 		pairs[position] = pair{block: o.prior[at], disk: disk}
+	}
+}
+
+// keepUnsaved leaves in its place the block of a disk that was to get its name by being saved.
+// Anywhere else it would read as a disk to remove.
+func (o *BlocksOperation) keepUnsaved(pairs []pair, result outcome) {
+	for i, p := range pairs {
+		disk := o.record.Saving[p.KeepAs]
+		at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == disk })
+		if p.disk == "" && at >= 0 && result.stays(disk) {
+			pairs[i] = pair{block: o.prior[at], disk: disk}
+		}
 	}
 }
 

@@ -98,6 +98,7 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 		p.refusal = errNeverRead
 	}
 
+	p.record.Saving = savedUnderNames(p.result)
 	switch {
 	case len(p.result.Replace) > 0:
 		p.planBlocks(diskdiff.Plan{}, false)

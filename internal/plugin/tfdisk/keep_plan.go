@@ -17,8 +17,7 @@ func isName(name string) bool { return name != "" && name != diskdiff.Unknown }
 // It runs before the resource's preflight step.
 func (p *BlocksPlan) LookUp(ctx context.Context) error {
 	for i, b := range p.wanted {
-		attached := slices.ContainsFunc(p.record.Disks, func(disk Disk) bool { return disk.KeepAs == b.KeepAs })
-		if !isName(b.KeepAs) || attached {
+		if !isName(b.KeepAs) || p.hasKept(b.KeepAs) {
 			continue
 		}
 		store, err := p.env.Store()
@@ -39,10 +38,15 @@ func (p *BlocksPlan) LookUp(ctx context.Context) error {
 	return nil
 }
 
+// hasKept reports whether the VM has the disk with a name. The record of a new VM may be its predecessor's.
+func (p *BlocksPlan) hasKept(name string) bool {
+	return !p.plan.Creating() && slices.ContainsFunc(p.record.Disks, func(disk Disk) bool { return disk.KeepAs == name })
+}
+
 // PostponeLookUp leaves the blocks that name a disk to the plan at apply.
 func (p *BlocksPlan) PostponeLookUp() {
 	for i, b := range p.wanted {
-		if !slices.ContainsFunc(p.record.Disks, func(disk Disk) bool { return disk.KeepAs == b.KeepAs }) && b.KeepAs != "" {
+		if b.KeepAs != "" && !p.hasKept(b.KeepAs) {
 			p.wanted[i].KeepAs = diskdiff.Unknown
 		}
 	}
@@ -143,6 +147,17 @@ func (p *BlocksPlan) newNames() []blockNames {
 		return nil
 	}
 	return names
+}
+
+// savedUnderNames returns, by name, the ids of the disks that a plan saves to give them that name.
+func savedUnderNames(plan diskdiff.Plan) map[string]string {
+	disks := map[string]string{}
+	for _, step := range plan.Steps {
+		if step.Save && step.KeepAs != "" {
+			disks[step.KeepAs] = step.Disk
+		}
+	}
+	return disks
 }
 
 // unnamed names the disks that the edit gives a name. A replacement would leave their data behind.

@@ -42,6 +42,8 @@ type record struct {
 	Ignored []string `json:"ignored,omitempty"`
 	// Stored holds, by name, the disks that the blocks ask for and that exist apart from the VM.
 	Stored map[string]StoredDisk `json:"stored,omitempty"`
+	// Saving holds, by name, the disks that get that name by being saved. Their blocks show no id.
+	Saving map[string]string `json:"saving,omitempty"`
 }
 
 // failedEdit holds the pairing of an apply that failed. A half-made edit can read
@@ -67,7 +69,7 @@ func loadRecord(req *request.Request) record {
 
 func (r record) store(req *request.Request) {
 	if req.Phase != request.Planning {
-		r.EditKey, r.Destroy, r.Ignored, r.Stored = "", nil, nil, nil
+		r.EditKey, r.Destroy, r.Ignored, r.Stored, r.Saving = "", nil, nil, nil, nil
 	}
 	req.Private.Store(recordKey, r)
 }
