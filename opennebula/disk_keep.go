@@ -40,7 +40,11 @@ func heldBy(vm *api.VM, note imageNote) imageNote {
 
 // noteHolder notes a VM on the image of a kept disk. Only messages use that, so a
 // refusal, such as that of a locked image, is no error.
-func (m *vmClient) noteHolder(ctx context.Context, vm *api.VM, disk tfdisk.Disk) error {
+func (m *vmClient) noteHolder(ctx context.Context, disk tfdisk.Disk) error {
+	vm, err := m.waitStable(ctx, api.Pending, api.Cloning)
+	if err != nil {
+		return err
+	}
 	image, err := m.conn.imageIfAny(ctx, disk.Source.ID)
 	if note := noteOf(image); hasNote(image) && note != heldBy(vm, note) {
 		err = m.conn.writeNote(ctx, image, heldBy(vm, note))

@@ -133,7 +133,7 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 		}
 	}
 	if wanted.Existing != "" {
-		if err := m.noteHolder(ctx, vm, found); err != nil {
+		if err := m.noteHolder(ctx, found); err != nil {
 			return found.ID, err
 		}
 	}

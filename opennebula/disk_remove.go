@@ -30,6 +30,10 @@ func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.
 		if err := m.disown(ctx, known); err != nil {
 			return "", err
 		}
+	case known.KeepAs != "":
+		if err := m.noteHolder(ctx, known); err != nil {
+			return "", err
+		}
 	}
 	return known.Source.String(), m.detach(ctx, known)
 }

@@ -115,11 +115,23 @@ func deleteVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	if err := op.Blocks.AllowDestroy(found); err != nil {
 		return err
 	}
-	err = m.sweep(ctx)
-	if err == nil {
-		err = m.terminateWithImages(ctx, vm, found)
+	return hintAtLock(m.destroy(ctx, vm, found), vm.Object)
+}
+
+func (m *vmClient) destroy(ctx context.Context, vm *api.VM, disks []tfdisk.Disk) error {
+	if err := m.sweep(ctx); err != nil {
+		return err
 	}
-	return hintAtLock(err, vm.Object)
+	for _, disk := range disks {
+		if disk.KeepAs == "" {
+			continue
+		}
+		// The apply that attached it may have ended before it got to that.
+		if err := m.noteHolder(ctx, disk); err != nil {
+			return err
+		}
+	}
+	return m.terminateWithImages(ctx, vm, disks)
 }
 
 // inheritedTags and inheritedSections give template_tags and template_section_names.
