@@ -26,6 +26,7 @@ func Cloud() lifecycle.AnyCloud {
 		Name:     "outscale",
 		Settings: settingsSchema(),
 		Connect:  connect,
+		Store:    newStore,
 		Resources: map[string]resource{
 			"outscale_vm":          vmResource(),
 			"outscale_volume":      volumeResource(),

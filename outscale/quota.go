@@ -61,10 +61,31 @@ func specOfDisk(disk tfdisk.Disk) api.VolumeSpec {
 	return spec
 }
 
+// reuse is a volume that exists, as it is and as its new mapping makes it.
+type reuse struct{ before, after api.VolumeSpec }
+
+func reuseOf(has api.VolumeSpec, a tfdisk.Arguments) reuse {
+	wanted := mappingSpecOf(a)
+	return reuse{before: has, after: api.VolumeSpec{
+		GiB:  max(wanted.GiB, has.GiB),
+		Type: cmp.Or(wanted.Type, has.Type),
+		IOPS: cmp.Or(wanted.IOPS, has.IOPS),
+	}}
+}
+
+// withReuses puts each reused volume on both sides of a count, so that only its change counts.
+func withReuses(before, after []api.VolumeSpec, reuses []reuse) (_, _ []api.VolumeSpec) {
+	for _, volume := range reuses {
+		before, after = append(before, volume.before), append(after, volume.after)
+	}
+	return before, after
+}
+
 // countVM counts a VM's plan, whose steps are in disks.
 func countVM(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan) {
 	if p.Creating() {
-		facts.quotas.count(p, nil, vmUsage(facts.size, facts.newVMVolumes))
+		had, made := withReuses(nil, facts.newVMVolumes, facts.newVMReuses)
+		facts.quotas.count(p, volumeUsage(had...), vmUsage(facts.size, made))
 		return
 	}
 	var all, dying []api.VolumeSpec
@@ -78,9 +99,11 @@ func countVM(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan) {
 	case p.Destroying():
 		facts.quotas.count(p, vmUsage(facts.priorSize, dying), nil)
 	case p.Replacing():
-		facts.quotas.count(p, vmUsage(facts.priorSize, dying), vmUsage(facts.size, facts.newVMVolumes))
+		had, made := withReuses(dying, facts.newVMVolumes, facts.newVMReuses)
+		facts.quotas.count(p, vmUsage(facts.priorSize, had), vmUsage(facts.size, made))
 	default:
-		facts.quotas.count(p, vmUsage(facts.priorSize, all), vmUsage(facts.size, volumesAtPeak(p, facts, disks)))
+		had, peak := withReuses(all, volumesAtPeak(p, facts, disks), facts.reused)
+		facts.quotas.count(p, vmUsage(facts.priorSize, had), vmUsage(facts.size, peak))
 	}
 }
 
@@ -96,6 +119,9 @@ func volumesAtPeak(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan) []api
 	for _, step := range disks.Steps {
 		switch had := volumes[step.Disk]; step.Action {
 		case diskdiff.Grow, diskdiff.Modify:
+			if step.Block == diskdiff.NoBlock {
+				continue // it is released as it is
+			}
 			wanted := mappingSpecOf(mappings[step.Block])
 			volumes[step.Disk] = api.VolumeSpec{
 				GiB:  int32(step.To / diskdiff.GiB),

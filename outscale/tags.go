@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
@@ -24,7 +25,13 @@ func tagsSchema(description string) *schema.Schema {
 	}, attr.Optional)
 }
 
+// ownTags holds the keys of the provider's own tags, which no configuration or state has.
+var ownTags = []string{keepTag, lastVMTag, imageTag, spareTag, movingTag, swappedTag}
+
 func checkTagKey(key string) error {
+	if slices.Contains(ownTags, key) {
+		return fmt.Errorf("the provider uses the key %q itself", key)
+	}
 	if key == "" {
 		return errors.New("a tag's key cannot be empty")
 	}
@@ -39,9 +46,11 @@ func shownTagsSchema() *schema.Schema {
 }
 
 func flattenTags(tags []osc.ResourceTag) []any {
-	flat := make([]any, len(tags))
-	for i, tag := range tags {
-		flat[i] = values{"key": tag.Key, "value": tag.Value}
+	flat := []any{}
+	for _, tag := range tags {
+		if !slices.Contains(ownTags, tag.Key) {
+			flat = append(flat, values{"key": tag.Key, "value": tag.Value})
+		}
 	}
 	return flat
 }

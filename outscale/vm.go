@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
 
@@ -30,7 +32,11 @@ func vmResource() resource {
 }
 
 func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	id, err := client.CreateVM(ctx, expandVM(op))
+	wanted, existing := expandVM(op), existingDisks(op)
+	if err := makeRoomFor(ctx, client, existing, &wanted); err != nil {
+		return err
+	}
+	id, err := client.CreateVM(ctx, wanted)
 	if err != nil {
 		return err
 	}
@@ -46,15 +52,15 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	if err != nil {
 		return err
 	}
-	if err := vm.Expect(op.State.String("state")); err != nil {
+	state := api.Stopped
+	if wanted.GetBootOnCreation() {
+		state = api.Running
+	}
+	if err := vm.Expect(state); err != nil {
 		return err
 	}
-	for _, mapping := range vm.Mappings() {
-		volumeID := mapping.Bsu.GetVolumeId()
-		tags := namedTags(op, volumeID, mapping.GetDeviceName())
-		if err := client.UpdateTags(ctx, volumeID, nil, tags); err != nil {
-			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
-		}
+	if err := tagNewVolumes(ctx, op, client, vm.VM); err != nil {
+		return err
 	}
 	check := op.Config.Bool("is_source_dest_checked")
 	if op.Config.IsSet("is_source_dest_checked") && check != vm.GetIsSourceDestChecked() {
@@ -62,7 +68,21 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 			return err
 		}
 	}
+	if err := newVMDisks(op, client).equip(ctx, existing); err != nil {
+		return err
+	}
 	return awaitPassword(ctx, op, client, vm.VM)
+}
+
+func tagNewVolumes(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
+	for _, mapping := range vm.Mappings() {
+		volumeID := mapping.Bsu.GetVolumeId()
+		tags := namedTags(op, volumeID, mapping.GetDeviceName())
+		if err := client.UpdateTags(ctx, volumeID, nil, tags); err != nil {
+			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
+		}
+	}
+	return nil
 }
 
 // awaitPassword does not wait for a password that cannot come.
@@ -103,7 +123,9 @@ func expandVM(op *lifecycle.Operation) osc.CreateVmsRequest {
 	}
 	var mappings []osc.BlockDeviceMappingVmCreation
 	for _, disk := range op.Blocks.NewDisks() {
-		mappings = append(mappings, expandMapping(disk.Arguments))
+		if disk.Existing == "" {
+			mappings = append(mappings, expandMapping(disk.Arguments))
+		}
 	}
 	wanted.BlockDeviceMappings = unlessEmpty(mappings)
 	return wanted
@@ -131,8 +153,20 @@ func deleteVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	if err != nil {
 		return gone(err)
 	}
-	if err := op.Blocks.AllowDestroy(disksOf(op, vm)); err != nil {
+	disks := disksOf(op, vm)
+	if err := op.Blocks.AllowDestroy(disks); err != nil {
 		return err
+	}
+	for _, disk := range disks {
+		if err := newVMDisks(op, client).noteLastVM(ctx, disk); err != nil {
+			return err
+		}
+	}
+	// Only a VM without a root can have a spare one that is unlinked.
+	if !slices.ContainsFunc(disks, func(disk tfdisk.Disk) bool { return disk.Boot }) {
+		if err := deleteSpareRoots(ctx, client, op.ID()); err != nil {
+			return err
+		}
 	}
 	if err := client.DeleteVM(ctx, op.ID()); err != nil {
 		return err

@@ -97,7 +97,7 @@ func checkRoom(p *lifecycle.Plan, disks diskdiff.Plan) error {
 				"make room in one apply, and add in the next", mappingsAttribute, api.MaxVolumesPerVM)
 		case step.Action == diskdiff.Add:
 			count++
-		case step.Block == diskdiff.NoBlock && linked[step.Disk]:
+		case step.Block == diskdiff.NoBlock && step.Action != diskdiff.Modify && linked[step.Disk]:
 			count--
 		}
 	}
@@ -147,8 +147,7 @@ func checkNewAddresses(config attr.Object) error {
 			return at.NewErrorf("private_ips needs subnet_id")
 		}
 	}
-	inNet := !unset(config, "subnet_id") || !unset(config, "nics") || !unset(config, "primary_nic")
-	if !inNet && config.Get("is_source_dest_checked").RawEquals(cty.False) {
+	if !inSubnet(config) && config.Get("is_source_dest_checked").RawEquals(cty.False) {
 		return errorAt("is_source_dest_checked", "is_source_dest_checked can be false only for a VM in a Net")
 	}
 	return nil

@@ -94,6 +94,7 @@ func diskOf(op *lifecycle.Operation, volume api.Volume, device string, deleteWit
 		DiesWithVM: deleteWithVM,
 		Boot:       device == api.RootDevice,
 		Builtin:    device == api.RootDevice,
+		KeepAs:     tags[keepTag],
 		Settings: map[string]string{
 			"volume_type":        volume.GetVolumeType(),
 			"iops":               fmt.Sprint(volume.GetIops()),
@@ -139,7 +140,21 @@ func newSettings(change diskapply.Change) tfdisk.Arguments {
 	return to
 }
 
+// Change never leaves a name on a volume that would die with its VM.
 func (m vmDisks) Change(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
+	name, renamed := newSettings(change)[diskdiff.KeepSetting]
+	if renamed && name == "" {
+		if err := m.unname(ctx, disk); err != nil {
+			return err
+		}
+	}
+	if err := m.changeSettings(ctx, disk, change); err != nil || name == "" {
+		return err
+	}
+	return m.name(ctx, disk, name)
+}
+
+func (m vmDisks) changeSettings(ctx context.Context, disk tfdisk.Disk, change diskapply.Change) error {
 	if err := m.client.UpdateVolume(ctx, disk.ID, specAfter(change)); err != nil {
 		return err
 	}
@@ -216,6 +231,9 @@ func (m vmDisks) Prepare(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 }
 
 func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+	if disk.Existing != "" {
+		return disk.Existing, m.attachExisting(ctx, disk)
+	}
 	id, err := m.Prepare(ctx, disk)
 	if err != nil {
 		return id, err
@@ -243,6 +261,9 @@ func (m vmDisks) unattached(ctx context.Context, marker string) (string, error) 
 
 func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if err := m.checkSuccessor(ctx, disk, step); err != nil {
+		return "", err
+	}
+	if err := m.noteLastVM(ctx, disk); err != nil {
 		return "", err
 	}
 	if err := m.readyToUnlink(ctx, disk); err != nil {

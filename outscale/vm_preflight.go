@@ -31,6 +31,8 @@ type vmFacts struct {
 	priorSize, size api.VMSize
 	// newVMVolumes are those of a VM made from the configuration, and addedVolumes those that an update makes.
 	newVMVolumes, addedVolumes []api.VolumeSpec
+	// newVMReuses and reused are their like for the named volumes that exist already.
+	newVMReuses, reused []reuse
 }
 
 func preflightVM(ctx context.Context, p *lifecycle.Plan, connect connector, facts *vmFacts) error {
@@ -61,20 +63,19 @@ func (s *survey) newVM(p *lifecycle.Plan, facts *vmFacts) {
 	} else if p.CountsQuota() {
 		facts.size, _, _ = ask(s, (*api.Client).FindVMType, defaultVMType)
 	}
-	inherited := map[string]osc.BsuToCreate{}
-	image := s.image(p.Config)
-	for _, mapping := range image.GetBlockDeviceMappings() {
-		if mapping.HasBsu() {
-			inherited[api.Slot(mapping.GetDeviceName())] = mapping.GetBsu()
-		}
-	}
+	inherited := volumesOfImage(s.image(p.Config))
 	mappings, _ := p.Blocks.Declared() // while their number is unknown, only the image's are counted
 	for i, a := range mappings {
 		slot := api.Slot(a["device_name"])
-		if hasVolume(a) {
+		if kept, exists := s.kept(p, a); exists {
+			facts.newVMReuses = append(facts.newVMReuses, kept)
+		} else if hasVolume(a) {
 			facts.newVMVolumes = append(facts.newVMVolumes, s.mapping(i, a, inherited[slot], false))
 		}
-		delete(inherited, slot)
+		// The image's root exists for a while beside a named one.
+		if a["device_name"] != api.RootDevice || a[diskdiff.KeepSetting] == "" {
+			delete(inherited, slot)
+		}
 	}
 	for _, bsu := range inherited {
 		spec := api.VolumeSpec{GiB: bsu.GetVolumeSize(), Type: bsu.GetVolumeType(), IOPS: bsu.GetIops()}
@@ -88,7 +89,12 @@ func (s *survey) existingVM(p *lifecycle.Plan, facts *vmFacts) {
 	draft := p.Blocks.Draft(mappingRules(prior))
 	mappings, _ := p.Blocks.Declared() // while their number is unknown, none is added
 	for _, step := range draft.Steps {
-		if step.Action == diskdiff.Add {
+		if step.Action != diskdiff.Add {
+			continue
+		}
+		if kept, exists := s.kept(p, mappings[step.Block]); exists {
+			facts.reused = append(facts.reused, kept)
+		} else {
 			added := s.mapping(step.Block, mappings[step.Block], osc.BsuToCreate{}, true)
 			facts.addedVolumes = append(facts.addedVolumes, added)
 		}
@@ -150,6 +156,26 @@ func (s *survey) image(config attr.Object) osc.Image {
 		s.refuse(cty.GetAttrPath("tpm_enabled"), "tpm_enabled: the image %s needs a TPM", id)
 	}
 	return image
+}
+
+// kept returns the volume that a mapping gets by its name, if there is one. Its source needs no check.
+func (s *survey) kept(p *lifecycle.Plan, a tfdisk.Arguments) (_ reuse, exists bool) {
+	name := a[diskdiff.KeepSetting]
+	for _, disk := range p.Blocks.Recorded() {
+		if name != "" && disk.KeepAs == name {
+			return reuseOf(specOfDisk(disk), a), true
+		}
+	}
+	stored, exists := p.Blocks.Stored(name)
+	if !exists {
+		return reuse{}, false
+	}
+	has := api.VolumeSpec{GiB: int32(stored.Size / diskdiff.GiB)}
+	if p.CountsQuota() {
+		volume, _, _ := ask(s, (*api.Client).FindVolume, stored.ID)
+		has.Type, has.IOPS = volume.GetVolumeType(), volume.GetIops()
+	}
+	return reuseOf(has, a), true
 }
 
 // mapping checks the volume that a mapping makes, and returns it. inherited is what the image has at its device.

@@ -18,7 +18,7 @@ func rootSwapCost(edit diskdiff.Edit) diskdiff.Cost {
 	case !edit.Disk.Standing.HasBlock():
 		// Only a mapping keeps the old root in state while it is unlinked.
 		why = "the root has no mapping yet; first apply one for " + api.RootDevice + " without snapshot_id"
-	case edit.Block.Source.ID == "":
+	case edit.Block.Source.ID == "" && edit.Block.KeepAs == "":
 		why = "a new root needs a snapshot_id, since only a new VM gets its root from an image"
 	default:
 		return diskdiff.Cost{Method: diskdiff.Swap}
@@ -64,7 +64,8 @@ func markUnfinishedRootSwap(op *lifecycle.Operation, disks []tfdisk.Disk) {
 	case old < 0:
 	case linked < 0:
 		disks[old].Boot = true
-	case disks[linked].Marker != "" && !slices.Contains(ownedVolumes(op), disks[linked].ID):
+	case (disks[linked].Marker != "" || disks[linked].KeepAs != "") &&
+		!slices.Contains(ownedVolumes(op), disks[linked].ID):
 		root := &disks[linked]
 		root.Boot, root.Builtin, root.Source = false, false, snapshotSource(root.Settings["snapshot_id"])
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 // awaitSnapshots waits for the new volumes' snapshots, so that an
@@ -14,7 +15,8 @@ import (
 func awaitSnapshots(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	mappings, _ := op.Blocks.Declared() // a plan knows their number by now
 	for _, a := range mappings {
-		if a["snapshot_id"] == "" || a.Known("volume_id") {
+		_, stored := op.Blocks.Stored(a[diskdiff.KeepSetting])
+		if a["snapshot_id"] == "" || a.Known("volume_id") || stored {
 			continue
 		}
 		if _, err := client.FindSnapshot(ctx, a["snapshot_id"]); errors.Is(err, api.ErrForbidden) {

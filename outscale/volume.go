@@ -182,6 +182,10 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	if err := op.Volume.AllowDestroy(); err != nil {
 		return err
 	}
+	if name := volume.Tag(keepTag); name != "" && !volume.Deleting() {
+		return fmt.Errorf("it is kept as %q, so it is not deleted. To delete it, first take the tag %s off it. "+
+			"To keep it, remove the resource from state, with a `removed` block or `terraform state rm`", name, keepTag)
+	}
 	if link := volume.Link(); link != nil {
 		return fmt.Errorf("it is linked to %s at %s; unlink it first", link.GetVmId(), link.GetDeviceName())
 	}

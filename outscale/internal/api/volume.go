@@ -158,10 +158,12 @@ func (c *Client) CreateVolume(ctx context.Context, wanted NewVolume, token strin
 // tokensPerKey bounds how often the creation under one key can fail.
 const tokensPerKey = 16
 
-func tokensOf(key string) []string {
+func tokensOf(key string) []string { return tokensFrom(key, 0) }
+
+func tokensFrom(key string, first int) []string {
 	tokens := make([]string, tokensPerKey)
 	for i := range tokens {
-		tokens[i] = fmt.Sprintf("%s-%d", key, i)
+		tokens[i] = fmt.Sprintf("%s-%d", key, first+i)
 	}
 	return tokens
 }

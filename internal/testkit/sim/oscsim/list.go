@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -136,6 +137,8 @@ func matcher(filter string, wanted []string) func(string) bool {
 		return slices.ContainsFunc(wanted, func(date string) bool { return strings.HasPrefix(have, strings.TrimSuffix(date, "Z")) })
 	}
 	switch {
+	case filter == "Tags", filter == "TagKeys", filter == "TagValues":
+		return withWildcards(wanted)
 	case strings.HasSuffix(filter, "Dates"):
 		return within
 	case filter == "FromCreationDate":
@@ -148,6 +151,15 @@ func matcher(filter string, wanted []string) func(string) bool {
 		set[value] = true
 	}
 	return func(have string) bool { return set[have] }
+}
+
+var wildcards = strings.NewReplacer(`\\\*`, `\*`, `\\\?`, `\?`, `\*`, ".*", `\?`, ".")
+
+// withWildcards takes * and ? as wildcards unless a backslash comes first. No recording shows
+// that, but it is the harsher reading for a client that looks for a user's text.
+func withWildcards(patterns []string) func(string) bool {
+	quoted := each(patterns, func(pattern string) any { return wildcards.Replace(regexp.QuoteMeta(pattern)) })
+	return regexp.MustCompile("(?s)^(?:" + strings.Join(quoted, "|") + ")$").MatchString
 }
 
 func one(value any) []string { return []string{fmt.Sprint(value)} }

@@ -1,0 +1,98 @@
+package outscale
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+)
+
+// Make cannot name a volume in the call that creates it. Until the tags are there, the
+// client token stands in, which comes from the name: a new VM has other markers on each try.
+func (s store) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+	wanted, err := s.newVolume(ctx, disk)
+	if err != nil {
+		return "", err
+	}
+	fits := func(volume api.Volume) bool { return s.fits(volume, wanted, disk.KeepAs) }
+	volume, err := s.client.EnsureVolumeInSeries(ctx, wanted, nameKey(disk.KeepAs), fits)
+	id := volume.GetVolumeId()
+	if err != nil || volume.Tag(keepTag) == disk.KeepAs {
+		return id, err
+	}
+	tags := nameTags(disk.KeepAs, "", disk.Boot, s.wanted())
+	return id, unfinished(id, s.client.UpdateTags(ctx, id, nil, tags))
+}
+
+// fits reports whether a volume that was made for a name has that name, or is still waiting for it.
+func (s store) fits(volume api.Volume, wanted api.NewVolume, name string) bool {
+	if len(volume.GetTags()) > 0 || volume.Link() != nil {
+		return volume.Tag(keepTag) == name
+	}
+	if volume.GetSubregionName() == wanted.Subregion && volume.GetSnapshotId() == wanted.SnapshotID &&
+		(wanted.GiB == 0 || volume.GetSize() <= wanted.GiB) {
+		return true
+	}
+	// Nothing proves that it is empty: another tool may have taken the tags off a volume with data.
+	s.req.Warn("Volume "+volume.GetVolumeId()+" is left behind", fmt.Sprintf(
+		"An earlier apply made it for the name %q, but it has no tags, and its mapping has changed since. "+
+			"If that apply did not finish, the volume is unused and you can delete it.", name))
+	return false
+}
+
+// newVolume describes a mapping's volume as CreateVms, or else an update, would make it.
+func (s store) newVolume(ctx context.Context, disk tfdisk.NewDisk) (wanted api.NewVolume, err error) {
+	wanted = api.NewVolume{VolumeSpec: mappingSpecOf(disk.Arguments), SnapshotID: disk.Arguments["snapshot_id"]}
+	if wanted.Subregion, err = s.subregionToMakeIn(ctx); err != nil {
+		return wanted, err
+	}
+	if wanted.SnapshotID != "" || !disk.Boot && s.req.Phase != request.Creating {
+		return wanted, nil
+	}
+	imageID := s.wanted().String("image_id")
+	image, err := s.client.FindImage(ctx, imageID)
+	if err != nil && (disk.Boot || !errors.Is(err, api.ErrForbidden)) {
+		return wanted, fmt.Errorf("reading the volumes of the image %s: %w", imageID, err)
+	}
+	inherited := volumesOfImage(image)[api.Slot(disk.Device)]
+	if disk.Boot && inherited.GetSnapshotId() == "" {
+		return wanted, fmt.Errorf("the image %s shows no snapshot for its root. Make the VM without keep_as, "+
+			"and then add it", imageID)
+	}
+	wanted.SnapshotID = inherited.GetSnapshotId()
+	wanted.GiB = cmp.Or(wanted.GiB, inherited.GetVolumeSize())
+	if wanted.Type == "" && inherited.GetVolumeType() == api.IO1 {
+		wanted.IOPS = inherited.GetIops()
+	}
+	wanted.Type = cmp.Or(wanted.Type, inherited.GetVolumeType())
+	return wanted, nil
+}
+
+func (s store) subregionToMakeIn(ctx context.Context) (string, error) {
+	subregion, err := s.subregion(ctx, "")
+	switch {
+	case subregion != "" || err != nil:
+		return subregion, err
+	case inSubnet(s.req.Config):
+		return "", errors.New("the subregion of the VM's subnet cannot be read; set placement_subregion_name")
+	default:
+		return s.client.Region() + "a", nil
+	}
+}
+
+// volumesOfImage returns the volumes that an image brings, by slot.
+func volumesOfImage(image osc.Image) map[string]osc.BsuToCreate {
+	volumes := map[string]osc.BsuToCreate{}
+	for _, mapping := range image.GetBlockDeviceMappings() {
+		if mapping.HasBsu() {
+			volumes[api.Slot(mapping.GetDeviceName())] = mapping.GetBsu()
+		}
+	}
+	return volumes
+}
