@@ -185,6 +185,7 @@ func TestAnImageInUseNamesItsVM(t *testing.T) {
 		}
 		w.Fails(w.Apply(holder), held)
 		w.Fails(w.Apply(holder+image(strings.Replace(persistentImage, "true", "false", 1))), held)
+		held = `image 4 is attached to the VM "db" (id 0)`
 		w.Fails(w.Apply(holder+image(persistentImage)+other(volumeDisk)), held)
 		w.Converge(holder + image(persistentImage) + other())
 		w.Fails(w.Apply(holder+image(persistentImage)+other(volumeDisk)), held)

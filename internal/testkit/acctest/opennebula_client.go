@@ -156,6 +156,8 @@ type onedImage struct {
 	Error     string `xml:"TEMPLATE>ERROR"`
 	SavedVM   string `xml:"TEMPLATE>SAVED_VM_ID"`
 	SavedDisk string `xml:"TEMPLATE>SAVED_DISK_ID"`
+	KeepAs    string `xml:"TEMPLATE>MULTIDISK_DISK>KEEP_AS"`
+	LastVM    string `xml:"TEMPLATE>MULTIDISK_DISK>LAST_VM"`
 }
 
 func (o oned) images() []onedImage {

@@ -2,6 +2,7 @@ package acctest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,26 +95,43 @@ func (n *nebula) contentsAt(vmID, diskID string) string {
 	return ""
 }
 
+// ownImages returns, by id, the images that the provider has made for the test's VMs or from their disks.
+func (n *nebula) ownImages() map[string]sim.Disk {
+	isOwn := func(vm string) bool {
+		id, err := strconv.Atoi(vm)
+		return err == nil && slices.Contains(n.vmIDs, id)
+	}
+	images := map[string]sim.Disk{}
+	for _, image := range n.images() {
+		if isOwn(image.SavedVM) || isOwn(image.LastVM) || strings.HasPrefix(image.KeepAs, n.e.VMName) {
+			id := strconv.Itoa(image.ID)
+			images[id] = sim.Disk{ID: id, MiB: image.MiB, Contents: n.contentsAt(image.SavedVM, image.SavedDisk)}
+		}
+	}
+	return images
+}
+
+// Disks lists a persistent image in use once, as its VM's disk.
 func (n *nebula) Disks() (disks []sim.Disk) {
 	vms := n.vms()
+	images := n.ownImages()
 	var present []*seenDisk
-	for _, image := range n.images() {
-		savedFrom, err := strconv.Atoi(image.SavedVM)
-		if err != nil || !slices.Contains(n.vmIDs, savedFrom) {
-			continue
-		}
-		id := strconv.Itoa(image.ID)
-		contents := n.contentsAt(image.SavedVM, image.SavedDisk)
-		present = append(present, n.see("image "+id, sim.Disk{ID: id, MiB: image.MiB, Contents: contents}))
-	}
 	for _, vm := range vms {
 		for _, disk := range vm.Disks {
 			key := fmt.Sprintf("%d %s %s %s %s %s", vm.ID, disk.ID, disk.Image, disk.Target, disk.Marker, disk.TestKey)
-			present = append(present, n.see(key, sim.Disk{
+			now := sim.Disk{
 				ID: disk.ID, VM: strconv.Itoa(vm.ID), Device: disk.Target, MiB: disk.MiB, Type: disk.Cache,
 				Boot: disk.ID == "0", DiesWithVM: disk.Persistent != "YES",
-			}))
+			}
+			if !now.DiesWithVM {
+				key, now.Contents = "image "+disk.Image, images[disk.Image].Contents
+				delete(images, disk.Image)
+			}
+			present = append(present, n.see(key, now))
 		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(images)) {
+		present = append(present, n.see("image "+id, images[id]))
 	}
 	for _, entry := range n.seen {
 		entry.gone = !slices.Contains(present, entry)
@@ -185,7 +203,7 @@ func (n *nebula) DeleteVM(vmID string) error {
 	return n.untilVM(id, func(vm onedVM) bool { return vm.State == onedDone })
 }
 
-// sweep removes the test's VMs that no state holds, and the images that were saved from its disks.
+// sweep removes the test's VMs that no state holds, and the images that the provider made for them.
 func (n *nebula) sweep() {
 	for _, vm := range n.VMs() {
 		n.e.Must(n.DeleteVM(vm.ID))

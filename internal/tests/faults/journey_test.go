@@ -18,23 +18,25 @@ type journey struct {
 
 // sweepJourney makes a new journey for each run, so that its checks can share variables.
 func sweepJourney(t *testing.T, newJourney func() journey) {
-	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
-		t.Run("sweep", func(t *testing.T) {
-			sweep(t, true, func(t *testing.T, mishap sim.Fault, n int) (requests []sim.Request) {
-				synctest.Test(t, func(t *testing.T) {
-					w, j := newWorld(t, cloud), newJourney()
-					config := j.start(w)
-					before := len(w.sim.Core().Requests())
-					w.applyWith(config, mishap, n)
-					requests = w.sim.Core().Requests()[before:]
-					w.heal()
-					j.during(w, mishap)
-					w.converge(config)
-					w.sim.Core().Settle()
-					j.after(w, mishap)
-				})
-				return requests
+	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) { sweepJourneyOn(t, cloud, newJourney) })
+}
+
+func sweepJourneyOn(t *testing.T, cloud *acctest.Cloud, newJourney func() journey) {
+	t.Run("sweep", func(t *testing.T) {
+		sweep(t, true, func(t *testing.T, mishap sim.Fault, n int) (requests []sim.Request) {
+			synctest.Test(t, func(t *testing.T) {
+				w, j := newWorld(t, cloud), newJourney()
+				config := j.start(w)
+				before := len(w.sim.Core().Requests())
+				w.applyWith(config, mishap, n)
+				requests = w.sim.Core().Requests()[before:]
+				w.heal()
+				j.during(w, mishap)
+				w.converge(config)
+				w.sim.Core().Settle()
+				j.after(w, mishap)
 			})
+			return requests
 		})
 	})
 }

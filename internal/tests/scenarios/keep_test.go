@@ -135,9 +135,6 @@ func TestAddingKeepAsKeepsTheContentsAndComesBeforeAReplacement(t *testing.T) {
 		calls.None()
 
 		expectAction(e, e.Converge(e.Config(keeping(e, 3))), "update")
-		if e.Sim == nil && e.Cloud == acctest.OpenNebula {
-			e.Skip("the rest follows contents through a copy, which takes real storage")
-		}
 		expectOn(e, address, m.Disks[1], 3)
 		e.Apply(e.Config(replacing))
 		expectOn(e, address, m.Disks[1], 3)
