@@ -102,6 +102,9 @@ func (d *differ) pairAsGiven() {
 			join(k, b, "an earlier plan")
 		}
 	}
+	// An addition that failed may have attached its disk all the same.
+	d.pairByKey("keep_as", func(k *disk) string { return k.KeepAs }, func(b *block) string { return b.KeepAs },
+		func(k *disk, _ *block) bool { return !k.Standing.HasBlock() })
 }
 
 // leftovers holds the disks that interrupted applies made.
