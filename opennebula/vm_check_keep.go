@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -47,6 +49,7 @@ func keptImage(disks vmDisks, name string) (image diskdiff.Source, size diskdiff
 func (k *checker) keptBlock(ctx context.Context, index int, block tfdisk.Arguments) {
 	from, size, _ := keptImage(k.plan.Blocks, block["keep_as"])
 	k.growsOnHold(index, block, size)
+	k.keptBootSource(ctx, index, block)
 	wanted := block.Int("datastore_id")
 	if wanted == 0 && !k.plan.ReplacesAnother() {
 		return
@@ -60,6 +63,38 @@ func (k *checker) keptBlock(ctx context.Context, index int, block tfdisk.Argumen
 		k.plan.Warn("datastore_id has no effect", fmt.Sprintf("The disk %q exists as image %d, and stays in "+
 			"datastore %d, since OpenNebula cannot move an image.", block["keep_as"], image.ID, image.Datastore))
 	}
+}
+
+// keptBootSource refuses a new VM that would boot a kept disk in place of the image that its block names.
+func (k *checker) keptBootSource(ctx context.Context, index int, block tfdisk.Arguments) {
+	stored, _ := k.plan.Blocks.Stored(block["keep_as"])
+	wanted := blockSource(block)
+	differs := stored.Source.Kind == diskdiff.Image && wanted != stored.Source && wanted.ID != stored.ID
+	if !k.makesVM || !differs || wanted.ID == diskdiff.Unknown || k.bootBlock(ctx) != index {
+		return
+	}
+	k.add(fatal, blockArgument("disk", index, "image_id"), "the boot disk %q was made from %s, and its block now "+
+		"says %s. Choose one: to go on booting from that disk, put the source back; to boot from the new source, "+
+		"give keep_as another name or remove it. The old disk then stays under its name",
+		block["keep_as"], stored.Source, wanted)
+}
+
+// bootBlock foresees which block of a new VM has its boot disk.
+func (k *checker) bootBlock(ctx context.Context) int {
+	for _, device := range bootDevices(strings.ToLower(k.plan.Config.Block("os").String("boot"))) {
+		if index, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(device), "disk")); err == nil {
+			return index
+		}
+	}
+	declared, _ := k.plan.Blocks.Declared()
+	return max(0, slices.IndexFunc(declared, func(block tfdisk.Arguments) bool {
+		from, _, kept := keptImage(k.plan.Blocks, block["keep_as"])
+		if !kept {
+			from = blockSource(block)
+		}
+		image := k.sourceImage(ctx, from)
+		return image != nil && image.Type() == "OS"
+	}))
 }
 
 // newKeptBlock checks a block whose name no image has yet. from is nil for a blank disk.
