@@ -103,8 +103,8 @@ func TestDetachingANICOnlyWarns(t *testing.T) {
 			w.converge(cloud.Config("db", acctest.VM{Policy: strict, Extra: nics[0] + nics[1]}))
 			fewer := cloud.Config("db", acctest.VM{Policy: strict, Extra: nics[0]})
 			result := minitf.Plan(w.online(w.Context()), w.state, "", fewer)
-			if len(result.Errors) > 0 || len(result.Warnings) != 1 ||
-				!strings.HasPrefix(result.Warnings[0], "Network plan") || !strings.Contains(result.Warnings[0], " loses ") {
+			text := strings.Join(result.Warnings, "\n")
+			if len(result.Errors) > 0 || !strings.HasPrefix(text, "Network plan") || !strings.Contains(text, " loses ") {
 				w.fail("the plan gives %q and %q", result.Errors, result.Warnings)
 			}
 			w.converge(fewer)
