@@ -63,7 +63,7 @@ func (pf preflight) askAboutNewEnds(ctx context.Context, p *lifecycle.Plan) {
 	priorServer, _, _ := strings.Cut(p.PriorID(), "/")
 	pf.askAboutNamedVolume(ctx, namedVolume{
 		id: link.VolumeID, path: cty.GetAttrPath("volume_id"), zone: server.value.Zone,
-		server: cmp.Or(priorServer, link.ServerID), mayBeTainted: priorServer == "",
+		server: cmp.Or(priorServer, link.ServerID), mayBeFreed: priorServer == "",
 	})
 }
 

@@ -49,6 +49,12 @@ func volumeDataSource() dataSource {
 			}
 			v := volumes[0]
 			op.SetID(v.ID)
+			// What keep_as stores changes with each server, and would show as a change in whatever uses the result.
+			for _, key := range keepKeys {
+				if _, asked := op.State.Map("metadata")[key]; !asked {
+					delete(v.Metadata, key)
+				}
+			}
 			return op.Set(map[string]any{
 				"region":           client.Region,
 				"name":             v.DisplayName(),

@@ -57,13 +57,28 @@ func (s serverDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 	if err != nil {
 		return "", err
 	}
-	id, fresh := disk.Source.ID, false
-	var volume api.Volume
-	if disk.Source.Kind != diskdiff.Volume {
-		id, fresh, err = s.makeVolume(ctx, server, disk)
-		if err == nil {
-			volume, err = s.client.AwaitVolume(ctx, id)
+	switch {
+	case disk.Existing != "":
+		return disk.Existing, s.addExisting(ctx, server, disk)
+	case disk.Source.Kind == diskdiff.Volume:
+		if err := s.awaitBorrowed(ctx, disk.Source.ID); err != nil {
+			return "", err
 		}
+		return disk.Source.ID, s.attach(ctx, server, disk.Source.ID, disk)
+	}
+	return s.addNew(ctx, server, disk)
+}
+
+func (s serverDisks) addNew(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (string, error) {
+	wanted := volumeFor(disk)
+	// This is Nova's own name for a blank volume.
+	wanted.Name = s.id + "-" + disk.Arguments["source_type"] + "-vol"
+	wanted.Metadata = map[string]string{serverKey: s.id}
+	zone := func() (string, error) { return s.zoneFor(ctx, server, wanted.Type) }
+	id, fresh, err := ensureVolume(ctx, s.client, wanted, zone)
+	var volume api.Volume
+	if err == nil {
+		volume, err = s.client.AwaitVolume(ctx, id)
 	}
 	// An earlier try may have attached it since the plan was made.
 	if _, attached := volume.On(s.id); err == nil && !attached {
@@ -75,40 +90,41 @@ func (s serverDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 	return id, err
 }
 
-// makeVolume makes a block's volume, or finds the one that an earlier try made.
-func (s serverDisks) makeVolume(
-	ctx context.Context, server api.Server, disk tfdisk.NewDisk,
+func volumeFor(disk tfdisk.NewDisk) api.NewVolume {
+	wanted := api.NewVolume{
+		GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"], Marker: disk.Marker,
+	}
+	if disk.Source.Kind == diskdiff.Snapshot {
+		wanted.SnapshotID = disk.Source.ID
+	} else {
+		wanted.ImageID = disk.Source.ID
+	}
+	return wanted
+}
+
+// ensureVolume asks for a volume, or finds the one that an earlier try made with its marker.
+func ensureVolume(
+	ctx context.Context, client *api.Client, wanted api.NewVolume, zone func() (string, error),
 ) (id string, fresh bool, err error) {
-	id, err = s.client.MarkedVolume(ctx, disk.Marker)
+	id, err = client.MarkedVolume(ctx, wanted.Marker)
 	if err != nil {
 		return "", false, err
 	}
 	if id != "" {
-		earlier, err := s.client.IdleVolume(ctx, id)
+		earlier, err := client.IdleVolume(ctx, id)
 		if err != nil || earlier.Status != "error" {
 			return id, false, err
 		}
-		if err := s.client.DeleteVolume(ctx, id); err != nil {
+		if err := client.DeleteVolume(ctx, id); err != nil {
 			return "", false, err
 		}
 	}
-	wanted := api.NewVolume{
-		// This is Nova's own name for a blank volume.
-		Name:   s.id + "-" + disk.Arguments["source_type"] + "-vol",
-		GiB:    int(disk.Size / diskdiff.GiB),
-		Type:   disk.Arguments["volume_type"],
-		Marker: disk.Marker, Metadata: map[string]string{serverKey: s.id},
-	}
-	if disk.Source.Kind == diskdiff.Snapshot {
-		wanted.SnapshotID = disk.Source.ID // and the snapshot decides the zone
-	} else {
-		wanted.ImageID = disk.Source.ID
-		wanted.Zone, err = s.zoneFor(ctx, server, wanted.Type)
-		if err != nil {
+	if wanted.SnapshotID == "" { // a snapshot decides the zone
+		if wanted.Zone, err = zone(); err != nil {
 			return "", false, err
 		}
 	}
-	id, err = s.client.CreateVolume(ctx, wanted)
+	id, err = client.CreateVolume(ctx, wanted)
 	return id, err == nil, err
 }
 
@@ -177,6 +193,9 @@ func (s serverDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff
 		if err := s.client.Unmark(ctx, disk.ID); err != nil {
 			return "", err
 		}
+	}
+	if volume.KeptAs() != "" && volume.Metadata[api.LastServerKey] != s.id {
+		s.noteHolder(ctx, api.Server{ID: s.id, Zone: s.op.Prior.String("availability_zone")}, disk.ID)
 	}
 	if err := s.client.Detach(ctx, s.link(disk.ID)); err != nil || step.Action == diskdiff.Detach {
 		return "volume " + disk.ID, err

@@ -26,6 +26,8 @@ func (pf preflight) askAboutDisks(ctx context.Context, edits []diskdiff.Edit) {
 			if edit.Block.Source.Kind != diskdiff.Volume {
 				pf.askAboutRetype(ctx, blockRetype(edit))
 			}
+		case edit.Action == diskdiff.Modify && edit.Change.Setting == diskdiff.KeepSetting:
+			pf.askVolume(ctx, edit.Disk.ID)
 		case edit.Action == diskdiff.Rebuild:
 			pf.askServer(ctx, serverID)
 			pf.askVolume(ctx, edit.Disk.ID)

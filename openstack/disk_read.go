@@ -212,6 +212,7 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 			Source: sourceOf(v.Volume),
 			Size:   diskdiff.Size(v.GiB) * diskdiff.GiB,
 			Boot:   v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
+			KeepAs: v.KeptAs(),
 		})
 	}
 	return disks, nil

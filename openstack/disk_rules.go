@@ -149,6 +149,8 @@ func (r blockRules) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 		return r.typeCost(edit)
 	case "delete_on_termination":
 		return r.onlineWith("without it the flag is fixed when the volume is attached", api.DeleteFlagUpdate)
+	case diskdiff.KeepSetting:
+		return r.namingCost(edit.Disk)
 	case "volume_retype_policy":
 		return moot("it counts when the type next changes")
 	case "multiattach":

@@ -111,10 +111,8 @@ func (u diskUpdate) Change(ctx context.Context, disk tfdisk.Disk, change diskapp
 			return err
 		}
 	}
-	if dies := newSetting(change, "delete_on_termination"); dies != "" {
-		if err := u.client.SetDeleteOnTermination(ctx, u.link(disk.ID), dies == "true"); err != nil {
-			return err
-		}
+	if err := u.changeFate(ctx, disk, change); err != nil {
+		return err
 	}
 	if image := newSetting(change, diskdiff.SourceSetting); image != "" {
 		return u.rebuild(ctx, disk, image)

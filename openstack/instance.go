@@ -166,6 +166,11 @@ func deleteInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 			}
 		}
 	}
+	for _, disk := range disks {
+		if disk.KeepAs != "" && !time.Time(server.Launched).IsZero() {
+			disksOf(op, client).noteHolder(ctx, server, disk.ID)
+		}
+	}
 	if err := client.DeleteServer(ctx, server.ID, op.State.Bool("force_delete")); err != nil {
 		return err
 	}

@@ -47,7 +47,18 @@ func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	if err != nil {
 		return err
 	}
+	if wanted.Zone == "" && wanted.Hypervisor == "" {
+		if wanted.Zone, err = disksOf(op, client).zoneOfExisting(ctx); err != nil {
+			return err
+		}
+	}
+	if err := disksOf(op, client).readyForCreate(ctx); err != nil {
+		return err
+	}
+	return buildServer(ctx, op, client, wanted)
+}
 
+func buildServer(ctx context.Context, op *lifecycle.Operation, client *api.Client, wanted api.NewServer) error {
 	id, err := client.CreateServer(ctx, wanted)
 	if err != nil {
 		return err
@@ -57,6 +68,11 @@ func createInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	if err != nil {
 		discardUnbuilt(ctx, op, client, server, wanted.Mappings)
 		return err
+	}
+	for _, disk := range op.Blocks.NewDisks() {
+		if disk.KeepAs != "" {
+			disksOf(op, client).noteHolder(ctx, server, disk.Existing)
+		}
 	}
 	// An older Nova takes tags only afterwards.
 	if len(minus(wanted.Tags, server.Tags)) > 0 {
@@ -110,6 +126,9 @@ func bootMappings(
 			DeleteOnTermination: a.Bool("delete_on_termination"),
 			VolumeType:          a["volume_type"],
 			GuestFormat:         a["guest_format"], DeviceType: a["device_type"], DiskBus: a["disk_bus"],
+		}
+		if disk.Existing != "" {
+			mapping.SourceType, mapping.UUID, mapping.GiBOrSwapMiB = "volume", disk.Existing, 0
 		}
 		if mapping.SourceType == "volume" {
 			mapping.VolumeType = "" // it is the volume's own, and Nova refuses it

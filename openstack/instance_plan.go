@@ -88,6 +88,9 @@ func planInstance(p *lifecycle.Plan, f *facts) error {
 	if err := checkServerTags(p.Planned.Strings("tags")); err != nil {
 		return invalid("tags", err)
 	}
+	if err := checkKeptRegion(p); err != nil {
+		return err
+	}
 	if p.Creating() {
 		warnOfUnlistedRoot(p, p.Blocks.Decide(diskRules(p.Request, f), tfdisk.Effects{}))
 		return checkNewServer(p, f)

@@ -50,8 +50,9 @@ func chooses(config attr.Object, kind string) bool {
 
 func isBootBlock(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }
 
+// isTypedBlock reports whether Nova is to make a volume of a given type. A kept volume is made without Nova.
 func isTypedBlock(a tfdisk.Arguments) bool {
-	return a["volume_type"] != "" && a["source_type"] != "volume"
+	return a["volume_type"] != "" && a["source_type"] != "volume" && a["keep_as"] == ""
 }
 
 func isSharedBlock(a tfdisk.Arguments) bool { return a.Bool("multiattach") }

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -23,7 +24,7 @@ func (pf preflight) askAboutNewDisks(ctx context.Context, p *lifecycle.Plan) foo
 	rootKnown := known
 	for i, a := range declared {
 		rootKnown = rootKnown && a.Known("boot_index", "destination_type")
-		needs.volumes = append(needs.volumes, pf.askAboutBlock(ctx, p, i, needs.flavor)...)
+		needs.volumes = append(needs.volumes, pf.askAboutBlock(ctx, p, i, needs.flavor, true)...)
 	}
 	argument, ref := chosen(p.Config, "image")
 	if local := localRootImage(p); local != "" && !p.Config.Given("image_id") && !p.Config.Given("image_name") {
@@ -95,7 +96,9 @@ func fitsFlavor(image api.Image, flavor api.Flavor, localRoot bool) error {
 func blockPath(index int) cty.Path { return cty.GetAttrPath("block_device").IndexInt(index) }
 
 // askAboutBlock checks a block that gets a disk, and returns the volume that is made for it, if any.
-func (pf preflight) askAboutBlock(ctx context.Context, p *lifecycle.Plan, index int, flavor api.Flavor) []volumeUse {
+func (pf preflight) askAboutBlock(
+	ctx context.Context, p *lifecycle.Plan, index int, flavor api.Flavor, newServer bool,
+) []volumeUse {
 	declared, _ := p.Blocks.Declared()
 	a, path := declared[index], blockPath(index)
 	kind, source, boots := a["source_type"], knownText(a["uuid"]), a["boot_index"] == "0"
@@ -106,8 +109,13 @@ func (pf preflight) askAboutBlock(ctx context.Context, p *lifecycle.Plan, index 
 		zone, _, _ := strings.Cut(p.Planned.String("availability_zone"), ":")
 		pf.askAboutNamedVolume(ctx, namedVolume{
 			id: source, path: path, server: p.PriorID(), zone: zone, boots: boots,
+			// An edit in place waits for the volume before it removes anything.
+			mayBeFreed: !newServer,
 		})
 		return nil
+	}
+	if id := keptVolumeID(p, a["keep_as"]); id != "" {
+		return pf.askAboutKeptVolume(ctx, id, a, path)
 	}
 	wanted := newVolume{
 		kind: kind, source: source, gib: max(a.Int("volume_size"), 0), typeRef: knownText(a["volume_type"]),
@@ -117,6 +125,35 @@ func (pf preflight) askAboutBlock(ctx context.Context, p *lifecycle.Plan, index 
 		wanted.boots = flavor
 	}
 	return []volumeUse{pf.askAboutNewVolume(ctx, wanted)}
+}
+
+// keptVolumeID returns the id of the volume that a block with a keep_as name gets, or "" if none exists.
+func keptVolumeID(p *lifecycle.Plan, name string) string {
+	if stored, exists := p.Blocks.Stored(name); exists || name == "" || p.Creating() {
+		return stored.ID
+	}
+	for _, disk := range p.Blocks.Recorded() {
+		if disk.KeepAs == name {
+			return disk.ID
+		}
+	}
+	return ""
+}
+
+// askAboutKeptVolume checks a block whose volume exists, and returns that volume if the block changes it.
+func (pf preflight) askAboutKeptVolume(ctx context.Context, id string, a tfdisk.Arguments, path cty.Path) []volumeUse {
+	pf.askVolume(ctx, id)
+	volume := pf.volumes[id].value
+	had := volumeUse{typeRef: volume.Type, gib: volume.GiB}
+	gets := volumeUse{typeRef: cmp.Or(knownText(a["volume_type"]), had.typeRef), gib: max(a.Int("volume_size"), had.gib)}
+	if volume.ID == "" || gets == had {
+		return nil
+	}
+	if gets.typeRef != had.typeRef {
+		pf.askAboutNewVolume(ctx, newVolume{typeRef: gets.typeRef, typePath: path})
+	}
+	gets.was = &had
+	return []volumeUse{gets}
 }
 
 // askAboutEditedDisks checks the sources of an edit in place, and what it takes of the quota.
@@ -132,7 +169,9 @@ func (pf preflight) askAboutEditedDisks(ctx context.Context, p *lifecycle.Plan, 
 	for _, step := range disks.Steps {
 		switch step.Action {
 		case diskdiff.Add:
-			after.volumes = append(after.volumes, pf.askAboutBlock(ctx, p, step.Block, api.Flavor{})...)
+			after.volumes = append(after.volumes, pf.askAboutBlock(ctx, p, step.Block, api.Flavor{}, false)...)
+		case diskdiff.Detach:
+			pf.announceParting(api.Link{ServerID: p.PriorID(), VolumeID: step.Disk})
 		case diskdiff.Rebuild:
 			pf.askAboutVolumeImage(ctx, p, step)
 		}

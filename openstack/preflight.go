@@ -76,7 +76,7 @@ func ask[T any](pf preflight, question func(*api.Client) (T, error)) answer[T] {
 	if err == nil {
 		value, err = question(client)
 	}
-	absent := errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound)
+	absent := isAbsent(err)
 	switch {
 	case absent, errors.Is(err, lifecycle.ErrSettingsUnknown):
 		return answer[T]{absent: absent}
@@ -84,6 +84,10 @@ func ask[T any](pf preflight, question func(*api.Client) (T, error)) answer[T] {
 		return answer[T]{err: err}
 	}
 	return answer[T]{value: value, known: true}
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound)
 }
 
 // askAtPlan is for a question that only lets a plan fail sooner than its apply would. There is

@@ -22,6 +22,8 @@ type volumeUse struct {
 	gib     int
 	// inherits says that a volume without a type gets its source's, and not the default.
 	inherits bool
+	// was is what the volume takes already, if it is a kept one that only changes.
+	was *volumeUse
 }
 
 // quotaFacts are the arguments of [lifecycle.Plan.CountQuota].
@@ -76,12 +78,18 @@ func (pf preflight) askAboutQuota(ctx context.Context, p *lifecycle.Plan, before
 
 func (f footprint) usage(typeName func(volumeUse) string) lifecycle.Usage {
 	usage := lifecycle.Usage{"instances": f.servers, "cores": f.flavor.Cores, "ram": f.flavor.RAMMiB}
-	for _, v := range f.volumes {
-		usage["volumes"]++
-		usage["gigabytes"] += v.gib
+	count := func(v volumeUse, times int) {
+		usage["volumes"] += times
+		usage["gigabytes"] += times * v.gib
 		if name := typeName(v); name != "" {
-			usage["volumes_"+name]++
-			usage["gigabytes_"+name] += v.gib
+			usage["volumes_"+name] += times
+			usage["gigabytes_"+name] += times * v.gib
+		}
+	}
+	for _, v := range f.volumes {
+		count(v, 1)
+		if v.was != nil {
+			count(*v.was, -1)
 		}
 	}
 	return usage

@@ -107,8 +107,9 @@ type namedVolume struct {
 	// server is the one that has the volume by right, or gives it up first. zone is that of the server that gets it.
 	server, zone string
 	boots        bool
-	// mayBeTainted says that the holder may have it by a tainted attachment, of which Terraform gives no sign.
-	mayBeTainted bool
+	// mayBeFreed says that the holder may give it up in this apply, and that nothing is lost otherwise. Terraform
+	// may plan that server later, and gives no sign of a tainted attachment.
+	mayBeFreed bool
 }
 
 func (pf preflight) askAboutNamedVolume(ctx context.Context, v namedVolume) {
@@ -131,7 +132,7 @@ func (pf preflight) askAboutNamedVolume(ctx context.Context, v namedVolume) {
 			return fmt.Errorf("the volume %s is not bootable", v.id)
 		case len(holders) > 0 && !volume.Multiattach && !slices.ContainsFunc(holders, v.letsGo(client)):
 			held := fmt.Sprintf("the volume %s is attached to server %s", v.id, holders[0])
-			if v.mayBeTainted {
+			if v.mayBeFreed {
 				return doubt(held)
 			}
 			return taken{holders[0], held}

@@ -21,7 +21,8 @@ const needsOnlineResize = "the volume is attached; set enable_online_resize = tr
 	"or detach it first"
 
 // bookkeeping lists the metadata that Cinder and this provider write for themselves.
-var bookkeeping = []string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}
+var bookkeeping = append(
+	[]string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}, keepKeys...)
 
 func volumeResource() resource {
 	limit := schema.DefaultTimeout(10 * time.Minute)
@@ -63,8 +64,15 @@ func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 		return err
 	}
 	op.SetID(id)
-	if _, err := client.AwaitVolume(ctx, id); err != nil {
+	made, err := client.AwaitVolume(ctx, id)
+	if err != nil {
 		return err
+	}
+	// A backup brings the metadata of its volume, and the name must stay with the original.
+	if made.KeptAs() != "" {
+		if err := dropName(ctx, client, id); err != nil {
+			return err
+		}
 	}
 	// Upstream would show the marker as a change to the metadata. That is no reason to taint the volume.
 	if err := client.Unmark(ctx, id); err != nil {
@@ -195,6 +203,9 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	}
 	now, err := client.IdleVolume(ctx, op.ID())
 	if err != nil {
+		return err
+	}
+	if err := refuseKept(now); err != nil {
 		return err
 	}
 	if err := allowUnplug(ctx, op, client, now.ID, now.Servers()); err != nil {

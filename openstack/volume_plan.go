@@ -46,6 +46,7 @@ func preflightVolume(ctx context.Context, p *lifecycle.Plan, pf preflight) error
 	}
 	replaced := draft.Replacing() || p.Volume.DraftReplaces(volumeRules(p.Request, pf.facts))
 	if replaced {
+		pf.askVolume(ctx, id)
 		pf.askAboutHolders(ctx)
 	}
 	switch {
@@ -63,12 +64,15 @@ func planVolume(p *lifecycle.Plan, f *facts) error {
 	p.Volume.Attachments = f.unplugs
 	if p.Destroying() {
 		// This leaves out the servers and the snapshots, which the same apply may destroy first.
-		return cmp.Or(readErr, volume.DeleteHindrance())
+		return cmp.Or(readErr, refuseKept(volume), volume.DeleteHindrance())
 	}
 	if !p.Creating() {
 		keepVolume(p, f)
 	}
 	warnOfRetypes(p, f, p.Volume.Decide(volumeRules(p.Request, f)))
+	if err := refuseKept(volume); err != nil && p.Replacing() {
+		return err
+	}
 
 	if p.Changed("metadata") {
 		if err := checkVolumeMetadata(p.Planned.Map("metadata")); err != nil {

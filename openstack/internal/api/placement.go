@@ -61,11 +61,28 @@ type serverZone struct {
 
 // BuildsIn reports whether Nova takes new servers in an availability zone.
 func (c *Client) BuildsIn(ctx context.Context, zone string) (bool, error) {
+	open, err := c.openZones(ctx, zone)
+	return slices.Contains(open, zone), err
+}
+
+// OneOfSeveralZones reports whether Nova takes new servers in a zone, and in others too.
+func (c *Client) OneOfSeveralZones(ctx context.Context, zone string) (bool, error) {
+	open, err := c.openZones(ctx, zone)
+	return len(open) > 1 && slices.Contains(open, zone), err
+}
+
+// openZones returns the zones that take new servers. It asks again if an earlier answer lacks the given one.
+func (c *Client) openZones(ctx context.Context, zone string) (open []string, err error) {
 	hasIt := func(all []serverZone) bool {
 		return slices.ContainsFunc(all, func(z serverZone) bool { return z.ZoneName == zone && z.ZoneState.Available })
 	}
 	all, err := keptIf(ctx, &c.serverZones, struct{}{}, hasIt, func() ([]serverZone, error) {
 		return list[serverZone](ctx, c, Nova.base(), "availabilityZoneInfo", availabilityzones.List)
 	})
-	return hasIt(all), err
+	for _, z := range all {
+		if z.ZoneState.Available {
+			open = append(open, z.ZoneName)
+		}
+	}
+	return open, err
 }

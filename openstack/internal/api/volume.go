@@ -274,9 +274,9 @@ func (c *Client) Unmark(ctx context.Context, id string) error {
 	return c.dropMetadata(ctx, id, MarkerKey)
 }
 
-// setMetadata sets one key. gophercloud has no call for a single key of a volume.
-func (c *Client) setMetadata(ctx context.Context, id, key, value string) error {
-	body := object{"metadata": object{key: value}}
+// setMetadata sets some keys and leaves the others. gophercloud has no such call for a volume.
+func (c *Client) setMetadata(ctx context.Context, id string, metadata map[string]string) error {
+	body := object{"metadata": metadata}
 	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
 		_, err := cinder.Post(ctx, cinder.ServiceURL("volumes", url.PathEscape(id), "metadata"), body, nil, nil)
 		return err

@@ -25,8 +25,13 @@ type Seat struct {
 
 // AwayFrom returns the volume's seat if an offline growth took it from that server and did not bring it back.
 func (v Volume) AwayFrom(serverID string) (seat Seat, away bool) {
+	seat, away = v.seat()
+	return seat, away && seat.ServerID == serverID
+}
+
+func (v Volume) seat() (seat Seat, away bool) {
 	err := json.Unmarshal([]byte(v.Metadata[SeatKey]), &seat)
-	return seat, err == nil && seat.ServerID == serverID && len(v.Attachments) == 0
+	return seat, err == nil && seat.ServerID != "" && len(v.Attachments) == 0
 }
 
 // ForgetSeat takes the seat out of a volume's metadata.
@@ -201,7 +206,7 @@ func (c *Client) detachToExtend(ctx context.Context, id string, seat Seat, remem
 		if err != nil {
 			return err
 		}
-		if err := c.setMetadata(ctx, id, SeatKey, string(encoded)); err != nil {
+		if err := c.setMetadata(ctx, id, map[string]string{SeatKey: string(encoded)}); err != nil {
 			return vanished(err, "volume "+id)
 		}
 	}

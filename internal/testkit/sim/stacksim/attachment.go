@@ -95,9 +95,9 @@ func (c *Cloud) attach(q *call, s *server) *answer {
 		return badRequest("Attaching multiattach volumes is not supported for shelved-offloaded instances.")
 	case c.options.NoDeviceTags && asked.has("tag"):
 		return badRequest("Tagged volume attachment is not supported for this server instance.")
-	case c.options.NoCrossZoneAttach && v.zone != Zone:
+	case c.options.NoCrossZoneAttach && v.zone != s.zone():
 		return badRequest("Invalid volume: Instance %s and volume %s are not in the same availability_zone. "+
-			"Instance is in %s. Volume is in %s", s.id, v.id, Zone, v.zone)
+			"Instance is in %s. Volume is in %s", s.id, v.id, s.zone(), v.zone)
 	case !free:
 		return conflict("The supplied device path (%s) is in use.", asked.text("device"))
 	}

@@ -48,8 +48,10 @@ type Options struct {
 	// GenericNFS makes the backend fail to extend an attached volume, even of a
 	// stopped server, which leaves it in error_extending.
 	GenericNFS bool
-	// VolumeZones lists Cinder's zones, the default first: Zone alone. All servers are in Zone.
+	// VolumeZones lists Cinder's zones, the default first: Zone alone.
 	VolumeZones []string
+	// OtherServerZones lists the zones that Nova has besides Zone, which is where a server goes that names none.
+	OtherServerZones []string
 	// NoCrossZoneAttach makes Nova refuse a volume from another zone than the server's.
 	NoCrossZoneAttach bool
 	// NoDeviceTags stands for VMware, Ironic and z/VM, which refuse a tag on a

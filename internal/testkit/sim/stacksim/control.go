@@ -3,6 +3,7 @@ package stacksim
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/google/uuid"
 
@@ -68,7 +69,7 @@ func (c *Cloud) StrandNextDetach(serverID string) error {
 // AddBackup backs a volume up, and returns the backup's id.
 func (c *Cloud) AddBackup(volumeID string) (id string, err error) {
 	err = with(c, "volume", c.volumes, volumeID, func(v *volume) error {
-		b := &backup{c.newRecord(v.owner), v.gib, v.contents}
+		b := &backup{c.newRecord(v.owner), v.gib, v.contents, maps.Clone(v.metadata)}
 		id, c.backups[b.id] = b.id, b
 		return nil
 	})

@@ -226,7 +226,7 @@ func (p *port) device() (id, role string) {
 	if p.server == nil {
 		return "", ""
 	}
-	return p.server.id, "compute:" + Zone
+	return p.server.id, "compute:" + p.server.zone()
 }
 
 func (p *port) fixedIPs() []doc {

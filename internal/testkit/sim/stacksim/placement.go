@@ -16,10 +16,10 @@ var placementRoutes = []route{
 		return ok(doc{"server_group": doc{"id": ServerGroupID, "name": "lab-group", "members": []string{}}})
 	}},
 	{"GET os-availability-zone", sim.Read, 0, nil, func(c *Cloud, q *call) *answer {
-		return c.unordered(q, "availabilityZoneInfo", []doc{
-			{"zoneName": Zone, "zoneState": doc{"available": true}, "hosts": nil},
-			{"zoneName": DownZone, "zoneState": doc{"available": false}, "hosts": nil},
-		})
+		names := append([]string{Zone, DownZone}, c.options.OtherServerZones...)
+		return c.unordered(q, "availabilityZoneInfo", each(names, func(name string) doc {
+			return doc{"zoneName": name, "zoneState": doc{"available": name != DownZone}, "hosts": nil}
+		}))
 	}},
 }
 

@@ -33,6 +33,7 @@ type server struct {
 	name, description, hostname string
 	accessIPv4, accessIPv6      string
 	keyName, serverGroup        string
+	askedZone                   string
 	configDrive                 bool
 	flavor                      *flavor
 	image                       *image // nil without an imageRef
@@ -142,7 +143,7 @@ func (c *Cloud) showServer(q *call, s *server) doc {
 		"os-extended-volumes:volumes_attached": volumes,
 	}
 	if s.placed {
-		d["hostId"], d["OS-EXT-AZ:availability_zone"] = hexID(s.project+Hypervisor), Zone
+		d["hostId"], d["OS-EXT-AZ:availability_zone"] = hexID(s.project+Hypervisor), s.zone()
 	}
 	if s.image != nil {
 		d["image"] = doc{"id": s.image.id, "links": q.bookmark("images", s.image.id)}
@@ -237,3 +238,5 @@ func (c *Cloud) dismantle(s *server, doom func(*volume)) {
 	}
 	c.setState(s, "deleted", "")
 }
+
+func (s *server) zone() string { return cmp.Or(s.askedZone, Zone) }

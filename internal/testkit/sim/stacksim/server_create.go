@@ -66,6 +66,7 @@ func (c *Cloud) createServer(q *call) *answer {
 		metadata: asked.textMap("metadata"), tags: tagSet(asked.texts("tags")),
 		state: "building", task: "scheduling",
 	}
+	s.askedZone, _, _ = strings.Cut(asked.text("availability_zone"), ":")
 	if refusal := c.checkServer(q, asked, s); refusal != nil {
 		return refusal
 	}
@@ -115,7 +116,7 @@ func (c *Cloud) checkServer(q *call, asked doc, s *server) *answer {
 		return forbidden("compute:servers:create:requested_destination")
 	case host != "" && host != Hypervisor:
 		return badRequest("Compute host %s could not be found.", host)
-	case zone != "" && zone != Zone:
+	case zone != "" && zone != Zone && !slices.Contains(c.options.OtherServerZones, zone):
 		return badRequest("The requested availability zone is not available")
 	case asked.text("imageRef") == "" && len(asked.list("block_device_mapping_v2")) == 0:
 		return badRequest("Missing imageRef attribute")
@@ -244,6 +245,9 @@ func (b *build) connect(queue []*mapping) {
 // volumeFor enters the volume that Nova asks Cinder for on behalf of a mapping.
 func (c *Cloud) volumeFor(m *mapping) *volume {
 	v := &volume{name: "", description: "", gib: m.mib >> 10, kind: m.kind, image: m.image}
+	if c.options.NoCrossZoneAttach {
+		v.zone = m.server.zone() // Nova names it
+	}
 	var contents string
 	if m.source == "blank" {
 		v.name = m.server.id + "-blank-vol"

@@ -37,7 +37,7 @@ func (c *Cloud) listServers(q *call) *answer {
 			q.allows("flavor", s.flavor.id) && (!q.query.Has("image") || s.image != nil && q.allows("image", s.image.id)) &&
 			(!q.query.Has("ip") || slices.ContainsFunc(s.ports, func(p *port) bool { return ip.MatchString(p.address.String()) })) &&
 			!s.updated.Before(since) && (q.version < 26 || q.allowsTags(s.tags)) && (!q.admin || q.allows("uuid", s.id)) &&
-			(q.version < 83 || q.allows("key_name", s.keyName) && q.allows("vm_state", s.state) && q.allows("availability_zone", Zone))
+			(q.version < 83 || q.allows("key_name", s.keyName) && q.allows("vm_state", s.state) && q.allows("availability_zone", s.zone()))
 	})
 	if refusal := sortAsAsked(q, list, func(s *server) string { return s.name }); refusal != nil {
 		return refusal

@@ -32,6 +32,9 @@ var volumeRoutes = []route{
 		if _, has := v.metadata[q.args[1]]; !has {
 			return notFound("Volume %s has no metadata with key %s.", v.id, q.args[1])
 		}
+		if v.is("maintenance", "uploading") {
+			return badRequest("Invalid volume: Deleting volume metadata is not allowed for volumes in %s status.", v.status)
+		}
 		delete(v.metadata, q.args[1])
 		return ok(nil)
 	})},
@@ -164,6 +167,9 @@ func (c *Cloud) updateVolume(q *call, v *volume) *answer {
 }
 
 func (c *Cloud) setVolumeMetadata(q *call, v *volume) *answer {
+	if v.is("maintenance", "uploading") {
+		return badRequest("Invalid volume: Updating volume metadata is not allowed for volumes in %s status.", v.status)
+	}
 	if q.Method == http.MethodPut {
 		clear(v.metadata)
 	}

@@ -2,6 +2,7 @@ package stacksim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
@@ -31,6 +32,7 @@ type backup struct {
 	record
 	gib      int64
 	contents string
+	metadata map[string]string
 }
 
 func (c *Cloud) createVolume(q *call) *answer {
@@ -142,6 +144,7 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 		if b == nil {
 			return "", false, notFound("Backup %s could not be found.", backupID)
 		}
+		maps.Copy(v.metadata, b.metadata)
 		v.metadata["src_backup_id"] = backupID
 		return b.contents, true, inherit("Volume size %dGB cannot be smaller than the backup size %dGB. "+
 			"It must be >= backup size.", b.gib, nil)
