@@ -11,6 +11,7 @@
 //	<!-- test: grow vdb 25 -->               grows a disk to 25 GiB, outside Terraform
 //	<!-- test: note VM_ID -->                puts the first resource's id into that variable
 //	<!-- test: forget the last disk -->      damages the state as upstream does
+//	<!-- test: nothing was detached -->      checks that no detach has been sent since the example began
 //	<!-- test: no writes: COMMAND -->        runs a command that must not write to the cloud
 //	<!-- test: COMMAND -->                   runs a command
 //

@@ -197,6 +197,10 @@ func (r *reader) prepare(what string) {
 		r.Must(r.Truth.GrowDisk(disks[at].Identity, gib*1024))
 	} else if what == "note VM_ID" {
 		r.Env.Env["VM_ID"] = r.state().Get("resources.0.instances.0.attributes.id").String()
+	} else if what == "nothing was detached" {
+		if slices.ContainsFunc(r.Sim.Core().Requests(), func(sent sim.Request) bool { return sent.Kind == sim.DetachDisk }) {
+			r.Errorf("%s: a disk has been detached", r.where)
+		}
 	} else if what == "forget the last disk" {
 		state := r.state()
 		instance := state.Get("resources.0.instances.0")
