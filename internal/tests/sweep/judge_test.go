@@ -11,7 +11,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
-var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|detach|delete)(  |$)`)
+var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|detach|delete|keep|reattach)(  |$)`)
 
 // preview returns the plan's own "Disk plan" warning, which comes before any from the apply.
 func (o outcome) preview() string {
@@ -78,7 +78,23 @@ func (o outcome) grew() bool {
 	return slices.ContainsFunc(o.cloudSteps(), func(step string) bool { return strings.HasPrefix(step, "grow") })
 }
 
-func (o outcome) skippedGrowth() bool { return o.applied && o.action != "replace" && !o.grew() }
+// swappedForLarger reports whether a disk has left its VM, and a new one is larger than it. A new keep_as does that.
+func (o outcome) swappedForLarger() bool {
+	find := func(disks []sim.Disk, disk sim.Disk) int {
+		return slices.IndexFunc(disks, func(other sim.Disk) bool { return other.Identity == disk.Identity })
+	}
+	return slices.ContainsFunc(o.before, func(old sim.Disk) bool {
+		at := find(o.after, old)
+		left := old.VM != "" && at >= 0 && o.after[at].VM == ""
+		return left && slices.ContainsFunc(o.after, func(now sim.Disk) bool {
+			return find(o.before, now) < 0 && now.VM == old.VM && now.MiB > old.MiB
+		})
+	})
+}
+
+func (o outcome) skippedGrowth() bool {
+	return o.applied && o.action != "replace" && !o.grew() && !o.swappedForLarger()
+}
 
 // diskFault says how the cloud's disks depart from disk_changes in the state after an apply, or is empty.
 func (o outcome) diskFault(state acctest.Value) string {
@@ -99,6 +115,8 @@ func (o outcome) diskFault(state acctest.Value) string {
 		case o.action == "" || action == "modify":
 		case action == "grow":
 			listed = append(listed, fmt.Sprintf("grow from %s to %s", change.Get("from_mib"), change.Get("to_mib")))
+		case action == "keep":
+			listed = append(listed, "detach") // which is all that the cloud shows of it
 		default:
 			listed = append(listed, action)
 		}
