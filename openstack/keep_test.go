@@ -100,10 +100,12 @@ func TestAServerGoesToTheZoneOfItsKeptVolume(t *testing.T) {
 	}
 	inProcess(t, zones, func(w *world) {
 		w.Converge(small(argument("availability_zone", east), keptAs("data", 1)))
-		w.expectRefusedAtPlan(small(argument("availability_zone", stacksim.Zone), keptAs("data", 1)), `in the zone "east"`)
+		elsewhere := small(argument("availability_zone", stacksim.Zone), keptAs("data", 1))
+		w.expectRefusedAtPlan(elsewhere, `in the zone "east"`)
 		w.taint(vm)
 		w.Converge(small(keptAs("log", 1), keptAs("data", 1)))
-		if got := w.Get(vm, "availability_zone") + " " + w.cinderShows(w.firstVolume(vm), "availability_zone"); got != "east east" {
+		got := w.Get(vm, "availability_zone") + " " + w.cinderShows(w.firstVolume(vm), "availability_zone")
+		if got != "east east" {
 			t.Errorf("the server and its new volume are in %s", got)
 		}
 	})
@@ -216,8 +218,34 @@ func TestAVolumeNamedByIDMovesInOneApply(t *testing.T) {
 
 		before := len(w.cloud.Core().Requests())
 		w.Fails(w.Apply(small(named)+otherServer(named)), "is not taken from it")
-		if slices.ContainsFunc(w.cloud.Core().Requests()[before:], func(r sim.Request) bool { return r.Kind.IsWrite() }) {
+		sent := w.cloud.Core().Requests()[before:]
+		if slices.ContainsFunc(sent, func(r sim.Request) bool { return r.Kind.IsWrite() }) {
 			t.Error("the apply wrote to the cloud")
 		}
+	})
+}
+
+func TestAReleasedVolumeThatABlockHadAddedNeedsAdoptID(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small())
+		w.Converge(small(blank(1)))
+		id := w.firstVolume(vm)
+		w.Converge(small(block("disk_policy", `on_discard = "release"`)))
+		w.expectRefusedAtPlan(small(dataFrom("volume", id)), "adopt_id")
+		w.Converge(small(dataFrom("volume", id, argument("adopt_id", id))))
+		if w.firstVolume(vm) != id || slices.ContainsFunc(w.cloud.Core().Requests(), ofKind(sim.DetachDisk)) {
+			t.Errorf("the block has %s, and the cloud %+v", w.firstVolume(vm), w.cloud.Disks())
+		}
+	})
+}
+
+func TestTheDataSourceFindsAKeptVolumeByItsName(t *testing.T) {
+	e, _ := simulated(t, stacksim.Options{})
+	source := block(`data "`+volumeType+`" "kept"`,
+		"provider = multidisk", `metadata = { multidisk_keep_as = "data" }`, "depends_on = ["+vm+"]")
+	e.Apply(server(e, keptAs("data", 1)) + source)
+	expect(e, e.State("data."+volumeType+".kept"), map[string]string{
+		"id":       e.State(vm).Get("block_device.0.volume_id").String(),
+		"metadata": `{"multidisk_keep_as":"data"}`,
 	})
 }
