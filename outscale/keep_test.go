@@ -179,18 +179,18 @@ func TestAKeptRootRemembersItsImage(t *testing.T) {
 	}
 }
 
-func TestARebuildSwapsOneKeptRootForAnotherThroughAnyFault(t *testing.T) {
-	config := func(name string) string { return vm(kept(name, "/dev/sda1", "volume_size = 12"), rebuilding()) }
-	sweep(t, config("green"), func(w *world) func(bool) {
-		w.Converge(config("blue"))
-		blue := w.written("/dev/sda1")
+func TestARebuildGivesAVMAKeptRootThroughAnyFault(t *testing.T) {
+	policy := rebuilding(`on_discard = "keep"`)
+	config := vm(kept("next", "/dev/sda1", "volume_size = 12", nextRoot), policy)
+	sweep(t, config, func(w *world) func(bool) {
+		w.Converge(vm(root(""), policy))
+		id := w.Get(vmAddress, "id")
 		return func(bool) {
-			w.Converge(config("green"))
-			if now := w.diskAt("/dev/sda1"); now.Contents != "linux" || now.VM != blue.VM || !w.cloud.VMs()[0].Running {
+			w.Converge(config)
+			w.expectDisks(2)
+			if now := w.diskAt("/dev/sda1"); now.Contents != "linux-next" || now.VM != id || !w.cloud.VMs()[0].Running {
 				w.Errorf("got %+v with %+v", w.cloud.VMs(), w.cloud.Disks())
 			}
-			w.Converge(config("blue"))
-			w.expectBack(blue, 2)
 		}
 	})
 }
@@ -282,8 +282,8 @@ func TestQuotasCountOnlyTheGrowthOfAKeptVolume(t *testing.T) {
 
 func TestAVMWithKeptVolumesIsImportedWithAnEmptyPlan(t *testing.T) {
 	e := start(t, oscsim.Options{})
-	config := vm(kept("root", "/dev/sda1", "volume_size = 12"), keptData("db", 3))
-	e.Converge(config)
+	const standard = `volume_size = 12; volume_type = "standard"`
+	e.Converge(vm(kept("root", "/dev/sda1", standard, nextRoot), kept("db", "/dev/sdb", standard)))
 	id := e.id(vmAddress)
 	e.Terraform("state", "rm", vmAddress)
 	e.Terraform("import", vmAddress, id)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -118,11 +117,11 @@ func (s store) holder(ctx context.Context, volume api.Volume) (tfdisk.VMName, er
 	if id == "" {
 		return tfdisk.VMName{}, nil
 	}
-	vm, err := s.client.VM(ctx, id)
-	if errors.Is(err, api.ErrNotFound) {
-		return tfdisk.VMName{ID: linked}, nil
+	vm, listed, err := s.client.ListedVM(ctx, id)
+	if !listed {
+		return tfdisk.VMName{ID: linked}, err
 	}
-	return tfdisk.VMName{ID: id, Name: api.TagsOf(vm.GetTags())["Name"]}, err
+	return tfdisk.VMName{ID: id, Name: api.TagsOf(vm.GetTags())["Name"]}, nil
 }
 
 // subregion returns where the VM is or will be, or "" if nothing says. A new VM that is

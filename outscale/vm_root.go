@@ -18,7 +18,7 @@ func rootSwapCost(edit diskdiff.Edit) diskdiff.Cost {
 	case !edit.Disk.Standing.HasBlock():
 		// Only a mapping keeps the old root in state while it is unlinked.
 		why = "the root has no mapping yet; first apply one for " + api.RootDevice + " without snapshot_id"
-	case edit.Block.Source.ID == "" && edit.Block.KeepAs == "":
+	case edit.Block.Source.ID == "":
 		why = "a new root needs a snapshot_id, since only a new VM gets its root from an image"
 	default:
 		return diskdiff.Cost{Method: diskdiff.Swap}

@@ -75,6 +75,21 @@ func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 	return vm, err
 }
 
+// ListedVM reports whether a VM is listed and not terminated. Unlike [Client.VM] it does
+// not wait out an outage, so it suits a plan, which has no time limit.
+func (c *Client) ListedVM(ctx context.Context, id string) (_ VM, listed bool, _ error) {
+	for range 2 { // one empty list proves nothing
+		vms, err := pages(ctx, c.vms(osc.FiltersVm{VmIds: &[]string{id}}))
+		if err != nil {
+			return VM{}, false, err
+		}
+		if at := slices.IndexFunc(vms, func(vm VM) bool { return vm.id() == id }); at >= 0 {
+			return vms[at], vms[at].GetState() != terminated, nil
+		}
+	}
+	return VM{}, false, nil
+}
+
 // VMWithVolumes is a VM with its volumes.
 type VMWithVolumes struct {
 	VM
