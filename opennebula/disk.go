@@ -18,6 +18,9 @@ import (
 // markerKey is the attribute that tells the disks and the VMs that this provider made from all others.
 const markerKey = "MULTIDISK_KEY"
 
+// notedKey is YES on a disk whose image had a note when it was attached, and so may decide the disk's fate.
+const notedKey = "MULTIDISK_NOTED"
+
 // diskSettings maps the arguments that oned keeps as they are to its keys.
 var diskSettings = map[string]string{
 	"dev_prefix":      "DEV_PREFIX",
@@ -111,6 +114,7 @@ func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
 	}
 	if disk.Existing != "" {
 		v["IMAGE_ID"], v["TYPE"], v["FORMAT"], v["SIZE"] = disk.Existing, "", "", ""
+		v[notedKey] = "YES"
 	}
 	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
 	return v
@@ -153,11 +157,11 @@ func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api
 		return f, nil
 	}
 	image, err := c.Image(ctx, disk.Image())
-	if api.Inaccessible(err) {
-		return f, nil
+	if api.Inaccessible(err) && !disk.Yes(notedKey) {
+		return f, nil // someone else's image
 	}
 	if err != nil {
-		return f, err
+		return f, fmt.Errorf("reading image %d, which says whether %s is kept: %w", disk.Image(), f.Device, err)
 	}
 	if disk.Copied() {
 		f.Size = diskdiff.Size(persistentMiB(vm.ID, disk, image)) * diskdiff.MiB

@@ -289,3 +289,12 @@ func TestImportOfKeptDisks(t *testing.T) {
 	e.Fails([]string{"destroy"}, `kept as "db/data"`)
 	equal(e, "the image is left", slices.ContainsFunc(e.one.Disks(), func(d sim.Disk) bool { return d.ID == "4" }), true)
 }
+
+func TestAKeptImageThatCannotBeReadDoesNotLoseItsName(t *testing.T) {
+	inProcess(t, func(w *world) {
+		config := vm(disks(bootDisk, dataDisk+named))
+		w.Converge(config)
+		w.strike("one.image.info", 0, sim.Forbidden)
+		w.Fails(w.Plan(config), "which says whether vdb is kept")
+	})
+}

@@ -159,7 +159,8 @@ func (c *connection) awaitImage(ctx context.Context, op *lifecycle.Operation, im
 	if !isExclusive(image) || len(image.VMs) == 0 {
 		return nil
 	}
-	return op.Blocks.AwaitRelease(ctx, fmt.Sprint("image ", image.ID), func(ctx context.Context) (tfdisk.VMName, error) {
+	what := fmt.Sprint("image ", image.ID)
+	return op.Blocks.AwaitRelease(ctx, what, func(ctx context.Context) (tfdisk.VMName, error) {
 		now, err := c.Image(ctx, image.ID)
 		if err != nil {
 			return tfdisk.VMName{}, err

@@ -40,7 +40,8 @@ func (p *BlocksPlan) LookUp(ctx context.Context) error {
 
 // hasKept reports whether the VM has the disk with a name. The record of a new VM may be its predecessor's.
 func (p *BlocksPlan) hasKept(name string) bool {
-	return !p.plan.Creating() && slices.ContainsFunc(p.record.Disks, func(disk Disk) bool { return disk.KeepAs == name })
+	hasName := func(disk Disk) bool { return disk.KeepAs == name }
+	return !p.plan.Creating() && slices.ContainsFunc(p.record.Disks, hasName)
 }
 
 // PostponeLookUp leaves the blocks that name a disk to the plan at apply.

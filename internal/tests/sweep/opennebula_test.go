@@ -98,7 +98,7 @@ var objectRefusals = []refusal{
 
 var machineRefusals = append([]refusal{
 	{"empty", "on_disk_change raw.type disk.volatile_type disk.volatile_format", "to be one of"},
-	{"empty", "memory vcpu disk.size disk.datastore_id", "to be in the range"},
+	{"empty", "memory vcpu disk.size", "to be in the range"},
 	{"empty", "cpumodel.model graphics.type os.arch vmgroup.role nic_alias.parent", "cannot be empty"},
 	{"null empty", "nic.sched_rank nic.sched_requirements", "picks a network only when it deploys"},
 	{"empty", "cpu", "to be at least"},
