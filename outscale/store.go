@@ -84,6 +84,7 @@ func (s store) describe(volume api.Volume, subregion string) tfdisk.StoredDisk {
 	disk := tfdisk.StoredDisk{
 		ID:         volume.GetVolumeId(),
 		Size:       diskdiff.Size(volume.GetSize()) * diskdiff.GiB,
+		Growing:    volume.GetTaskId() != "",
 		Source:     snapshotSource(volume.GetSnapshotId()),
 		LastHolder: tfdisk.VMName{ID: volume.Tag(lastVMTag)},
 	}

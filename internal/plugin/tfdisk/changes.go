@@ -80,6 +80,14 @@ func (c changeLog) lastVM(step diskdiff.Step) cty.Value {
 	}
 }
 
+// size leaves open the sizes of a disk that the plan at apply may find larger.
+func (c changeLog) size(step diskdiff.Step, size diskdiff.Size) cty.Value {
+	if step.Action == diskdiff.Add && c.stored[step.KeepAs].Growing {
+		return cty.UnknownVal(cty.Number)
+	}
+	return cty.NumberIntVal(int64(size / diskdiff.MiB))
+}
+
 func (c changeLog) value(steps []diskdiff.Step) cty.Value {
 	changes := make([]cty.Value, len(steps))
 	for i, step := range steps {
@@ -88,8 +96,8 @@ func (c changeLog) value(steps []diskdiff.Step) cty.Value {
 			"disk_id":   cty.StringVal(cmp.Or(step.Stored, step.Disk)),
 			"last_vm":   c.lastVM(step),
 			"action":    cty.StringVal(step.Word()),
-			"from_mib":  cty.NumberIntVal(int64(step.From / diskdiff.MiB)),
-			"to_mib":    cty.NumberIntVal(int64(step.To / diskdiff.MiB)),
+			"from_mib":  c.size(step, step.From),
+			"to_mib":    c.size(step, step.To),
 			"data_lost": cty.BoolVal(step.DataLost),
 			"downtime":  cty.BoolVal(step.Downtime),
 		})

@@ -36,6 +36,8 @@ type Store interface {
 type StoredDisk struct {
 	ID   string        `json:"id"`
 	Size diskdiff.Size `json:"mib"`
+	// Growing says that work is under way which may change Size before the apply.
+	Growing bool `json:"growing,omitempty"`
 	// Source is what it was made from, as a block would say it, or zero if that is not known.
 	Source diskdiff.Source `json:"source,omitzero"`
 	// Holder is the VM that has it. That includes one which is still taking it or letting it
