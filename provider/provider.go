@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/snapshot"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula"
 	"github.com/multidisk/terraform-provider-multidisk/openstack"
@@ -17,5 +18,6 @@ func New() tfprotov5.ProviderServer {
 		openstack.Cloud(),
 		opennebula.Cloud(),
 		outscale.Cloud(),
+		snapshot.Types(),
 	)
 }

@@ -51,6 +51,7 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 		return step, false
 	}
 	step = Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
+	step.Restore, step.Downtime = k.restoredTo, k.restoredTo != ""
 	cost := d.Rules.cost(Edit{Action: Detach, Disk: k.Disk})
 	switch {
 	case k.rebuilt:
@@ -74,10 +75,10 @@ func (d *differ) judgeRemoval(k *disk) (step Step, needed bool) {
 	case k.savedAs != "":
 		step.Save, step.KeepAs, step.Reattached, step.Downtime = true, k.savedAs, true, true
 		fate = fmt.Sprintf("saved as %q", k.savedAs)
-	case k.KeepAs != "":
+	case k.KeepAs != "" && k.restoredTo == "":
 		step.KeepAs, step.Stored = k.KeepAs, k.StoredID()
 		fate = fmt.Sprintf("detached and kept as %q (id %s)", k.KeepAs, step.Stored)
-	case k.borrowed() || !k.DiesWithVM:
+	case (k.borrowed() || !k.DiesWithVM) && (k.restoredTo == "" || d.Policy.OnDiscard.Keeps()):
 		fate = "detached and kept"
 	case (k.Block.Protect || k.protected) && (!d.Policy.OnDiscard.Keeps() || k.Rescue == NoRescue):
 		d.refuseProtected(k.describe(), k.whyRemoved())
@@ -139,13 +140,14 @@ func (d *differ) refuseDiscard(k *disk) {
 }
 
 // Destroy tells what destroying a VM does to each of its disks, whoever owns
-// them: a Delete or a Detach. If on_destroy or a block's Protect forbids that, it also returns an
-// error of type [Refusals].
+// them: a Delete or a Detach, after any Copy that the policy asks for. If the policy or a block's
+// Protect forbids that, it also returns an error of type [Refusals].
 func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 	var steps []Step
 	var dying []string
 	var protected Refusals
-	for _, k := range newDiffer(Input{Disks: disks}).disks {
+	d := newDiffer(Input{Disks: disks})
+	for _, k := range d.disks {
 		step := Step{Action: Detach, Disk: k.ID, Block: NoBlock, From: k.Size}
 		step.Reason = k.Size.String() + ", kept and left behind"
 		if k.KeepAs != "" {
@@ -166,8 +168,10 @@ func Destroy(disks []Disk, policy Policy) ([]Step, error) {
 		}
 		steps = append(steps, step)
 	}
-	if len(protected) > 0 {
-		return steps, protected
+	copies, uncopyable := copiesBefore(steps, d.byID, policy)
+	steps = append(copies, steps...)
+	if refusals := append(protected, uncopyable...); len(refusals) > 0 {
+		return steps, refusals
 	}
 	if len(dying) > 0 && policy.OnDestroy == Refuse {
 		message := fmt.Sprintf(`on_destroy is "error", and the data of %s would be lost. `+

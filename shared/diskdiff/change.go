@@ -34,10 +34,14 @@ func (d *differ) judgePair(k *disk, b *block) {
 	var v verdict
 	switch {
 	case b.KeepAs == Unknown:
-		v = verdict{couldSwap: "its keep_as is not known until apply", newSource: !k.Boot}
+		d.postpone(k, b)
+		return
 	case d.namesAnotherDisk(k, b):
 		v = verdict{swap: fmt.Sprintf("its block now asks for the disk %q", b.KeepAs), newBoot: true, newSource: !k.Boot}
-	case k.isKeptBy(b):
+	case k.ours() && b.RestoreFrom != "" && b.RestoreFrom != k.Block.RestoreFrom:
+		d.restore(k, b)
+		return
+	case k.isKeptBy(b), !k.ours() && k.wasRestoredFor(b):
 		d.remarkOnUnusedSource(k, b)
 		d.judgeSize(k, b, &v)
 		d.judgeSettings(k, b, &v)
@@ -63,9 +67,7 @@ func (d *differ) judgePair(k *disk, b *block) {
 	case v.couldSwap != "" && (k.ours() || k.Standing == Builtin) && d.swapReplaces(k, v) && !d.rebuilds(k, v):
 		d.replace("%s may need a new disk: %s", k.describe(), v.couldSwap)
 	case v.couldSwap != "" && (!k.Boot || d.rebuilds(k, v)):
-		unpair(k, b)
-		b.leaveUndecided()
-		d.await(k)
+		d.postpone(k, b)
 	default:
 		if !k.Standing.HasBlock() {
 			d.remark(k, "already attached, and taken over by %s", b.name())
@@ -79,6 +81,13 @@ func (d *differ) judgePair(k *disk, b *block) {
 			d.refusals = append(d.refusals, refusal)
 		}
 	}
+}
+
+// postpone leaves it to the apply to say whether a block keeps its disk.
+func (d *differ) postpone(k *disk, b *block) {
+	unpair(k, b)
+	b.leaveUndecided()
+	d.await(k)
 }
 
 func (d *differ) swapReplaces(k *disk, v verdict) bool {

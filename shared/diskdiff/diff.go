@@ -29,8 +29,10 @@ type Input struct {
 	SideEffects []SideEffect
 	// Stored holds, by name, the disks that the blocks ask for and that exist apart from this VM.
 	Stored map[string]Stored
-	Rules  Rules
-	Policy Policy
+	// Snapshots holds the size of each snapshot that a block names, where that is known.
+	Snapshots map[string]Size
+	Rules     Rules
+	Policy    Policy
 }
 
 // Diff plans the change from in.Disks to in.Blocks. Its error is of type [Refusals].
@@ -56,6 +58,7 @@ func Diff(in Input) (Plan, error) {
 	d.judge()
 	d.judgeSideEffects()
 	d.judgeDowntime()
+	d.planCopies()
 
 	// A new VM has the disks that its blocks ask for, so what could not be done
 	// in place no longer matters.
@@ -122,6 +125,8 @@ type disk struct {
 	protected bool
 	// savedAs holds the name that it gets by being saved, and attached again.
 	savedAs string
+	// restoredTo holds the snapshot from which its successor is made.
+	restoredTo string
 }
 
 // block is a Block and what has been decided about it.
@@ -134,7 +139,7 @@ type block struct {
 	undecided bool
 	// rebuilt says that its new disk takes the place of the boot disk.
 	rebuilt bool
-	// follows is the disk whose device and contents its next disk takes over, if any.
+	// follows is the disk whose place its next disk takes, if any.
 	follows *disk
 }
 

@@ -64,6 +64,8 @@ type Block struct {
 	// KeepAs is a name that the cloud stores on the disk. Such a disk outlives its block
 	// and its VM, and a block with that name gets it in place of a new one.
 	KeepAs string
+	// RestoreFrom is the id of a snapshot. Whenever it gets a new value, the block's disk gets those contents.
+	RestoreFrom string
 	// Adopt is the id of an attached disk without a block, which this block takes over.
 	Adopt string
 	// Settings holds the block's other arguments by name.
@@ -72,7 +74,7 @@ type Block struct {
 
 func (b Block) known() bool {
 	return b.Label != Unknown && b.Device != Unknown && b.Source.known() && b.Size != UnknownSize &&
-		b.KeepAs != Unknown && b.Adopt != Unknown && !b.hasUnknownSetting()
+		b.KeepAs != Unknown && b.Adopt != Unknown && b.RestoreFrom != Unknown && !b.hasUnknownSetting()
 }
 
 func (b Block) hasUnknownSetting() bool {
@@ -95,8 +97,8 @@ func (b Block) withoutSource() Block {
 // settingsKey is equal for blocks whose settings are equal.
 func (b Block) settingsKey() string {
 	var key strings.Builder
-	if b.KeepAs != "" {
-		fmt.Fprintf(&key, "%q", b.KeepAs)
+	if b.KeepAs != "" || b.RestoreFrom != "" {
+		fmt.Fprintf(&key, "%q%q", b.KeepAs, b.RestoreFrom)
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Settings)) {
 		if value := b.Settings[name]; value != "" {
@@ -160,6 +162,10 @@ type Disk struct {
 	Reattaches bool
 	// KeepAs is the name that the cloud has on the disk, if any.
 	KeepAs string
+	// RestoredFrom is the snapshot that the disk was made from for a block's RestoreFrom, if any.
+	RestoredFrom string
+	// Uncopyable says why no snapshot can be taken of the disk, if that is so.
+	Uncopyable string
 
 	Standing Standing
 	// Block is the disk's block as last applied, and Position is its index.

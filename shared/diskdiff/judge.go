@@ -31,6 +31,9 @@ func (d *differ) judge() {
 			added = append(added, b)
 		}
 		pairing := Pairing{Undecided: b.undecided || !b.known()}
+		if b.follows != nil {
+			pairing.Follows = b.follows.ID
+		}
 		rule := ""
 		if b.disk != nil {
 			pairing.Disk = b.disk.ID
@@ -42,6 +45,7 @@ func (d *differ) judge() {
 
 	slices.SortStableFunc(d.plan.Steps, func(a, b Step) int { return a.Block - b.Block })
 
+	d.resumeRestores()
 	var removals []Step
 	for _, k := range d.disks {
 		if k.free() && k.Standing.HasBlock() {
@@ -77,7 +81,7 @@ func (d *differ) schedule(added []*block, removals []Step, holders holders) {
 				d.refuseTaken(b, k)
 				continue
 			}
-			comesBack := k.Reattaches && k.Source == b.Source || k.isKeptBy(b)
+			comesBack := k.restoredTo == "" && (k.Reattaches && k.Source == b.Source || k.isKeptBy(b))
 			if comesBack {
 				step.Downtime = true
 				removals[i].Downtime = true

@@ -15,6 +15,8 @@ type Stored struct {
 	Size Size
 	// Source is what it was made from, or zero if it was blank or that is not known.
 	Source Source
+	// RestoredFrom is as in [Disk].
+	RestoredFrom string
 	// Holder is what messages call the VM that has it, and LastHolder the one that had it last.
 	Holder, LastHolder string
 	// Obstacle says why this VM cannot have it, such as its zone, and gives the way out.
@@ -104,6 +106,8 @@ func (d *differ) addStep(b *block) Step {
 	switch {
 	case exists:
 		return d.reattachStored(b, stored)
+	case b.RestoreFrom != "" && (own == nil || own.restoredTo != ""):
+		return d.restoreStep(b)
 	case own != nil:
 		return Step{
 			Action: Add, Block: b.index, From: own.Size, To: max(own.Size, b.Size), Reattached: true, Downtime: true,
@@ -127,6 +131,9 @@ func (d *differ) reattachStored(b *block, stored Stored) Step {
 		d.refuse(CauseKept, b.index, "The disk %s cannot be attached: %s.", name, stored.Obstacle)
 	case b.Boot && b.Source.known() && stored.Source != blank && stored.Source != b.Source:
 		d.refuseKeptBootSource(b, stored.Source)
+	case b.RestoreFrom != "" && b.RestoreFrom != Unknown && b.RestoreFrom != stored.RestoredFrom:
+		d.refuse(CauseKept, b.index, "The disk %s exists, and was not restored from %s. Attach it first, with "+
+			"restore_from as it was or left out. Then set restore_from in an apply of its own.", name, b.RestoreFrom)
 	case b.Size > 0 && b.Size < stored.Size && d.Policy.OnShrink != ShrinkIgnore:
 		d.refuse(CauseShrink, b.index, `The disk %s has %s and cannot shrink to %s. A kept disk is never made anew. `+
 			`Set the size to %[2]s or more, or set on_shrink = "ignore" in disk_policy.`, name, stored.Size, b.Size)

@@ -89,7 +89,7 @@ func (d *differ) pairsByDevice(k *disk, b *block) bool {
 		return k.Block.Label == "" || b.Label == ""
 	}
 	claimable := k.Standing == Marked || d.Rules.ClaimByDevice && k.Standing != Foreign
-	return claimable && k.hasSource(b.Source)
+	return claimable && (k.hasSource(b.Source) || k.wasRestoredFor(b))
 }
 
 func (d *differ) pairAsGiven() {
@@ -134,6 +134,9 @@ func (d *differ) claim(b *block, marked leftovers) {
 	var k *disk
 	disks := marked.sources[b.Source]
 	switch {
+	case b.RestoreFrom != "":
+		d.claimRestored(b)
+		return
 	case b.KeepAs != "":
 		return // its disk would have had its name
 	case b.Device != "":

@@ -14,6 +14,10 @@ const (
 	Delete Action = "delete"
 	// Rebuild overwrites the boot disk from a new source. The disk keeps its id.
 	Rebuild Action = "rebuild"
+	// Copy takes a snapshot of a disk. It occurs in [Plan.Copies] and in the result of [Destroy].
+	Copy Action = "snapshot"
+	// Restore occurs only in an [Edit]. Its steps are a swap or a Rebuild, with [Step.Restore] set.
+	Restore Action = "restore"
 )
 
 // NoBlock is the block index of whatever concerns no block.
@@ -40,6 +44,9 @@ type Step struct {
 	KeepAs string
 	// Stored is the id of that disk apart from any VM, if it exists already.
 	Stored string
+	// Restore is the snapshot whose contents an Add or a Rebuild gives. It is set too on the
+	// removal of the disk that such an Add replaces, which gives up any name that it has.
+	Restore string
 	// Device is the device that an Add must use in place of its block's, if any.
 	Device   string
 	Downtime bool
@@ -50,13 +57,15 @@ type Step struct {
 	Reason string
 }
 
-// Word is what a preview calls the step: its action, or "keep" and "reattach" for a disk with a name.
+// Word is what a preview calls the step: its action, or "keep", "reattach" or "restore".
 func (s Step) Word() string {
 	switch {
 	case s.Action == Detach && s.KeepAs != "":
 		return "keep"
 	case s.Action == Add && (s.Stored != "" || s.Reattached):
 		return "reattach"
+	case s.Restore != "" && (s.Action == Add || s.Action == Rebuild):
+		return string(Restore)
 	default:
 		return string(s.Action)
 	}
@@ -69,6 +78,9 @@ type Pairing struct {
 	// Undecided says that an unknown value leaves the block's steps open, and
 	// its disk too if Disk is empty. Otherwise an empty Disk is a new one.
 	Undecided bool
+	// Follows is the id of the disk whose place a new one takes, in a restore or to get its name.
+	// [Input.Paired] must give the block that disk, for the same steps to come out.
+	Follows string
 }
 
 // Remark is something that the user should know about a disk and that takes no step.
@@ -94,6 +106,8 @@ type Plan struct {
 	// Steps are in the order to take them: grow and modify, add, and last
 	// remove, unless an added disk needs what a removed one holds.
 	Steps []Step
+	// Copies are the snapshots that must be usable before any of the steps starts.
+	Copies []Step
 	// SideEffects are the steps that the cloud takes by itself, for [Input.SideEffects].
 	SideEffects []Step
 	// Released lists the disks that lose their block and stay attached.
@@ -126,6 +140,7 @@ const (
 	CauseDestroy    Cause = "Destroying this resource would destroy data"
 	CauseProtected  Cause = "A protected disk would be destroyed"
 	CauseKept       Cause = "A kept disk does not allow this"
+	CauseSnapshot   Cause = "A disk cannot be copied first"
 	CauseImpossible Cause = "Impossible disk edit"
 )
 

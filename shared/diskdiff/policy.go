@@ -3,12 +3,23 @@ package diskdiff
 // Policy is the user's word on edits that cost data or availability.
 // The zero value is the default, under which no step loses data.
 type Policy struct {
-	OnShrink     ShrinkPolicy
-	OnDiscard    DiscardPolicy
-	OnDowntime   Strictness
-	OnDestroy    Strictness
-	OnBootChange BootPolicy
+	OnShrink       ShrinkPolicy
+	OnDiscard      DiscardPolicy
+	OnDowntime     Strictness
+	OnDestroy      Strictness
+	OnBootChange   BootPolicy
+	SnapshotBefore SnapshotPolicy
 }
+
+// SnapshotPolicy says before which steps a disk is copied.
+type SnapshotPolicy int
+
+// The values of snapshot_before.
+const (
+	SnapshotNever  SnapshotPolicy = iota
+	SnapshotLoss                  // before a step that destroys its data
+	SnapshotChange                // before a grow or a retype too
+)
 
 // BootPolicy judges a new source on the boot disk's block.
 type BootPolicy int

@@ -48,7 +48,7 @@ func (d *differ) rebuild(k *disk, b *block, why string) {
 	cost := d.Rules.cost(Edit{Action: Rebuild, Disk: k.Disk, Block: b.Block})
 	switch cost.Method {
 	case Offline:
-		d.rebuildInPlace(k, b, why, cost)
+		d.overwrite(k, b, Change{SourceSetting, k.Block.Source.ID, b.Source.ID}, why, cost)
 	case Swap:
 		unpair(k, b)
 		k.swapped = why
@@ -66,8 +66,8 @@ func (d *differ) rebuild(k *disk, b *block, why string) {
 	}
 }
 
-// rebuildInPlace overwrites the boot disk, so its data cannot be kept.
-func (d *differ) rebuildInPlace(k *disk, b *block, why string, cost Cost) {
+// overwrite gives the boot disk other contents, so its data cannot be kept.
+func (d *differ) overwrite(k *disk, b *block, change Change, why string, cost Cost) {
 	switch {
 	case k.Block.Protect || b.Protect:
 		d.refuseProtected(k.describe(), why)
@@ -89,7 +89,7 @@ func (d *differ) rebuildInPlace(k *disk, b *block, why string, cost Cost) {
 	d.plan.Steps = append(d.plan.Steps, v.steps...)
 	d.plan.Steps = append(d.plan.Steps, Step{
 		Action: Rebuild, Disk: k.ID, Block: b.index, From: size, To: size, DataLost: true, Downtime: true,
-		Changes: []Change{{Setting: SourceSetting, From: k.Block.Source.ID, To: b.Source.ID}},
-		Reason:  fmt.Sprintf(`%s, data is lost (on_discard = "delete"); %s; %s`, size, why, manner(cost)),
+		Changes: []Change{change}, Restore: restoreIn(change),
+		Reason: fmt.Sprintf(`%s, data is lost (on_discard = "delete"); %s; %s`, size, why, manner(cost)),
 	})
 }

@@ -25,6 +25,8 @@ type Edit struct {
 	//
 	// Under [BootRebuild] it may also be Rebuild, for a boot disk whose block has a new source.
 	// Offline then overwrites the disk, Swap puts a new disk in its place, and all else refuses.
+	//
+	// Restore is for a disk whose block has a new RestoreFrom. It takes the same answers, and Replace.
 	Action Action
 	Disk   Disk   // zero for Add
 	Block  Block  // zero for Detach

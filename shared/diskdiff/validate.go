@@ -31,6 +31,11 @@ func validate(blocks []Block, rules Rules) error {
 			message := fmt.Sprintf("The block at index %d has keep_as, and %s.", i, why)
 			refusals = append(refusals, Refusal{CauseInvalid, i, message})
 		}
+		if block.RestoreFrom != "" && (block.Fixed || block.Source.Kind == Volume) {
+			message := fmt.Sprintf("The block at index %d has restore_from, "+
+				"which works for neither a local disk nor a volume that is named by id.", i)
+			refusals = append(refusals, Refusal{CauseInvalid, i, message})
+		}
 		unique("device", rules.slot(block.Device), block.Device)
 		if block.Source.Kind == Volume {
 			unique("volume", block.Source.ID, block.Source.ID)

@@ -77,3 +77,20 @@ func ListOf(element cty.Type, values []cty.Value) cty.Value {
 	}
 	return cty.ListVal(values)
 }
+
+// StringMap makes a map that may be empty.
+func StringMap(texts map[string]string) cty.Value {
+	if len(texts) == 0 {
+		return cty.MapValEmpty(cty.String)
+	}
+	return cty.MapVal(ObjectOfStrings(texts).value.AsValueMap())
+}
+
+// ObjectOfStrings makes an object whose attributes are strings.
+func ObjectOfStrings(texts map[string]string) Object {
+	values := make(map[string]cty.Value, len(texts))
+	for name, text := range texts {
+		values[name] = cty.StringVal(text)
+	}
+	return Object{cty.ObjectVal(values)}
+}

@@ -151,7 +151,7 @@ func (t *resourceType) newOperation(req *request.Request) *Operation {
 		op.Blocks = t.blocks.NewOperation(req, t.env(req))
 	}
 	if t.volume != nil {
-		op.Volume = t.volume.NewOperation(req)
+		op.Volume = t.volume.NewOperation(req, t.env(req))
 	}
 	return op
 }

@@ -25,12 +25,14 @@ type Cloud[C any] struct {
 	// Connect builds the connection, once, on first use. It sends no request.
 	Connect func(settings attr.Object) (C, error)
 	// Store gives one VM's request the disks that exist apart from any VM. It sends no request.
-	Store       func(conn C, req *request.Request) tfdisk.Store
+	Store func(conn C, req *request.Request) tfdisk.Store
+	// Snapshots does the same for copies of disks, and for a request about any type.
+	Snapshots   func(conn C, req *request.Request) tfdisk.Snapshots
 	Resources   map[string]Resource[C]
 	DataSources map[string]DataSource[C]
 }
 
-// AnyCloud is a [Cloud] with any type of connection.
+// AnyCloud is a [Cloud] with any type of connection, or the [Common] types.
 type AnyCloud interface{ register(*Server) }
 
 // DataSource is a data source of a cloud whose connection is C.
@@ -49,17 +51,38 @@ func (c Cloud[C]) register(s *Server) {
 		Description: c.Settings.Description,
 	}
 	connect := func() (C, error) { return c.connection(s.session.Load()) }
-	for name, resource := range c.Resources {
+	s.clouds[c.Name] = func(req *request.Request) tfdisk.Env { return c.env(s.session.Load(), req) }
+	registerTypes(s, c.Resources, c.DataSources, connect, s.clouds[c.Name])
+}
+
+// Clouds gives a request the environment of each cloud, by the cloud's name.
+type Clouds map[string]func(*request.Request) tfdisk.Env
+
+// Common holds the types that work on whichever cloud they name.
+type Common struct {
+	Resources   map[string]Resource[Clouds]
+	DataSources map[string]DataSource[Clouds]
+}
+
+func (c Common) register(s *Server) {
+	registerTypes(s, c.Resources, c.DataSources, func() (Clouds, error) { return s.clouds, nil }, nil)
+}
+
+func registerTypes[C any](
+	s *Server, resources map[string]Resource[C], sources map[string]DataSource[C],
+	connect Connect[C], env func(*request.Request) tfdisk.Env,
+) {
+	for name, resource := range resources {
 		t := newResourceType(resource.forSDK(connect))
 		t.blocks, t.volume, t.amendState = resource.Blocks, resource.Volume, resource.AmendState
-		t.env = func(req *request.Request) tfdisk.Env { return c.env(s.session.Load(), req) }
+		t.env = env
 		if resource.Plan != nil {
 			t.plan = func(ctx context.Context, p *Plan) error { return resource.Plan(ctx, p, connect) }
 		}
 		s.resources[name] = t
 		s.provider.ResourcesMap[name] = t.sdk
 	}
-	for name, source := range c.DataSources {
+	for name, source := range sources {
 		t := newResourceType(&schema.Resource{
 			Description: source.Description,
 			Schema:      source.Schema,
@@ -71,7 +94,12 @@ func (c Cloud[C]) register(s *Server) {
 }
 
 func (c Cloud[C]) env(current *session, req *request.Request) tfdisk.Env {
-	return tfdisk.Env{Peers: &current.peers, Store: service(c, current, req, c.Store)}
+	return tfdisk.Env{
+		Cloud:     c.Name,
+		Peers:     &current.peers,
+		Store:     service(c, current, req, c.Store),
+		Snapshots: service(c, current, req, c.Snapshots),
+	}
 }
 
 // service returns a function that connects, and builds one of the cloud's services for a request.

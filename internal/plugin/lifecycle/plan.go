@@ -129,6 +129,7 @@ func (t *resourceType) completePlan(ctx context.Context, p *Plan) {
 	}
 	if p.Blocks != nil {
 		p.Blocks.Finish(ctx)
+		p.Blocks.ReportUnusable(p.Missing)
 	}
 	if p.Volume != nil {
 		p.Volume.Finish(ctx)

@@ -120,10 +120,10 @@ func (r Resource[C]) createWithDisks(ctx context.Context, op *Operation, conn C)
 	if err == nil {
 		err = r.Create(ctx, op, conn)
 	}
-	if err != nil && op.ID() == "" {
+	if err != nil {
 		ctx, release := wait.Outlive(ctx)
 		defer release()
-		op.Blocks.UndoCreate(ctx)
+		op.Blocks.UndoCreate(ctx, op.ID() != "")
 	}
 	return err
 }

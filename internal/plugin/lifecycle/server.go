@@ -21,6 +21,7 @@ type Server struct {
 	*schema.GRPCProviderServer
 	provider               *schema.Provider
 	resources, dataSources map[string]*resourceType
+	clouds                 Clouds
 	// session is replaced whenever the provider is configured, which under -debug is once for each command.
 	session atomic.Pointer[session]
 }
@@ -45,6 +46,7 @@ func NewServer(settings map[string]*schema.Schema, clouds ...AnyCloud) *Server {
 	s := &Server{
 		GRPCProviderServer: schema.NewGRPCProviderServer(provider),
 		provider:           provider,
+		clouds:             Clouds{},
 		resources:          map[string]*resourceType{},
 		dataSources:        map[string]*resourceType{},
 	}

@@ -39,7 +39,7 @@ func (l *Blocks) decode(value cty.Value) block {
 	b.Label = arguments[labelAttribute]
 	// A protection that is not known yet may turn out to be one.
 	b.Protect = arguments.Bool(protectAttribute) || !arguments.Known(protectAttribute)
-	b.KeepAs, b.Adopt = arguments[keepAttribute], arguments[adoptAttribute]
+	b.KeepAs, b.Adopt, b.RestoreFrom = arguments[keepAttribute], arguments[adoptAttribute], arguments[restoreAttribute]
 	if b.KeepAs != "" && b.KeepAs != diskdiff.Unknown && l.DeleteWithVM != "" && arguments[l.DeleteWithVM] == "" {
 		arguments[l.DeleteWithVM] = "false"
 	}
@@ -54,12 +54,15 @@ func (l *Blocks) decode(value cty.Value) block {
 	return b
 }
 
+// commonFields names the arguments that are fields of a [diskdiff.Block] on every cloud.
+var commonFields = []string{labelAttribute, protectAttribute, keepAttribute, adoptAttribute, restoreAttribute}
+
 // isSetting reports whether an attribute is an argument that has no field of its own in a [diskdiff.Block].
 func (l *Blocks) isSetting(name string, fixed bool) bool {
 	switch {
 	case !isArgument(l.attributes[name]):
 		return false
-	case slices.Contains([]string{labelAttribute, protectAttribute, keepAttribute, adoptAttribute}, name):
+	case slices.Contains(commonFields, name):
 		return false
 	case name == l.Device, name == l.Size:
 		return false

@@ -15,6 +15,7 @@ const (
 	protectAttribute  = "protect"
 	keepAttribute     = diskdiff.KeepSetting
 	adoptAttribute    = "adopt_id"
+	restoreAttribute  = diskdiff.RestoreSetting
 	realSizeAttribute = "computed_size"
 )
 
@@ -78,14 +79,17 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 
 	outer := list.Elem.(*schema.Resource).Schema
 	outer[labelAttribute] = attr.String("A name that ties the block to its disk through any edit. "+
-		"It is kept in state only, so labelling a block changes nothing.", attr.Optional)
+		"Labelling an existing block changes nothing in the cloud.", attr.Optional)
 	outer[protectAttribute] = protectSchema()
 	outer[keepAttribute] = attr.String("A name that is stored on the disk, and is unique in its project or account. "+
 		"The disk is then never deleted, and whichever block has that name gets it, contents and all. "+
-		"Removing the argument gives the name up.", attr.Optional, attr.Checked(checkKeepAs))
+		"Removing the argument gives the name up.", attr.Optional, attr.Checked(CheckStoredText))
 	outer[adoptAttribute] = attr.String("The id of an attached disk without a block, which this block takes over "+
 		"while it stays attached. The block must describe it as it is. Remove the argument after that apply.",
 		attr.Optional)
+	outer[restoreAttribute] = attr.String("The id of a snapshot. Whenever this gets a new value, the disk gets the "+
+		"snapshot's contents, and its old contents go by `on_discard`. On a new block it is the first contents. "+
+		"Removing it changes nothing.", attr.Optional)
 	inner := outer
 	if l.Inner != "" {
 		inner = outer[l.Inner].Elem.(*schema.Resource).Schema

@@ -53,7 +53,7 @@ func (o *BlocksOperation) applyInput(attached []Disk, rules diskdiff.Rules) disk
 	in.Fixed = slices.DeleteFunc(slices.Clone(in.Blocks), func(b diskdiff.Block) bool { return !b.Fixed })
 	in.Paired = make([]string, len(o.wanted))
 	for i, b := range o.wanted {
-		in.Paired[i] = cmp.Or(o.spec.diskID(b), o.record.Saving[b.KeepAs])
+		in.Paired[i] = cmp.Or(o.spec.diskID(b), o.record.Follows[i])
 	}
 	return in
 }
@@ -96,11 +96,19 @@ func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM
 		}
 	}
 
+	copies := o.newCopier(attached)
+	if err := copies.take(ctx, plan.Copies, plan.Steps); err != nil {
+		return err
+	}
 	u := o.newUpdate(vm, attached, in, plan)
+	if err := u.prepareRestores(ctx, plan.Steps); err != nil {
+		return err
+	}
 	o.update = u
 	o.req.MarkConfigured(o.spec.Attribute)
 	u.outcomes, err = diskapply.Run(ctx, u.cloud(o.req), plan.Steps, options)
 	reportKept(o.req, u.outcomes, u.name)
+	copies.finish(ctx, u.outcomes)
 	return describeFailure(u.outcomes, u.name, err)
 }
 
@@ -167,6 +175,7 @@ type update struct {
 	disks, markers []string
 	// released lists the disks that lose their block and stay attached.
 	released []string
+	copied   []diskdiff.Step
 	outcomes []diskapply.Outcome
 	name     stepNamer
 }
@@ -180,6 +189,7 @@ func (o *BlocksOperation) newUpdate(vm VM, attached []Disk, in diskdiff.Input, p
 		before:   attached,
 		markers:  make([]string, len(o.wanted)),
 		released: plan.Released,
+		copied:   plan.Copies,
 		name:     o.spec.stepNamer(in),
 	}
 	hasBlock := map[string]bool{}
@@ -226,15 +236,23 @@ func (u *update) Add(ctx context.Context, step diskdiff.Step) (string, error) {
 
 // beginAdd describes the disk of an Add step, and records that it may exist from now on.
 func (u *update) beginAdd(ctx context.Context, step diskdiff.Step) (disk NewDisk, err error) {
-	b := u.wanted[step.Block]
-	marker := addMarker(u.record.MarkerSeed, u.record.Added, b.Block)
-	u.markers[step.Block] = marker
-	b.Boot = b.Boot || step.Boot
-	b.Device = cmp.Or(step.Device, b.Device)
-	disk = NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
+	disk = u.newDisk(step, u.record.Added)
+	u.markers[step.Block] = disk.Marker
 	u.noteMade(disk, "")
 	disk.Existing, err = u.obtain(ctx, step, disk)
 	return disk, err
+}
+
+// newDisk describes the disk of an Add step, if that many disks were added before it.
+func (u *update) newDisk(step diskdiff.Step, added int) NewDisk {
+	b := u.wanted[step.Block]
+	marker := addMarker(u.record.MarkerSeed, added, b.Block)
+	b.Boot = b.Boot || step.Boot
+	b.Device = cmp.Or(step.Device, b.Device)
+	if step.Restore != "" {
+		b.Size = step.To
+	}
+	return NewDisk{Block: b.Block, Arguments: b.arguments, Marker: marker}
 }
 
 // noteMade records the volume that was made for a disk which is not attached yet.

@@ -57,6 +57,7 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 		Blocks:        forDiff(v.wanted),
 		BlocksUnknown: !v.wantedKnown,
 		Stored:        describeStored(v.record.Stored),
+		Snapshots:     v.snapshotSizes(),
 		Rules:         rules,
 		Policy:        PolicyOf(v.req),
 	}
@@ -97,7 +98,7 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 
 	for _, disk := range v.record.retried().detachedToDelete(attached) {
 		described := disk.withoutBlock()
-		described.Device = ""
+		described.Device, described.KeepAs, described.DiesWithVM = "", "", true
 		described.Standing = diskdiff.Managed
 		described.Position = diskdiff.MaxDisks
 		in.Disks = append(in.Disks, described)
@@ -109,6 +110,7 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 // createPlan returns the steps that give a new VM its disks. That VM's own plan reports any refusal.
 func (v *vmDisks) createPlan(stored map[string]StoredDisk) (diskdiff.Plan, stepNamer) {
 	in := diskdiff.Input{Blocks: forDiff(v.wanted), Stored: describeStored(stored), Policy: PolicyOf(v.req)}
+	in.Snapshots = v.snapshotSizes()
 	plan, _ := diskdiff.CreateFrom(in)
 	return plan, v.spec.stepNamer(in)
 }

@@ -20,14 +20,14 @@ type BlocksOperation struct {
 	// existing holds, by block, the disk that it is to get in place of a new one.
 	existing map[int]string
 	// made lists those of them that this operation has made.
-	made []string
+	made []madeDisk
 }
 
 // NewOperation starts an operation on a VM's disks.
 func (l *Blocks) NewOperation(req *request.Request, env Env) *BlocksOperation {
 	o := &BlocksOperation{vmDisks: l.load(req, env), existing: map[int]string{}}
 	if req.Phase == request.Creating {
-		o.record = record{MarkerSeed: newMarkerSeed(), Stored: o.record.Stored}
+		o.record = record{MarkerSeed: newMarkerSeed(), Stored: o.record.Stored, Snapshots: o.record.Snapshots}
 	}
 	o.recordedBefore = o.record.Disks
 	return o

@@ -28,7 +28,7 @@ func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
 	}
 
 	failedAlready := o.req.Failed()
-	var finished []diskdiff.Step
+	finished := slices.Clone(u.copied)
 	var unfinished []string
 	for _, step := range u.outcomes {
 		missing := result.missing(step)
@@ -45,7 +45,7 @@ func (o *BlocksOperation) afterUpdate() ([]pair, cty.Value) {
 	}
 
 	o.keepOldBoot(pairs, result)
-	o.keepUnsaved(pairs, result)
+	o.keepPredecessors(pairs, result)
 	toDelete := u.stillToDelete()
 	o.record.Imported, o.record.Unfinished, o.record.FailedEdit = nil, unfinished, nil
 	if !o.req.Failed() {
@@ -111,11 +111,11 @@ func (o *BlocksOperation) keepOldBoot(pairs []pair, result outcome) {
 	}
 }
 
-// keepUnsaved leaves in its place the block of a disk that was to get its name by being saved.
+// keepPredecessors leaves in its place the block of a disk that was to be restored, or saved under a name.
 // Anywhere else it would read as a disk to remove.
-func (o *BlocksOperation) keepUnsaved(pairs []pair, result outcome) {
+func (o *BlocksOperation) keepPredecessors(pairs []pair, result outcome) {
 	for i, p := range pairs {
-		disk := o.record.Saving[p.KeepAs]
+		disk := o.record.Follows[i]
 		at := slices.IndexFunc(o.prior, func(b block) bool { return o.spec.diskID(b) == disk })
 		if p.disk == "" && at >= 0 && result.stays(disk) {
 			pairs[i] = pair{block: o.prior[at], disk: disk}
@@ -129,7 +129,7 @@ func (l *Blocks) argumentsOf(step diskdiff.Step) []string {
 	case diskdiff.Grow:
 		return []string{l.Size}
 	case diskdiff.Rebuild:
-		return l.SourceArguments
+		return append([]string{restoreAttribute}, l.SourceArguments...)
 	}
 	var names []string
 	for _, change := range step.Changes {

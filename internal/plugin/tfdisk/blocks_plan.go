@@ -24,6 +24,8 @@ type BlocksPlan struct {
 	decided bool
 	in      diskdiff.Input
 	result  diskdiff.Plan
+	// unusable says, by id, what is wrong with each snapshot that a block cannot be restored from.
+	unusable map[string]string
 	// refusal waits for the end of the plan, since a replacement would make it moot.
 	refusal error
 }
@@ -33,7 +35,7 @@ func (l *Blocks) NewPlan(plan *request.Plan, env Env) *BlocksPlan {
 	p := &BlocksPlan{vmDisks: l.load(plan.Request, env), plan: plan}
 	p.record.EditKey = editKey(forDiff(p.wanted), p.wantedKnown, PolicyOf(p.req))
 	// No user can write a disk's id. It is there if ignore_changes copied the block from state.
-	p.record.Ignored, p.record.Stored = nil, nil
+	p.record.Ignored, p.record.Stored, p.record.Snapshots = nil, nil, nil
 	for _, b := range p.wanted {
 		if id := l.diskID(b); id != "" {
 			p.record.Ignored = append(p.record.Ignored, id)
@@ -98,7 +100,12 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 		p.refusal = errNeverRead
 	}
 
-	p.record.Saving = savedUnderNames(p.result)
+	p.record.Follows = map[int]string{}
+	for i, pairing := range p.result.Blocks {
+		if pairing.Follows != "" {
+			p.record.Follows[i] = pairing.Follows
+		}
+	}
 	switch {
 	case len(p.result.Replace) > 0:
 		p.planBlocks(diskdiff.Plan{}, false)
@@ -181,6 +188,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	if len(p.result.Steps) > 0 && p.plan.Planned.Value().RawEquals(p.plan.Prior.Value()) {
 		p.planBlocks(p.result, true)
 	}
+	p.shareLabels()
 }
 
 // Removes reports whether the plan takes a disk from the VM, or overwrites one.

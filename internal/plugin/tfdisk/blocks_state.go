@@ -66,6 +66,7 @@ func (o *BlocksOperation) Finish(state attr.Object) attr.Object {
 	o.record.Unfinished = slices.DeleteFunc(o.record.Unfinished, lostBlock)
 	o.pruneDrift(blocks)
 	o.reportPending(hasBlock)
+	o.shareLabels(state.String("id"), pairs)
 	return state.WithElements(o.spec.Attribute, blocks).With(changesAttribute, changes)
 }
 
@@ -117,10 +118,11 @@ func (o *BlocksOperation) afterRead() ([]pair, error) {
 // disk, else by the marker given at creation, else as the cloud adopts them.
 func (o *BlocksOperation) findDisks(blocks []block) ([]pair, error) {
 	recorded, free := byID(o.record.Disks), byID(o.observed)
-	byMarker, byName := map[string]string{}, map[string]string{}
+	byMarker, byName, byStoredID := map[string]string{}, map[string]string{}, map[string]string{}
 	for _, disk := range o.observed {
 		byMarker[disk.Marker] = disk.ID
 		byName[disk.KeepAs] = disk.ID
+		byStoredID[disk.StoredID()] = disk.ID
 	}
 
 	pairs := make([]pair, len(blocks))
@@ -134,6 +136,10 @@ func (o *BlocksOperation) findDisks(blocks []block) ([]pair, error) {
 			continue
 		case wasRecorded && !then.is(free[id]):
 			continue // the disk is gone, though its id may be in use again
+		case o.existing[i] != "" && o.req.Phase == request.Creating:
+			if id = byStoredID[o.existing[i]]; id == "" {
+				continue
+			}
 		case !wasRecorded && b.KeepAs != "":
 			if id = byName[b.KeepAs]; id == "" {
 				continue

@@ -81,14 +81,14 @@ func (v *vm) request(phase request.Phase) *request.Request {
 func (v *vm) plan(config attr.Object) *request.Plan {
 	if !v.state.IsNull() {
 		req := v.request(request.Refreshing)
-		op := v.spec.NewOperation(req, tfdisk.Env{})
+		op := v.spec.NewOperation(req, tfdisk.Env{Peers: &tfdisk.Peers{}})
 		op.Observe(v.disks)
 		v.state, v.private = op.Finish(v.state), req.Private
 	}
 	p := &request.Plan{Request: v.request(request.Planning)}
 	p.Config, p.Planned = config, config.With("id", cty.StringVal("7"))
 	p.RequireReplace("zone")
-	disks := v.spec.NewPlan(p, tfdisk.Env{})
+	disks := v.spec.NewPlan(p, tfdisk.Env{Peers: &tfdisk.Peers{}})
 	disks.Decide(diskdiff.Rules{}, tfdisk.Effects{})
 	disks.Finish(v.Context())
 	return p
@@ -100,7 +100,7 @@ func (v *vm) apply(p *request.Plan) (err error) {
 	if p.Creating() {
 		req.Phase = request.Creating
 	}
-	op := v.spec.NewOperation(req, tfdisk.Env{})
+	op := v.spec.NewOperation(req, tfdisk.Env{Peers: &tfdisk.Peers{}})
 	if p.Creating() {
 		for _, disk := range op.NewDisks() {
 			_, _ = v.Add(v.Context(), disk)
@@ -261,7 +261,7 @@ func TestEditsAreTheQuestionsThatAPlanRaises(t *testing.T) {
 		p := &request.Plan{Request: v.request(request.Planning)}
 		p.Config, p.Planned = v.config("", sizes...), v.state
 		var got string
-		for _, edit := range v.spec.NewPlan(p, tfdisk.Env{}).Edits(diskdiff.Rules{}) {
+		for _, edit := range v.spec.NewPlan(p, tfdisk.Env{Peers: &tfdisk.Peers{}}).Edits(diskdiff.Rules{}) {
 			got += string(edit.Action)
 		}
 		if got != want {

@@ -42,7 +42,7 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 				"For `keep` and `reattach` it is the id of the volume or image.", attr.Computed),
 			"last_vm": attr.String("For `keep` and `reattach`, the id of the VM that had the disk last.", attr.Computed),
 			"action": attr.String(
-				"`add`, `grow`, `modify`, `rebuild`, `detach`, `delete`, `keep` or `reattach`.", attr.Computed),
+				"`add`, `grow`, `modify`, `rebuild`, `detach`, `delete`, `keep`, `reattach`, `restore` or `snapshot`.", attr.Computed),
 			"from_mib": attr.Int("The size before, in MiB; 0 for a new disk.", attr.Computed),
 			"to_mib": attr.Int("The size after, in MiB; 0 for a removed disk, "+
 				"and for a new one that takes its source's size.", attr.Computed),
@@ -52,7 +52,9 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 }
 
 // allSteps returns the steps that the provider takes, and those that the cloud takes by itself.
-func allSteps(plan diskdiff.Plan) []diskdiff.Step { return slices.Concat(plan.Steps, plan.SideEffects) }
+func allSteps(plan diskdiff.Plan) []diskdiff.Step {
+	return slices.Concat(plan.Copies, plan.Steps, plan.SideEffects)
+}
 
 // changeLog turns one resource's steps into disk_changes.
 type changeLog struct {
@@ -68,7 +70,7 @@ func (v *vmDisks) changeLog(name stepNamer) changeLog {
 func (c changeLog) lastVM(step diskdiff.Step) cty.Value {
 	stored, elsewhere := c.stored[step.KeepAs]
 	switch {
-	case step.Word() == string(step.Action):
+	case step.Word() != "keep" && step.Word() != "reattach":
 		return cty.StringVal("")
 	case !elsewhere:
 		return cty.StringVal(c.vm)
@@ -110,7 +112,7 @@ func (c changeLog) value(steps []diskdiff.Step) cty.Value {
 func planChanges(p *request.Plan, result diskdiff.Plan, log changeLog) {
 	steps := allSteps(result)
 	switch {
-	case !result.Decided():
+	case !result.Decided(), len(steps) > 0 && !p.Creating() && !copiesKnown(p.Request):
 		p.SetUnknown(changesAttribute)
 		return
 	case len(steps) > 0 || p.Creating():

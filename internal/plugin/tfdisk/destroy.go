@@ -39,6 +39,11 @@ type destroyPlan struct {
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
 	OnDestroy string `json:"on_destroy,omitempty"`
 
+	// SnapshotBefore is the same for snapshot_before.
+	SnapshotBefore string `json:"snapshot_before,omitempty"`
+	// Uncopied says that the policy in state asks for no copies.
+	Uncopied bool `json:"uncopied,omitempty"`
+
 	// The rest is for the preview alone.
 	reasons   []string
 	successor table
@@ -51,21 +56,25 @@ func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 	predecessor := r.Destroy
 	own.Title, own.ID = p.Title(), p.Prior.String("id")
 	own.Unread = len(own.Disks) == 0 && !r.disksRead()
-	own.OnDestroy = ownPolicy(p.Config, onDestroy)
+	own.OnDestroy, own.SnapshotBefore = ownPolicy(p.Config, onDestroy), ownPolicy(p.Config, snapshotBefore)
+	applied := policyOver(p.Provider, map[string]string{snapshotBefore: ownPolicy(p.Prior, snapshotBefore)})
+	own.Uncopied = applied.SnapshotBefore == diskdiff.SnapshotNever
 	switch {
 	case p.Destroying():
 		r.Destroy = nil
 		own.preview(p.Request, "destroyed")
 		return true
 	case p.Replacing():
-		r.Destroy = &destroyPlan{ID: own.ID, OnDestroy: own.OnDestroy, Replacing: true}
+		r.Destroy = &destroyPlan{ID: own.ID, OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Replacing: true}
 		if note := uncheckedNote(p.Config.Value()); note != "" {
 			own.notes = append(own.notes, note)
 		}
 		own.preview(p.Request, "replaced")
 		return true
 	case p.Creating():
-		r.Destroy = &destroyPlan{OnDestroy: own.OnDestroy, Needed: own.Needed, NewNames: own.NewNames}
+		r.Destroy = &destroyPlan{
+			OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Needed: own.Needed, NewNames: own.NewNames,
+		}
 		if predecessor != nil {
 			predecessor.preview(p.Request, "replaced")
 		}
@@ -145,7 +154,12 @@ func (d destroyPlan) judge(policy diskdiff.Policy) ([]diskdiff.Step, error) {
 		disks[at].Standing = diskdiff.Managed
 		disks[at].Block.Protect = true
 	}
-	return diskdiff.Destroy(disks, policy)
+	steps, err := diskdiff.Destroy(disks, policy)
+	if err == nil && d.Uncopied && len(copiesIn(steps)) > 0 {
+		return nil, refusal("snapshot_before is new in this plan, which also replaces the resource, and the delete " +
+			"may go by the policy in state. Apply snapshot_before first, by itself.")
+	}
+	return steps, err
 }
 
 // isAddress tells the address of a fixed block from a disk's id.
@@ -169,13 +183,20 @@ func (d destroyPlan) render(steps []diskdiff.Step) string {
 	return rows.String()
 }
 
+// policyOfDelete is the configuration's policy if that has reached the delete of a replacement, and else the state's.
+func (r record) policyOfDelete(req *request.Request) diskdiff.Policy {
+	if r.Destroy == nil {
+		return PolicyOf(req)
+	}
+	return policyOver(req.Provider, map[string]string{onDestroy: r.Destroy.OnDestroy, snapshotBefore: r.Destroy.SnapshotBefore})
+}
+
 // allowDestroy enforces protect and on_destroy at apply, since a taint never reaches a plan.
 // Nor may a disk die that the plan did not know to die, or that the new object needs.
 func allowDestroy(req *request.Request, r record, attached []Disk, protected []string) error {
-	policy := PolicyOf(req)
+	policy := r.policyOfDelete(req)
 	now := destroyPlan{Disks: attached, Protected: protected}
 	if r.Destroy != nil {
-		policy.OnDestroy = policyOver(req.Provider, map[string]string{onDestroy: r.Destroy.OnDestroy}).OnDestroy
 		now.Needed = r.Destroy.Needed
 	}
 	if _, err := now.judge(policy); err != nil {

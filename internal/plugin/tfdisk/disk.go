@@ -23,6 +23,12 @@ type Disk struct {
 	Reattaches bool              `json:"reattaches,omitempty"`
 	// KeepAs is the keep_as name that the cloud has on the disk.
 	KeepAs string `json:"keep_as,omitempty"`
+	// Label and RestoredFrom are the label and the restore_from of the block that the disk
+	// was made for, as the cloud has stored them.
+	Label        string `json:"label,omitempty"`
+	RestoredFrom string `json:"restored_from,omitempty"`
+	// Uncopyable says why no snapshot can be taken of the disk, if that is so.
+	Uncopyable string `json:"uncopyable,omitempty"`
 	// Builtin says that the disk came with the VM's image, flavor or template.
 	Builtin bool `json:"builtin,omitempty"`
 	// FinalCopy is where the data goes of a disk that is deleted with its resource, but copied first.
@@ -36,6 +42,9 @@ func (d Disk) is(now Disk) bool {
 
 // name is what messages call the disk.
 func (d Disk) name() string { return d.withoutBlock().Name() }
+
+// StoredID is the id that the disk has apart from its VM.
+func (d Disk) StoredID() string { return d.withoutBlock().StoredID() }
 
 // withoutBlock describes the disk to diskdiff as one that no block has.
 func (d Disk) withoutBlock() diskdiff.Disk {
@@ -58,6 +67,9 @@ func (d Disk) withoutBlock() diskdiff.Disk {
 		Reattaches: d.Reattaches,
 		KeepAs:     d.KeepAs,
 		Standing:   standing,
+
+		RestoredFrom: d.RestoredFrom,
+		Uncopyable:   d.Uncopyable,
 	}
 }
 

@@ -11,7 +11,7 @@
 //	Create     BlocksOperation.NewDisks, for the disks to make
 //	Read       BlocksOperation.Observe, with every attached disk
 //	Update     BlocksOperation.Apply, before any other change
-//	Delete     BlocksOperation.AllowDestroy, with every attached disk
+//	Delete     BlocksOperation.AllowDestroy, with every attached disk, and CopyBeforeDestroy
 //
 // A disk with a keep_as name is found and made through the cloud's [Store], which the
 // server calls by itself. The resource then only attaches [NewDisk.Existing].

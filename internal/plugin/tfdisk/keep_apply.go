@@ -18,22 +18,33 @@ func (o *BlocksOperation) BeforeCreate(ctx context.Context) error {
 	}
 	disks := o.NewDisks()
 	for _, step := range plan.Steps {
-		if _, err := o.obtain(ctx, step, disks[step.Block]); err != nil {
+		disk := disks[step.Block]
+		disk.Size = max(disk.Size, step.To)
+		if _, err := o.obtain(ctx, step, disk); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// UndoCreate deletes the disks that BeforeCreate made for a VM that never came to be.
-func (o *BlocksOperation) UndoCreate(ctx context.Context) {
-	for _, id := range o.made {
+type madeDisk struct {
+	id    string
+	named bool
+}
+
+// UndoCreate deletes the disks that BeforeCreate made and that a failed create has not used.
+// If the VM exists, those with a name wait for its successor.
+func (o *BlocksOperation) UndoCreate(ctx context.Context, vmExists bool) {
+	for _, disk := range o.made {
+		if disk.named && vmExists {
+			continue
+		}
 		store, err := o.env.Store()
 		if err == nil {
-			err = store.Discard(ctx, id)
+			err = store.Discard(ctx, disk.id)
 		}
-		if err != nil {
-			o.req.Warn("The new disk "+id+" is left behind", err.Error())
+		if err != nil && !errors.Is(err, ErrHeld) {
+			o.req.Warn("The new disk "+disk.id+" is left behind", err.Error())
 		}
 	}
 }
@@ -54,12 +65,18 @@ func (o *BlocksOperation) awaitStored(ctx context.Context, steps []diskdiff.Step
 // obtain returns the id of the disk that exists for an addition, and is free for this VM.
 // It returns "" for a disk that the VM's own code makes.
 func (o *BlocksOperation) obtain(ctx context.Context, step diskdiff.Step, disk NewDisk) (string, error) {
-	if id, done := o.existing[step.Block]; done || step.KeepAs == "" {
+	if id, done := o.existing[step.Block]; done || step.KeepAs == "" && step.Restore == "" {
 		return id, nil
 	}
 	store, err := o.env.Store()
 	if err != nil {
 		return "", err
+	}
+	if err := o.pin(ctx, step.Restore); err != nil {
+		return "", err
+	}
+	if step.Restore != "" && disk.KeepAs == "" {
+		return o.makeRestored(ctx, store, step, disk)
 	}
 	if step.Stored == "" && !step.Reattached {
 		if err := o.ensureKept(ctx, store, disk); err != nil {
@@ -115,7 +132,7 @@ func (o *BlocksOperation) ensureKept(ctx context.Context, store Store, disk NewD
 		case len(all) > 0 && all[0].ID != id:
 			return true, "", store.Discard(ctx, id)
 		case len(all) == 1:
-			o.made = append(o.made, id)
+			o.made = append(o.made, madeDisk{id, true})
 			return true, "", nil
 		}
 		// After that, the next look reports what is wrong.

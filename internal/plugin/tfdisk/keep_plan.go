@@ -35,7 +35,7 @@ func (p *BlocksPlan) LookUp(ctx context.Context) error {
 			p.record.Stored[b.KeepAs] = disk
 		}
 	}
-	return nil
+	return p.lookUpSnapshots(ctx)
 }
 
 // hasKept reports whether the VM has the disk with a name. The record of a new VM may be its predecessor's.
@@ -49,6 +49,9 @@ func (p *BlocksPlan) PostponeLookUp() {
 	for i, b := range p.wanted {
 		if b.KeepAs != "" && !p.hasKept(b.KeepAs) {
 			p.wanted[i].KeepAs = diskdiff.Unknown
+		}
+		if b.Size == 0 && p.mayRestore(b) {
+			p.wanted[i].Size = diskdiff.UnknownSize
 		}
 	}
 }
@@ -119,7 +122,9 @@ func (p *BlocksPlan) storedForSuccessor() map[string]StoredDisk {
 	last := VMName{ID: p.req.Prior.String("id")}
 	for _, disk := range p.record.Disks {
 		if disk.KeepAs != "" {
-			stored[disk.KeepAs] = StoredDisk{ID: disk.withoutBlock().StoredID(), Size: disk.Size, LastHolder: last}
+			stored[disk.KeepAs] = StoredDisk{
+				ID: disk.StoredID(), Size: disk.Size, RestoredFrom: disk.RestoredFrom, LastHolder: last,
+			}
 		}
 	}
 	return stored
@@ -148,17 +153,6 @@ func (p *BlocksPlan) newNames() []blockNames {
 		return nil
 	}
 	return names
-}
-
-// savedUnderNames returns, by name, the ids of the disks that a plan saves to give them that name.
-func savedUnderNames(plan diskdiff.Plan) map[string]string {
-	disks := map[string]string{}
-	for _, step := range plan.Steps {
-		if step.Save && step.KeepAs != "" {
-			disks[step.KeepAs] = step.Disk
-		}
-	}
-	return disks
 }
 
 // unnamed names the disks that the edit gives a name. A replacement would leave their data behind.

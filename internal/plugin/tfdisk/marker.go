@@ -39,7 +39,8 @@ type hashedPolicy struct {
 
 func hashable(block diskdiff.Block) hashedBlock {
 	// Later arguments count as settings, and only while they are set.
-	for name, value := range map[string]string{keepAttribute: block.KeepAs, adoptAttribute: block.Adopt} {
+	later := map[string]string{keepAttribute: block.KeepAs, adoptAttribute: block.Adopt, restoreAttribute: block.RestoreFrom}
+	for name, value := range later {
 		if value != "" {
 			settings := map[string]string{name: value}
 			maps.Copy(settings, block.Settings)

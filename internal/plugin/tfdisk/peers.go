@@ -14,6 +14,7 @@ type Peers struct {
 	mu sync.Mutex
 	// claims holds the title of the resource that asks for each name.
 	claims map[claim]string
+	labels map[[2]string]Labels // by cloud and VM
 	// working counts the operations that are under way and not waiting for another.
 	working  int
 	lastWork time.Time

@@ -2,6 +2,7 @@ package tfdisk
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -19,6 +20,9 @@ const (
 	onDowntime   = "on_downtime"
 	onDestroy    = "on_destroy"
 	onBootChange = "on_boot_change"
+
+	snapshotBefore = "snapshot_before"
+	keepSnapshots  = "keep_snapshots"
 )
 
 var (
@@ -28,8 +32,9 @@ var (
 	discardPolicies = map[string]diskdiff.DiscardPolicy{
 		"keep": diskdiff.DiscardKeep, "delete": diskdiff.DiscardDelete, "release": diskdiff.DiscardRelease,
 	}
-	bootPolicies = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
-	strictness   = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
+	bootPolicies     = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
+	snapshotPolicies = map[string]diskdiff.SnapshotPolicy{"loss": diskdiff.SnapshotLoss, "change": diskdiff.SnapshotChange}
+	strictness       = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
 )
 
 // ProviderSchema returns the provider's own settings.
@@ -65,24 +70,46 @@ func policySchema(description string) *schema.Schema {
 			"What a new source on the boot disk's block does: `replace` (the default) replaces the VM, and `rebuild` "+
 				"gives the same VM a new boot disk. That is downtime, and the old boot disk goes by `on_discard`.",
 			attr.Optional, attr.OneOf("replace", "rebuild")),
+		snapshotBefore: attr.String(
+			"When a disk is copied first: `none` (the default), `loss` before any step that destroys its data, "+
+				"or `change` before a grow or a retype too. If the copy fails, the step does not start.",
+			attr.Optional, attr.OneOf("none", "loss", "change")),
+		keepSnapshots: attr.Int(
+			"How many of those automatic snapshots to keep of each disk. By default all are kept.",
+			attr.Optional, attr.Between(1, math.MaxInt32), attr.OrExactly(0)),
 	}, attr.Optional, attr.Single)
 }
 
-// PolicyOf returns the policy that holds for a request: the resource's own, laid over
-// the provider's. A destroy has no configuration, and goes by the state.
+// PolicyOf returns the policy that holds for a request: the resource's own, laid over the provider's.
 func PolicyOf(req *request.Request) diskdiff.Policy {
-	resource := req.Planned
-	switch {
-	case req.Planned.IsNull():
-		resource = req.Prior
-	case req.Phase == request.Planning:
-		resource = req.Config
-	}
 	own := map[string]string{}
-	for _, name := range []string{onShrink, onDiscard, onDowntime, onDestroy, onBootChange} {
-		own[name] = ownPolicy(resource, name)
+	for _, name := range []string{onShrink, onDiscard, onDowntime, onDestroy, onBootChange, snapshotBefore} {
+		own[name] = ownPolicy(policyHolder(req), name)
 	}
 	return policyOver(req.Provider, own)
+}
+
+// policyHolder is the form of the resource whose policy counts. A destroy has no configuration, and goes by the state.
+func policyHolder(req *request.Request) attr.Object {
+	switch {
+	case req.Planned.IsNull():
+		return req.Prior
+	case req.Phase == request.Planning:
+		return req.Config
+	default:
+		return req.Planned
+	}
+}
+
+// snapshotsToKeep returns keep_snapshots, or 0 for all.
+func snapshotsToKeep(req *request.Request) int {
+	own := policyHolder(req).Block(policyAttribute).Int(keepSnapshots)
+	return cmp.Or(own, req.Provider.Block(policyAttribute).Int(keepSnapshots))
+}
+
+// copiesKnown reports whether a plan can tell which disks are copied first.
+func copiesKnown(req *request.Request) bool {
+	return ownPolicy(req.Config, snapshotBefore) != "error" && ownPolicy(req.Provider, snapshotBefore) != "error"
 }
 
 // ownPolicy returns a field of a resource's own policy, or "". One that is not
@@ -105,6 +132,8 @@ func policyOver(provider attr.Object, own map[string]string) diskdiff.Policy {
 		OnDowntime:   strictness[field(onDowntime)],
 		OnDestroy:    strictness[field(onDestroy)],
 		OnBootChange: bootPolicies[field(onBootChange)],
+
+		SnapshotBefore: snapshotPolicies[field(snapshotBefore)],
 	}
 }
 

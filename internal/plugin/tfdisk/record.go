@@ -42,8 +42,10 @@ type record struct {
 	Ignored []string `json:"ignored,omitempty"`
 	// Stored holds, by name, the disks that the blocks ask for and that exist apart from the VM.
 	Stored map[string]StoredDisk `json:"stored,omitempty"`
-	// Saving holds, by name, the disks that get that name by being saved. Their blocks show no id.
-	Saving map[string]string `json:"saving,omitempty"`
+	// Snapshots holds, by id, those that the blocks may be restored from.
+	Snapshots map[string]Snapshot `json:"snapshots,omitempty"`
+	// Follows holds, by block, the disk whose place the block's next disk takes. Such a block shows no id.
+	Follows map[int]string `json:"follows,omitempty"`
 }
 
 // failedEdit holds the pairing of an apply that failed. A half-made edit can read
@@ -69,7 +71,8 @@ func loadRecord(req *request.Request) record {
 
 func (r record) store(req *request.Request) {
 	if req.Phase != request.Planning {
-		r.EditKey, r.Destroy, r.Ignored, r.Stored, r.Saving = "", nil, nil, nil, nil
+		r.EditKey, r.Destroy, r.Ignored = "", nil, nil
+		r.Stored, r.Snapshots, r.Follows = nil, nil, nil
 	}
 	req.Private.Store(recordKey, r)
 }

@@ -12,9 +12,11 @@ import (
 
 // Env is what a resource's disk code has beyond its own request.
 type Env struct {
+	Cloud string
 	Peers *Peers
-	// Store connects on first use.
-	Store func() (Store, error)
+	// Store and Snapshots connect on first use.
+	Store     func() (Store, error)
+	Snapshots func() (Snapshots, error)
 }
 
 // Store is a cloud's disks as they exist apart from any VM, seen from one VM's request.
@@ -27,10 +29,16 @@ type Store interface {
 	// Make makes a block's disk where this VM can have it, and returns its id once it is
 	// usable. The disk has its name from the first moment at which it could be left behind.
 	// If an earlier try with the same marker made one, it goes on with that.
+	//
+	// With a RestoreFrom, the disk has that snapshot's contents and does not depend on it. Without
+	// a KeepAs, it then has the ordinary fate of its block once it is attached.
 	Make(ctx context.Context, disk NewDisk) (id string, err error)
-	// Discard deletes a disk that Make has just made. It fails if any VM has it.
+	// Discard deletes a disk that Make has just made. It returns [ErrHeld] if any VM has it.
 	Discard(ctx context.Context, id string) error
 }
+
+// ErrHeld says that a VM has a disk, or is taking it.
+var ErrHeld = errors.New("a VM has it")
 
 // StoredDisk is a volume or a persistent image. Its JSON form passes from a plan to its apply.
 type StoredDisk struct {
@@ -40,6 +48,8 @@ type StoredDisk struct {
 	Growing bool `json:"growing,omitempty"`
 	// Source is what it was made from, as a block would say it, or zero if that is not known.
 	Source diskdiff.Source `json:"source,omitzero"`
+	// RestoredFrom is as in [Disk].
+	RestoredFrom string `json:"restored_from,omitempty"`
 	// Holder is the VM that has it. That includes one which is still taking it or letting it
 	// go, and one which has put it aside for a while. LastHolder is the VM that is noted on it.
 	Holder     VMName `json:"holder,omitzero"`
@@ -69,7 +79,7 @@ func describeStored(disks map[string]StoredDisk) map[string]diskdiff.Stored {
 	described := make(map[string]diskdiff.Stored, len(disks))
 	for name, disk := range disks {
 		described[name] = diskdiff.Stored{
-			ID: disk.ID, Size: disk.Size, Source: disk.Source, Obstacle: disk.Obstacle,
+			ID: disk.ID, Size: disk.Size, Source: disk.Source, Obstacle: disk.Obstacle, RestoredFrom: disk.RestoredFrom,
 			Holder: disk.Holder.String(), LastHolder: disk.LastHolder.String(),
 		}
 	}
@@ -79,7 +89,8 @@ func describeStored(disks map[string]StoredDisk) map[string]diskdiff.Stored {
 // maxNameBytes is the longest value that Cinder's metadata and Outscale's tags both take.
 const maxNameBytes = 255
 
-func checkKeepAs(name string) error {
+// CheckStoredText refuses what some cloud could not store on a disk as it is.
+func CheckStoredText(name string) error {
 	switch {
 	case len(name) > maxNameBytes:
 		return fmt.Errorf("it has %d bytes, and may have at most %d", len(name), maxNameBytes)

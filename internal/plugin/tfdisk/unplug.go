@@ -23,10 +23,10 @@ type Attachment struct {
 	Running bool
 }
 
-// AddPolicy adds disk_policy to the schema of an attachment resource.
+// AddPolicy adds disk_policy to the schema of a resource that is no disk and has none.
 func AddPolicy(attributes map[string]*schema.Schema) {
 	attributes[policyAttribute] = policySchema("Overrides the provider's `disk_policy` for this resource. " +
-		"An attachment loses no data, so only `on_downtime` bears on it.")
+		"Only `on_downtime` bears on it.")
 }
 
 // PlanAttachment previews the plan of an attachment resource, and holds its detach to

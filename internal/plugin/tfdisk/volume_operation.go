@@ -16,12 +16,13 @@ import (
 type VolumeOperation struct {
 	spec     *Volume
 	req      *request.Request
+	env      Env
 	outcomes []diskapply.Outcome
 }
 
 // NewOperation starts an operation on a standalone disk.
-func (v *Volume) NewOperation(req *request.Request) *VolumeOperation {
-	return &VolumeOperation{spec: v, req: req}
+func (v *Volume) NewOperation(req *request.Request, env Env) *VolumeOperation {
+	return &VolumeOperation{spec: v, req: req, env: env}
 }
 
 // Edits is as [BlocksOperation.Edits].
@@ -49,8 +50,13 @@ func (o *VolumeOperation) Apply(ctx context.Context, rules diskdiff.Rules, chang
 	if err != nil {
 		return err
 	}
+	copies := o.newCopier()
+	if err := copies.take(ctx, plan.Copies, plan.Steps); err != nil {
+		return err
+	}
 	cloud := logged{cloud: changeOnly{change: change}, req: o.req, name: volumeName}
 	o.outcomes, err = diskapply.Run(ctx, cloud, plan.Steps, diskapply.Options{})
+	copies.finish(ctx, o.outcomes)
 	return describeFailure(o.outcomes, volumeName, err)
 }
 
