@@ -9,7 +9,7 @@ import (
 func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 	acctest.OpenNebula.ExpectUpstreamsSchema(t, []acctest.Difference{
 		{How: "added", Paths: "virtual_machine.disk_policy virtual_machine.disk_changes virtual_machine.origin virtual_machine.disk.label virtual_machine.disk.protect"},
-		{How: "added", Paths: "virtual_machine.disk.keep_as virtual_machine.disk.adopt_id virtual_machine.disk.datastore_id"},
+		{How: "added", Paths: "virtual_machine.disk.keep_as virtual_machine.disk.adopt_id virtual_machine.disk.restore_from virtual_machine.disk.datastore_id"},
 		{How: "added", Paths: "image.disk_policy image.disk_changes image.origin image.configured_size image.protect"},
 		// At most 256 blocks.
 		{How: "max_items", Paths: "virtual_machine.disk"},

@@ -11,6 +11,7 @@ func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		{How: "added", Paths: `compute_instance_v2.disk_changes compute_instance_v2.disk_policy compute_instance_v2.origin
 			compute_instance_v2.block_device.label compute_instance_v2.block_device.protect
 			compute_instance_v2.block_device.keep_as compute_instance_v2.block_device.adopt_id
+			compute_instance_v2.block_device.restore_from
 			compute_instance_v2.block_device.volume_id compute_instance_v2.block_device.volume_retype_policy
 			compute_instance_v2.block_device.computed_delete_on_termination compute_instance_v2.block_device.computed_device
 			compute_instance_v2.block_device.computed_size compute_instance_v2.block_device.computed_volume_type`},

@@ -30,7 +30,7 @@ func TestSchemaDiffersFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		{How: "added", Paths: "volume_link.disk_policy"},
 		// Each mapping shows its volume.
 		{How: "added", Paths: `vm.block_device_mappings.label vm.block_device_mappings.protect
-			vm.block_device_mappings.keep_as vm.block_device_mappings.adopt_id
+			vm.block_device_mappings.keep_as vm.block_device_mappings.adopt_id vm.block_device_mappings.restore_from
 			vm.block_device_mappings.bsu.volume_id vm.block_device_mappings.bsu.computed_iops
 			vm.block_device_mappings.bsu.computed_size vm.block_device_mappings.bsu.computed_volume_type`},
 		// The SDK makes id optional.

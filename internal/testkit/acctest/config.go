@@ -91,7 +91,8 @@ type Disk struct {
 	Outlives bool
 	Protect  bool
 	// KeepAs implies Outlives.
-	KeepAs string
+	KeepAs      string
+	RestoreFrom string
 	// Extra is added to the block's body.
 	Extra string
 }
@@ -138,6 +139,9 @@ func (c *Cloud) BlockBody(disk Disk, boot bool) string {
 	if disk.KeepAs != "" {
 		body += "\n    keep_as = " + Quote(disk.KeepAs)
 	}
+	if disk.RestoreFrom != "" {
+		body += "\n    restore_from = " + Quote(disk.RestoreFrom)
+	}
 	if disk.Extra != "" {
 		body += "\n    " + disk.Extra
 	}
@@ -153,6 +157,11 @@ func (c *Cloud) BlockBody(disk Disk, boot bool) string {
 // Named renders a VM whose resource has that name too, for a configuration with several.
 func (c *Cloud) Named(resource, name string, vm VM) string {
 	return strings.Replace(c.Config(name, vm), `"vm"`, fmt.Sprintf("%q", resource), 1)
+}
+
+// Snapshot renders the resource multidisk_snapshot.it.
+func (c *Cloud) Snapshot(arguments ...string) string {
+	return fmt.Sprintf("resource \"multidisk_snapshot\" \"it\" {\ncloud = %q\n%s\n}\n", c.Name, strings.Join(arguments, "\n"))
 }
 
 // Config renders the test's VM.

@@ -31,7 +31,7 @@ var OpenNebula = &Cloud{
 	NestedEdits: edits(map[string]string{"image_id": "0", "size": "3072"}, map[string]string{
 		"image_id": "2", "size": "4096", "target": `"vdx"`, "driver": `"raw"`, "cache": `"writeback"`, "dev_prefix": `"sd"`,
 		"discard": `"unmap"`, "io": `"native"`, "volatile_type": `"fs"`, "volatile_format": `"raw"`, "label": `"data"`, "protect": "true",
-		"keep_as": `"data"`, "adopt_id": `"none"`,
+		"keep_as": `"data"`, "adopt_id": `"none"`, "restore_from": `"none"`,
 	}, "%s"),
 }
 

@@ -68,7 +68,7 @@ func outscaleEdits() map[string][2]string {
 	}, "device_name = \"/dev/sdb\"\nbsu {\n%s}")
 	maps.Copy(all, edits(map[string]string{"device_name": `"/dev/sdb"`}, map[string]string{
 		"device_name": `"/dev/sdx"`, "no_device": `"true"`, "virtual_device_name": `"ephemeral0"`, "label": `"data"`, "protect": "true",
-		"keep_as": `"data"`, "adopt_id": `"none"`,
+		"keep_as": `"data"`, "adopt_id": `"none"`, "restore_from": `"none"`,
 	}, "%s"+bsu+"}"))
 	before := all["volume_size"][0]
 	all["tags"] = [2]string{before, "device_name = \"/dev/sdb\"\n" + bsu + "tags {\nkey = \"role\"\nvalue = \"data\"\n}\n}"}

@@ -37,6 +37,12 @@ type Cloud interface {
 	DeleteVM(vmID string) error
 }
 
+// Snapshotter is a [Cloud] that tells the provider's snapshots from its disks.
+type Snapshotter interface {
+	// Snapshots lists them oldest first, finished or not. [Cloud.Disks] leaves them out.
+	Snapshots() []Disk
+}
+
 // Identity tells disks apart for good. No API shows it and none is reused.
 type Identity int
 

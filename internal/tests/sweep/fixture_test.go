@@ -78,7 +78,8 @@ func vmFixture(c *cloud, vm *acctest.Cloud, samples map[string]sample, refusals 
 var commonRefusals = []refusal{
 	{"empty", "timeouts.create timeouts.read timeouts.update timeouts.delete", "duration"},
 	{"empty", `disk_policy.on_shrink disk_policy.on_discard
-		disk_policy.on_downtime disk_policy.on_destroy disk_policy.on_boot_change`, "to be one of"},
+		disk_policy.on_downtime disk_policy.on_destroy disk_policy.on_boot_change
+		disk_policy.snapshot_before`, "to be one of"},
 }
 
 // texts returns a sample of two strings.

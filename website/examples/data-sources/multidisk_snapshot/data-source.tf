@@ -1,0 +1,4 @@
+data "multidisk_snapshot" "newest" {
+  cloud = "openstack"
+  disk  = "data"
+}
