@@ -46,6 +46,12 @@ func (w *world) expectDisks(count int) {
 	}
 }
 
+func (w *world) tag(id, key, value string) {
+	w.Helper()
+	tags := []osc.ResourceTag{{Key: key, Value: value}}
+	w.Must(send(w.cloud, "CreateTags", osc.CreateTagsRequest{ResourceIds: []string{id}, Tags: tags}))
+}
+
 // deleteOrphans deletes the VMs of a killed create, as their user would.
 func (w *world) deleteOrphans() {
 	for _, vm := range w.cloud.VMs() {
@@ -112,7 +118,8 @@ func TestANameThatWasGivenUpGetsANewVolume(t *testing.T) {
 					w.Fatalf("life %d got the used volume %+v", life, now)
 				}
 				w.written("/dev/sdb")
-				w.Converge(vm(mapping("/dev/sdb", fmt.Sprintf("volume_size = 4; delete_on_vm_deletion = %t", life%3 > 0))))
+				fate := fmt.Sprint("delete_on_vm_deletion = ", life%3 > 0)
+				w.Converge(vm(mapping("/dev/sdb", "volume_size = 4", fate)))
 				w.Converge(vm(block("disk_policy", `on_discard = "delete"`)))
 			}
 			w.expectDisks(1 + 6)
@@ -230,10 +237,8 @@ func TestAKeptVolumeThatCannotBeHadFailsThePlanOrTheApply(t *testing.T) {
 		w.Converge(vm(keptData("db", 3)))
 		data := w.written("/dev/sdb")
 		w.Converge(vm())
-		first, tags := w.State, func(key, value string) osc.CreateTagsRequest {
-			return osc.CreateTagsRequest{ResourceIds: []string{data.ID}, Tags: []osc.ResourceTag{{Key: key, Value: value}}}
-		}
-		w.Must(send(w.cloud, "CreateTags", tags("multidisk-swapped-on", data.VM+":/dev/sdb")))
+		first := w.State
+		w.tag(data.ID, "multidisk-swapped-on", data.VM+":/dev/sdb")
 		w.State = nil
 		w.Fails(w.Apply(vm(keptData("db", 3))), data.VM)
 
@@ -251,10 +256,7 @@ func TestAKeptVolumeThatCannotBeHadFailsThePlanOrTheApply(t *testing.T) {
 func TestAVolumeResourceNeitherShowsNorDeletesAName(t *testing.T) {
 	inProcess(t, func(w *world) {
 		w.Converge(volume("size = 3"))
-		w.Must(send(w.cloud, "CreateTags", osc.CreateTagsRequest{
-			ResourceIds: []string{w.Get("outscale_volume.v", "id")},
-			Tags:        []osc.ResourceTag{{Key: "multidisk-keep-as", Value: "db"}},
-		}))
+		w.tag(w.Get("outscale_volume.v", "id"), "multidisk-keep-as", "db")
 		w.EmptyPlan(volume("size = 3"))
 		w.Fails(w.Apply(""), `it is kept as "db"`)
 		w.expectDisks(1)
@@ -267,8 +269,9 @@ func TestQuotasCountOnlyTheGrowthOfAKeptVolume(t *testing.T) {
 		w.cloud.SetQuota("volume_size_limit", 42)
 		check := func(image string) {
 			w.Helper()
-			if result := w.Plan(ofImage(image, vm(keptData("db", 32)))); strings.Contains(fmt.Sprint(result), "volume_size_limit") {
-				w.Errorf("got %q", result.Warnings)
+			result := w.Plan(ofImage(image, vm(keptData("db", 32))))
+			if len(result.Errors) > 0 || strings.Contains(fmt.Sprint(result.Warnings), "volume_size_limit") {
+				w.Errorf("got %q and %q", result.Errors, result.Warnings)
 			}
 			w.warns(w.Plan(ofImage(image, vm(keptData("db", 33)))), "volume_size_limit")
 		}

@@ -37,7 +37,8 @@ func (d *differ) judgePair(k *disk, b *block) {
 		d.postpone(k, b)
 		return
 	case d.namesAnotherDisk(k, b):
-		v = verdict{swap: fmt.Sprintf("its block now asks for the disk %q", b.KeepAs), newBoot: true, newSource: !k.Boot}
+		why := fmt.Sprintf("its block now asks for the disk %q", b.KeepAs)
+		v = verdict{swap: why, newBoot: true, newSource: !k.Boot || d.rebuildsBySwap(k, b)}
 	case k.ours() && b.RestoreFrom != "" && b.RestoreFrom != k.Block.RestoreFrom:
 		d.restore(k, b)
 		return

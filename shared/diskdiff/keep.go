@@ -61,6 +61,13 @@ func (d *differ) namesAnotherDisk(k *disk, b *block) bool {
 	return d.isStored(b) || k.KeepAs != "" && b.KeepAs != k.Block.KeepAs
 }
 
+// rebuildsBySwap reports whether a boot block's new source gives the same VM another disk. That
+// must still hold once the new disk exists under its name, as it does after an apply that failed.
+func (d *differ) rebuildsBySwap(k *disk, b *block) bool {
+	return d.Policy.OnBootChange == BootRebuild && b.Source.known() && !k.hasSource(b.Source) &&
+		d.Rules.cost(Edit{Action: Rebuild, Disk: k.Disk, Block: b.Block}).Method == Swap
+}
+
 // renamedBy reports whether a block gives its disk a name, or gives up the one that it had given.
 func (k *disk) renamedBy(b *block) bool {
 	ignored := k.Ignored && b.KeepAs == k.Block.KeepAs
