@@ -10,10 +10,11 @@ import (
 // Cloud returns this cloud's part of the provider.
 func Cloud() lifecycle.AnyCloud {
 	return lifecycle.Cloud[*connection]{
-		Name:     "opennebula",
-		Settings: settingsSchema(),
-		Connect:  connect,
-		Store:    newStore,
+		Name:      "opennebula",
+		Settings:  settingsSchema(),
+		Connect:   connect,
+		Store:     newStore,
+		Snapshots: newSnapshots,
 		Resources: map[string]lifecycle.Resource[*connection]{
 			"opennebula_virtual_machine": vmResource(),
 			"opennebula_image":           imageResource(),

@@ -18,6 +18,9 @@ import (
 // markerKey is the attribute that tells the disks and the VMs that this provider made from all others.
 const markerKey = "MULTIDISK_KEY"
 
+// labelKey holds the label of the block that a disk was attached for.
+const labelKey = "MULTIDISK_LABEL"
+
 // notedKey is YES on a disk whose image had a note when it was attached, and so may decide the disk's fate.
 const notedKey = "MULTIDISK_NOTED"
 
@@ -79,9 +82,12 @@ func validateDisk(a tfdisk.Arguments) (string, error) {
 		return "keep_as", err
 	case a["keep_as"] != "" && blockSource(a) == swapSource:
 		return "keep_as", errors.New("a swap disk holds nothing to keep")
-	case a["keep_as"] == "" && a.Int("datastore_id") > 0:
-		return "datastore_id", errors.New("it says where the image of a disk with keep_as is made, " +
+	case a["keep_as"] == "" && a["restore_from"] == "" && a.Int("datastore_id") > 0:
+		return "datastore_id", errors.New("it says where the image of a disk with keep_as or restore_from is made, " +
 			"and has no effect without that. Leave it out")
+	}
+	if a.Known("restore_from") && a["restore_from"] != "" && blockSource(a) == swapSource {
+		return "restore_from", errors.New("a swap disk holds nothing to restore")
 	}
 	if !a.Known("image_id", "volatile_type", "volatile_format") {
 		return "", nil
@@ -104,6 +110,10 @@ func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
 	v := api.Vector{markerKey: disk.Marker, "TARGET": disk.Device, "TYPE": disk.Arguments["volatile_type"]}
 	for name, key := range diskSettings {
 		v[key] = disk.Arguments[name]
+	}
+	// A final backslash would force the whole request into the syntax that drops empty values.
+	if isStorable(disk.Label) && !strings.HasSuffix(disk.Label, `\`) {
+		v[labelKey] = disk.Label
 	}
 	if disk.Source.Kind == diskdiff.Image {
 		v["IMAGE_ID"] = disk.Source.ID
@@ -128,6 +138,7 @@ func describeDisk(disk api.Disk) tfdisk.Disk {
 	f := tfdisk.Disk{
 		ID:         strconv.Itoa(disk.ID()),
 		Marker:     disk.Vector[markerKey],
+		Label:      disk.Vector[labelKey],
 		Device:     disk.Vector["TARGET"],
 		Source:     source(disk.Image(), disk.Vector["TYPE"]),
 		Size:       diskdiff.Size(disk.MiB()) * diskdiff.MiB,
@@ -153,6 +164,7 @@ const madeFromSetting = "made_from"
 // oned changes no attribute of a disk that is attached.
 func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api.Disk) (tfdisk.Disk, error) {
 	f := describeDisk(disk)
+	f.Uncopyable = uncopyableDisk(vm, disk)
 	if !f.Reattaches {
 		return f, nil
 	}
@@ -170,7 +182,7 @@ func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api
 		return f, nil // a name counts only for the image's owner
 	}
 	note := noteOf(image)
-	f.KeepAs = note.keepAs
+	f.KeepAs, f.RestoredFrom = note.keepAs, note.restoredFrom
 	if note.owner == ownerKey(vm.ID, disk) {
 		f.DiesWithVM, f.Rescue = true, diskdiff.ByDetaching
 	}

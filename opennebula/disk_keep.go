@@ -113,7 +113,7 @@ func (m *vmClient) saveUnderName(ctx context.Context, known tfdisk.Disk, name st
 	if err != nil {
 		return nil, err
 	}
-	image, err := m.saveAs(ctx, known, draft)
+	_, image, err := m.saveAs(ctx, known, draft)
 	if err != nil {
 		return nil, err
 	}

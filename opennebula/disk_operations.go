@@ -1,6 +1,7 @@
 package opennebula
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,12 @@ func (m *vmClient) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
 	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return nil, err
+	}
+	// Steps follow, and the copies before them are taken by a client that lifts no lock.
+	if tfdisk.PolicyOf(m.op.Request).SnapshotBefore != diskdiff.SnapshotNever {
+		if err := m.liftLock(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return m.conn.describeDisks(ctx, vm, listedDisks(m.prior, vm))
 }
@@ -103,6 +110,10 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 		if err != nil {
 			return "", err
 		}
+		if err := m.conn.nameRestored(ctx, image, wanted); err != nil {
+			return "", err
+		}
+		wanted.Device = cmp.Or(wanted.Device, restoredDevice(vm, image))
 	}
 	boot := !isAttached(vm) && fillsBoot(vm, wanted)
 	if boot {
@@ -175,7 +186,7 @@ func (m *vmClient) checkSources(ctx context.Context, edits []diskdiff.Edit) erro
 	for _, edit := range edits {
 		adds := edit.Action == diskdiff.Add || edit.Action == diskdiff.Rebuild
 		_, _, kept := keptImage(m.op.Blocks, edit.Block.KeepAs)
-		if !adds || kept || edit.Block.Source.Kind != diskdiff.Image {
+		if !adds || kept || edit.Block.RestoreFrom != "" || edit.Block.Source.Kind != diskdiff.Image {
 			continue
 		}
 		if err := m.checkSource(ctx, edit.Block.Source); err != nil {

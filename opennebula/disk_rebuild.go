@@ -54,7 +54,7 @@ func (m *vmClient) beginRebuild(ctx context.Context, known tfdisk.Disk) error {
 // detached. After an interrupted rebuild, the plan shows it as a plain addition.
 func fillsBoot(vm *api.VM, wanted tfdisk.NewDisk) bool {
 	note := vacantBoot(vm)
-	return note != nil && wanted.Source.Kind == diskdiff.Image &&
+	return note != nil && (wanted.Source.Kind == diskdiff.Image || wanted.RestoreFrom != "") &&
 		(wanted.Device == "" || wanted.Device == note["TARGET"])
 }
 

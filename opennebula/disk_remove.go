@@ -26,6 +26,8 @@ func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.
 		return m.rescue(ctx, known)
 	case isOwned(known) && step.Action == diskdiff.Delete:
 		return "", m.deleteOwned(ctx, known)
+	case step.Restore != "" && known.Reattaches && !isOwned(known):
+		return m.removeRestoredOver(ctx, known, step)
 	case isOwned(known):
 		if err := m.disown(ctx, known); err != nil {
 			return "", err
@@ -42,7 +44,7 @@ func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.
 func (m *vmClient) rescue(ctx context.Context, known tfdisk.Disk) (string, error) {
 	now := time.Now().UTC().Format("20060102-150405")
 	name := fmt.Sprintf("vm-%d-disk-%s-%s-%s", m.id, known.ID, now, strings.ToLower(rand.Text()[:6]))
-	image, err := m.saveAs(ctx, known, name)
+	_, image, err := m.saveAs(ctx, known, name)
 	if err != nil {
 		return "", fmt.Errorf("saving the disk, which stays attached: %w", err)
 	}
@@ -90,12 +92,13 @@ func (m *vmClient) detach(ctx context.Context, known tfdisk.Disk) error {
 }
 
 // saveAs copies a disk to a new image, and returns that once it is ready. The VM
-// is stable again before then, so only the image tells the outcome.
-func (m *vmClient) saveAs(ctx context.Context, known tfdisk.Disk, name string) (*api.Image, error) {
+// is stable again before then, so only the image tells the outcome. Even with an
+// error it returns the image's id, or -1 if there is none.
+func (m *vmClient) saveAs(ctx context.Context, known tfdisk.Disk, name string) (int, *api.Image, error) {
 	id, oldError := -1, ""
 	err := m.perform(ctx, asyncCall{
 		what:   "save the disk",
-		states: plugStates,
+		states: saveStates,
 		done:   func(*api.VM) bool { return id >= 0 },
 		send: func(ctx context.Context, vm *api.VM) (err error) {
 			disk, ok := attached(vm, known)
@@ -114,14 +117,14 @@ func (m *vmClient) saveAs(ctx context.Context, known tfdisk.Disk, name string) (
 		},
 	})
 	if err != nil && id < 0 {
-		return nil, err
+		return id, nil, err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; the unfinished copy is image %d", err, id)
+		return id, nil, fmt.Errorf("%w; the unfinished copy is image %d", err, id)
 	}
 	image, err := m.conn.waitForImage(ctx, id, m.conn.Image)
 	if err == nil {
-		return image, nil
+		return id, image, nil
 	}
 	if reason := m.last.LastError(); reason != oldError && (image == nil || image.Template.Get("ERROR") == "") {
 		err = fmt.Errorf("%w: %s", err, reason)
@@ -129,5 +132,5 @@ func (m *vmClient) saveAs(ctx context.Context, known tfdisk.Disk, name string) (
 	if image != nil && image.State == api.ImageError {
 		err = errors.Join(err, m.conn.deleteImage(ctx, image, m.conn.Image))
 	}
-	return nil, err
+	return id, nil, err
 }

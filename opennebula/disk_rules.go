@@ -51,6 +51,8 @@ func (c diskCosts) of(edit diskdiff.Edit) diskdiff.Cost {
 		return settingCost(edit)
 	case diskdiff.Rebuild:
 		return c.rebuild(edit)
+	case diskdiff.Restore:
+		return c.restore(edit)
 	default:
 		if !edit.Disk.Boot {
 			return c.needs("detach a disk", plugStates)
@@ -113,10 +115,10 @@ func settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	case "driver":
 		return moot("OpenNebula takes the driver from the disk's format")
 	case "datastore_id":
-		return moot("it counts only when a kept disk is made from its source, and OpenNebula cannot move an image")
+		return moot("it counts only when a disk's image is made, and OpenNebula cannot move an image")
 	case "volatile_format":
-		if disk.KeepAs != "" {
-			return moot("a kept disk has the format that it was made with")
+		if disk.KeepAs != "" || disk.RestoredFrom != "" {
+			return moot("a kept or restored disk has the format that it was made with")
 		}
 		applied := disk.Block.Settings[change.Setting]
 		overridden := applied != "" && applied != change.From

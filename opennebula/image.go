@@ -187,5 +187,8 @@ func deleteImage(ctx context.Context, op *lifecycle.Operation, c *connection) er
 			return err
 		}
 	}
+	if err := op.Volume.CopyBeforeDestroy(ctx); err != nil {
+		return err
+	}
 	return hintAtLock(c.deleteImage(ctx, image, ownImageReader(op, c)), image.Object)
 }

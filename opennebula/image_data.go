@@ -32,7 +32,9 @@ func readImageData(ctx context.Context, op *lifecycle.Operation, c *connection) 
 	name, tags := config.String("name"), upperKeys(config.Map("tags"))
 	var criteria []string
 	var images []api.Image
-	if id := config.Int("id"); config.IsSet("id") && id >= 0 {
+	id := config.Int("id")
+	byID := config.IsSet("id") && id >= 0
+	if byID {
 		image, err := c.Image(ctx, id)
 		if err != nil {
 			return err
@@ -52,6 +54,10 @@ func readImageData(ctx context.Context, op *lifecycle.Operation, c *connection) 
 		criteria = append(criteria, "the given "+strings.Join(slices.Sorted(maps.Keys(tags)), ", "))
 	}
 	image, err := onlyImage(images, cmp.Or(strings.Join(criteria, " and "), "any name"), func(image *api.Image) bool {
+		// A snapshot has the tags of the image that it was cloned from.
+		if name == "" && !byID && isSnapshot(image) {
+			return false
+		}
 		return (name == "" || image.Name == name) && holds(image.Template.Values(), tags)
 	})
 	if err != nil {

@@ -21,6 +21,8 @@ type imageNote struct {
 	keepAs string
 	// madeFrom is the id of the image that it is a copy of, or "" if it was blank.
 	madeFrom string
+	// restoredFrom is the snapshot that gave it its contents, and target the device that it was made for.
+	restoredFrom, target string
 	// lastVM and lastVMName are those of the VM that had it last.
 	lastVM, lastVMName string
 	// owner is the [ownerKey] of the disk that the image is deleted with.
@@ -33,6 +35,7 @@ func (n *imageNote) fields() map[string]*string {
 	return map[string]*string{
 		"KEEP_AS": &n.keepAs, "MADE_FROM": &n.madeFrom, "LAST_VM": &n.lastVM, "LAST_VM_NAME": &n.lastVMName,
 		"OWNER": &n.owner, "COPY_OF_VM": &n.copyOfVM, "COPY_OF_DISK": &n.copyOfDisk,
+		"RESTORED_FROM": &n.restoredFrom, "TARGET": &n.target,
 	}
 }
 
@@ -63,7 +66,7 @@ func (c *connection) writeNote(ctx context.Context, image *api.Image, note image
 		v[key] = *field
 	}
 	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
-	if err := c.ImageHandle(image.ID).Update(ctx, api.Template{{Name: noteKey, Vector: v}}, true); err != nil {
+	if err := c.editImage(ctx, image, api.Template{{Name: noteKey, Vector: v}}, snapshotKey); err != nil {
 		return fmt.Errorf("setting %s on image %d: %w", noteKey, image.ID, err)
 	}
 	now, err := c.Image(ctx, image.ID)
@@ -76,6 +79,19 @@ func (c *connection) writeNote(ctx context.Context, image *api.Image, note image
 		return fmt.Errorf("oned accepted the update, and image %d does not show it", image.ID)
 	}
 	return nil
+}
+
+// editImage sets some attributes of an image, and takes off the others that are named.
+func (c *connection) editImage(ctx context.Context, image *api.Image, set api.Template, drop ...string) error {
+	rest := image.Template
+	for _, a := range set {
+		rest = rest.Without(a.Name)
+	}
+	// Only a removal needs the whole template sent back, which could undo another client's edit.
+	if len(rest.Named(drop...)) == 0 {
+		return c.ImageHandle(image.ID).Update(ctx, set, true)
+	}
+	return c.ImageHandle(image.ID).Update(ctx, append(rest.Without(drop...), set...), false)
 }
 
 // Neither a clone nor a saved disk takes attributes when it is made. So a new image has a draft

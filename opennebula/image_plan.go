@@ -39,7 +39,7 @@ func imageRules(prior attr.Object) diskdiff.Rules {
 func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	if p.Destroying() {
 		facts.quota.report(p)
-		return checkDestroyLock(p.Prior)
+		return cmp.Or(checkDestroyLock(p.Prior), checkImageCopy(p, facts))
 	}
 	if keepsSource(p, facts) {
 		p.Keep("clone_from_image")
@@ -65,7 +65,7 @@ func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	case p.Replacing():
 		facts.quota.report(p)
 		warnOfUsers(p, facts)
-		return nil
+		return checkImageCopy(p, facts)
 	case editsAny(p, "format"):
 		return cty.GetAttrPath("format").NewErrorf(
 			"format: OpenNebula cannot convert an image. Undo the edit, or %s", remakeImage)
@@ -80,6 +80,18 @@ func planImage(p *lifecycle.Plan, facts *imageFacts) error {
 	default:
 		return nil
 	}
+}
+
+// checkImageCopy refuses the end of an image that snapshot_before could not copy first.
+func checkImageCopy(p *lifecycle.Plan, facts *imageFacts) error {
+	if facts.image == nil || len(p.Volume.Copies()) == 0 {
+		return nil
+	}
+	if why := uncopyableImage(facts.image); why != "" {
+		return fmt.Errorf(`snapshot_before asks for a copy of image %d before it is deleted, and %s. To go without `+
+			`one, set snapshot_before = "none" in its disk_policy, and apply that before a destroy`, facts.image.ID, why)
+	}
+	return nil
 }
 
 // warnOfUsers is no error, since the same plan may destroy the VM first, which an image's plan is not told.

@@ -14,7 +14,7 @@ import (
 type imageFacts struct {
 	// sameSource says that the old and the new clone_from_image name one image.
 	sameSource bool
-	// image is read only if someone else's lock, or a VM that uses it, could bar the edit.
+	// image is read only if someone else's lock, or a VM that uses it, could bar the edit, or if it is to be copied.
 	image *api.Image
 	// users names the VMs that are in the way of a replacement, or of a change of persistent.
 	users    string
@@ -28,6 +28,9 @@ func preflightImage(
 	count := func(k *checker, q quotaFacts) { k.countImages(ctx, q) }
 	if p.Destroying() {
 		facts.quota = measure(ctx, p, connect, count)
+		if copiesFirst(p) {
+			_ = facts.readImage(ctx, p, connect, false) // the delete reads it again, and judges the error
+		}
 		return nil
 	}
 	var err error

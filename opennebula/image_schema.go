@@ -42,4 +42,5 @@ var imageArguments = []string{"description", "dev_prefix", "target", "driver"}
 // reservedInImage are the names that other arguments, or oned, give their meaning.
 var reservedInImage = []string{
 	"NAME", "TYPE", "SIZE", "PATH", "SOURCE", "PERSISTENT", "FORMAT", "ERROR", markerKey, sizeKey, noteKey,
+	snapshotKey,
 }

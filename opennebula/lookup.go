@@ -47,6 +47,9 @@ func parseID(text string) (int, error) {
 // creationCheck returns [lifecycle.ErrGone] for an object that only shares its id with the resource.
 type creationCheck func(created string) error
 
+// anyCreationTime is the check for an object that is not the request's own.
+func anyCreationTime(string) error { return nil }
+
 // createdAsIn is the check for a plan. An operation has RecordCreationTime.
 func createdAsIn(state attr.Object) creationCheck {
 	return func(created string) error { return lifecycle.CheckCreationTime(state, created) }

@@ -5,10 +5,15 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
+
+// copiesFirst reports whether a destroy copies the disks that die. A preflight cannot ask for the
+// plan's own copies, which are known only once it is decided whether the resource is replaced.
+func copiesFirst(p *lifecycle.Plan) bool { return p.Policy.SnapshotBefore != diskdiff.SnapshotNever }
 
 // countWholeVMs counts a create, a destroy or a replacement.
 func (k *checker) countWholeVMs(ctx context.Context, q quotaFacts) {
@@ -19,6 +24,9 @@ func (k *checker) countWholeVMs(ctx context.Context, q quotaFacts) {
 			k.countDisk(ctx, q.before, disk.Source, disk.Size)
 			if isOwned(disk) {
 				k.countImage(ctx, q.before, disk.Source, disk.Size)
+			}
+			if disk.DiesWithVM && copiesFirst(p) {
+				k.countImage(ctx, q.after, disk.Source, disk.Size)
 			}
 		}
 	}
@@ -58,7 +66,14 @@ func (k *checker) countVMUpdate(ctx context.Context, q quotaFacts, disks diskdif
 	for _, disk := range p.Blocks.Recorded() {
 		recorded[disk.ID] = disk
 	}
+	for _, step := range disks.Copies {
+		k.countImage(ctx, q.after, recorded[step.Disk].Source, step.From)
+	}
 	for _, step := range disks.Steps {
+		if step.Action == diskdiff.Add && step.Restore != "" {
+			k.countRestored(ctx, q.after, declared[step.Block], step.To)
+			continue
+		}
 		if step.Action == diskdiff.Add {
 			k.countBlock(ctx, q.after, declared[step.Block], step.To)
 			continue
@@ -72,6 +87,7 @@ func (k *checker) countVMUpdate(ctx context.Context, q quotaFacts, disks diskdif
 		switch {
 		case step.Save && step.KeepAs == "": // a copy with a name is counted as its block's
 			k.countImage(ctx, q.after, from, step.From)
+		case step.Restore != "": // its image is deleted only after the new one is made
 		case step.Action == diskdiff.Delete && isOwned(recorded[step.Disk]):
 			k.countImage(ctx, q.before, from, step.From)
 		}
@@ -89,7 +105,14 @@ func (k *checker) countImage(ctx context.Context, u usage, beside diskdiff.Sourc
 func (k *checker) countImages(ctx context.Context, q quotaFacts) {
 	p := k.plan
 	if !p.Creating() {
-		q.before.addImage(p.Prior.Int("datastore_id"), p.Prior.Int("size"))
+		datastore, mib := p.Prior.Int("datastore_id"), p.Prior.Int("size")
+		if copiesFirst(p) {
+			q.after.addImage(datastore, mib)
+		}
+		// The room that a destroy frees comes too late for its copy.
+		if !copiesFirst(p) || !p.Destroying() {
+			q.before.addImage(datastore, mib)
+		}
 	}
 	if p.Destroying() || !p.Config.IsSet("datastore_id") {
 		return

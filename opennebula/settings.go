@@ -42,6 +42,8 @@ type connection struct {
 	defaultTags map[string]string
 	groups      memo.Map[string, int]
 	osImages    memo.Map[int, bool]
+	// turns is held for work on a VM that two resources, or two copies, must not do at once.
+	turns memo.Locks
 	// answers is for plans alone, since an apply must see the cloud as it is.
 	answers memo.Map[question, answer]
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -54,9 +55,10 @@ func (s imageStore) Kept(ctx context.Context, name string) ([]tfdisk.StoredDisk,
 func (s imageStore) describe(ctx context.Context, image *api.Image) (tfdisk.StoredDisk, error) {
 	note := noteOf(image)
 	disk := tfdisk.StoredDisk{
-		ID:         strconv.Itoa(image.ID),
-		LastHolder: tfdisk.VMName{ID: note.lastVM, Name: note.lastVMName},
-		Obstacle:   obstacle(image),
+		ID:           strconv.Itoa(image.ID),
+		LastHolder:   tfdisk.VMName{ID: note.lastVM, Name: note.lastVMName},
+		Obstacle:     obstacle(image),
+		RestoredFrom: note.restoredFrom,
 	}
 	if note.madeFrom != "" {
 		disk.Source = diskdiff.Source{Kind: diskdiff.Image, ID: note.madeFrom}
@@ -104,13 +106,28 @@ func (c *connection) holderOf(ctx context.Context, image *api.Image) (tfdisk.VMN
 	return holder, nil
 }
 
-// Discard implements [tfdisk.Store]. oned deletes no image that a VM has.
+// Discard implements [tfdisk.Store].
 func (s imageStore) Discard(ctx context.Context, id string) error {
-	image, err := s.conn.imageIfAny(ctx, id)
-	if image == nil {
+	image, err := s.conn.idleImage(ctx, id)
+	switch {
+	case image == nil, err != nil:
 		return err
+	case len(image.VMs) > 0:
+		return fmt.Errorf("image %d is not deleted: %w", image.ID, tfdisk.ErrHeld)
+	default:
+		return s.conn.deleteImage(ctx, image, s.conn.Image)
 	}
-	return s.conn.deleteImage(ctx, image, s.conn.Image)
+}
+
+// idleImage returns an image once oned neither writes it nor clones it, or nil if it is gone.
+func (c *connection) idleImage(ctx context.Context, id string) (image *api.Image, err error) {
+	err = wait.Until(ctx, "the work on image "+id+" to end", func(ctx context.Context) (bool, string, error) {
+		if image, err = c.imageIfAny(ctx, id); image == nil {
+			return err == nil, "", err
+		}
+		return !image.State.Unfinished() && len(image.Clones) == 0, image.State.String(), nil
+	})
+	return image, err
 }
 
 // imageIfAny returns nil, and no error, for an image that is gone.

@@ -19,16 +19,42 @@ const defaultDatastore = 1
 
 // Make implements [tfdisk.Store]. A disk without a name is deleted with the VM's disk that has its marker.
 func (s imageStore) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
-	note := imageNote{keepAs: disk.KeepAs}
+	image, err := s.preparedImage(ctx, disk)
+	if image == nil && err == nil {
+		image, err = s.notedDraft(ctx, disk)
+	}
+	if image == nil {
+		return "", err
+	}
+	if err == nil {
+		err = s.conn.leaveDraftName(ctx, image, disk.KeepAs)
+	}
+	return strconv.Itoa(image.ID), err
+}
+
+func noteFor(disk tfdisk.NewDisk) imageNote {
+	note := imageNote{keepAs: disk.KeepAs, restoredFrom: disk.RestoreFrom}
 	if disk.KeepAs == "" {
-		note.owner = disk.Marker
+		note.owner, note.target = disk.Marker, disk.Device
 	}
 	if disk.Source.Kind == diskdiff.Image {
 		note.madeFrom = disk.Source.ID
 	}
+	return note
+}
+
+// notedDraft returns a disk's image once that is ready and has its note. It may return one with an error.
+func (s imageStore) notedDraft(ctx context.Context, disk tfdisk.NewDisk) (*api.Image, error) {
+	note := noteFor(disk)
 	// A draft of another edit has other contents, and so another name.
-	name := draftName(note.keepAs, note.owner, note.madeFrom, disk.Size.String(),
-		disk.Arguments["volatile_format"], disk.Arguments["datastore_id"])
+	parts := []string{
+		note.keepAs, note.owner, note.madeFrom, disk.Size.String(),
+		disk.Arguments["volatile_format"], disk.Arguments["datastore_id"],
+	}
+	if disk.RestoreFrom != "" {
+		parts = append(parts, disk.RestoreFrom)
+	}
+	name := draftName(parts...)
 
 	image, err := s.usableDraft(ctx, name, note)
 	if image == nil && err == nil {
@@ -39,15 +65,10 @@ func (s imageStore) Make(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 			image, err = other, nil
 		}
 	}
-	if err != nil {
-		return "", err
+	if err != nil || hasNote(image) {
+		return image, err
 	}
-	if !hasNote(image) {
-		if err := s.conn.writeNote(ctx, image, note); err != nil {
-			return "", err
-		}
-	}
-	return strconv.Itoa(image.ID), s.conn.leaveDraftName(ctx, image, note.keepAs)
+	return image, s.conn.writeNote(ctx, image, note)
 }
 
 // usableDraft returns the image that an earlier try has made, or else frees its name and returns nil.
@@ -89,7 +110,10 @@ func (c *connection) finishedDraft(ctx context.Context, name string) (*api.Image
 func (s imageStore) newDraft(ctx context.Context, name string, disk tfdisk.NewDisk) (*api.Image, error) {
 	c := s.conn
 	prepare := s.prepareBlank
-	if disk.Source.Kind == diskdiff.Image {
+	switch {
+	case disk.RestoreFrom != "":
+		prepare = s.prepareRestore
+	case disk.Source.Kind == diskdiff.Image:
 		prepare = s.prepareClone
 	}
 	send, err := prepare(ctx, name, disk)
@@ -101,8 +125,11 @@ func (s imageStore) newDraft(ctx context.Context, name string, disk tfdisk.NewDi
 		return nil, err
 	}
 	image, err := c.waitForImage(ctx, id, c.Image)
-	if image != nil && image.State == api.ImageError {
-		err = errors.Join(err, c.deleteImage(ctx, image, c.Image))
+	switch {
+	case image == nil:
+		image = &api.Image{Object: api.Object{ID: id}} // so that a failed create can delete it
+	case image.State == api.ImageError:
+		return nil, errors.Join(err, c.deleteImage(ctx, image, c.Image))
 	}
 	return image, err
 }
@@ -132,8 +159,23 @@ func (s imageStore) prepareClone(ctx context.Context, name string, disk tfdisk.N
 	if why := unkeepableSource(from); why != "" {
 		return nil, errors.New(why)
 	}
+	return s.cloneCall(from, name, disk), nil
+}
+
+func (s imageStore) prepareRestore(ctx context.Context, name string, disk tfdisk.NewDisk) (imageCall, error) {
+	from, err := s.conn.snapshotImage(ctx, disk.RestoreFrom)
+	if err != nil {
+		return nil, err
+	}
+	if snapshot := describeSnapshot(from); !snapshot.Ready {
+		return nil, fmt.Errorf("image %d is not usable (%s)", from.ID, snapshot.Status)
+	}
+	return s.cloneCall(from, name, disk), nil
+}
+
+func (s imageStore) cloneCall(from *api.Image, name string, disk tfdisk.NewDisk) imageCall {
 	datastore := cmp.Or(disk.Arguments.Int("datastore_id"), from.Datastore)
-	return func(ctx context.Context) (int, error) { return s.conn.CloneImage(ctx, from.ID, name, datastore) }, nil
+	return func(ctx context.Context) (int, error) { return s.conn.CloneImage(ctx, from.ID, name, datastore) }
 }
 
 // datastoreFor says where a block's image is made: where it asks, or beside its own source, or

@@ -122,6 +122,9 @@ func (m *vmClient) destroy(ctx context.Context, vm *api.VM, disks []tfdisk.Disk)
 	if err := m.sweep(ctx); err != nil {
 		return err
 	}
+	if err := m.op.Blocks.CopyBeforeDestroy(ctx, disks); err != nil {
+		return err
+	}
 	for _, disk := range disks {
 		if disk.KeepAs == "" {
 			continue

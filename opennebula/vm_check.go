@@ -51,7 +51,11 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 	k.nicEdits(ctx)
 	declared, _ := k.plan.Blocks.Declared() // unknown blocks have no steps
 	for _, step := range disks.Steps {
-		if step.Action == diskdiff.Add && !step.Reattached {
+		switch {
+		case step.Action != diskdiff.Add, step.Reattached:
+		case step.Restore != "":
+			k.restoredBlock(ctx, step.Block, declared[step.Block])
+		default:
 			k.diskBlock(ctx, step.Block, declared[step.Block])
 		}
 	}
@@ -61,6 +65,10 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 func (k *checker) diskBlock(ctx context.Context, index int, block tfdisk.Arguments) {
 	if _, _, exists := keptImage(k.plan.Blocks, block["keep_as"]); exists {
 		k.keptBlock(ctx, index, block)
+		return
+	}
+	if block["restore_from"] != "" {
+		k.restoredBlock(ctx, index, block)
 		return
 	}
 	var image *api.Image

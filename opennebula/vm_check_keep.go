@@ -105,18 +105,31 @@ func (k *checker) newKeptBlock(ctx context.Context, index int, block tfdisk.Argu
 		}
 		k.growsOnHold(index, block, diskdiff.Size(imageMiB(from))*diskdiff.MiB)
 	}
-	if id := block.Int("datastore_id"); id > 0 {
-		at := blockArgument("disk", index, "datastore_id")
-		datastore := require(ctx, k, at, "datastore", id, k.conn.Datastore)
-		if datastore != nil && datastore.Type != api.ImageDatastore {
-			k.add(fatal, at, "datastore %d is not an image datastore", id)
+	k.blockDatastore(ctx, index, block, from)
+}
+
+// blockDatastore checks where a block's image is to be made. from is the image to clone, if any.
+func (k *checker) blockDatastore(ctx context.Context, index int, block tfdisk.Arguments, from *api.Image) {
+	id, at := block.Int("datastore_id"), blockArgument("disk", index, "datastore_id")
+	if id <= 0 {
+		return
+	}
+	switch datastore := require(ctx, k, at, "datastore", id, k.conn.Datastore); {
+	case datastore == nil:
+	case datastore.Type != api.ImageDatastore:
+		k.add(fatal, at, "datastore %d is not an image datastore", id)
+	case from != nil:
+		source := peek(ctx, k, "datastore", from.Datastore, k.conn.Datastore)
+		if source != nil && source.Driver != datastore.Driver {
+			k.add(fatal, at, "OpenNebula clones an image only between datastores with one driver. "+
+				"Image %d is in one with %q, and datastore %d has %q", from.ID, source.Driver, id, datastore.Driver)
 		}
 	}
 }
 
 func (k *checker) growsOnHold(index int, block tfdisk.Arguments, has diskdiff.Size) {
 	if k.makesVM && k.plan.Config.Bool("pending") && diskdiff.Size(block.Int("size"))*diskdiff.MiB > has {
-		k.add(fatal, blockArgument("disk", index, "size"), "the kept disk starts with %s, and cannot grow "+
+		k.add(fatal, blockArgument("disk", index, "size"), "the disk starts with %s, and cannot grow "+
 			"on a pending VM. Leave size out until the VM runs", has)
 	}
 }
@@ -138,6 +151,10 @@ func (k *checker) countBlock(ctx context.Context, u usage, block tfdisk.Argument
 		k.countGrowth(ctx, u, kept, size-has)
 		return
 	}
+	if block["restore_from"] != "" {
+		k.countRestored(ctx, u, block, size)
+		return
+	}
 	if name == "" || !block.Known("keep_as", "image_id", "datastore_id") {
 		k.countDisk(ctx, u, blockSource(block), size)
 		return
@@ -149,10 +166,13 @@ func (k *checker) countBlock(ctx context.Context, u usage, block tfdisk.Argument
 	read := func(ctx context.Context, id int) (*api.Image, error) {
 		return ask(ctx, k, question{"image", id}, func() (*api.Image, error) { return k.conn.Image(ctx, id) })
 	}
-	id, err := datastoreFor(ctx, block, k.plan.Config, read)
-	if err != nil {
-		return
+	if id, err := datastoreFor(ctx, block, k.plan.Config, read); err == nil {
+		k.countNewImage(ctx, u, id, mib)
 	}
+}
+
+// countNewImage adds a persistent image in the datastore with an id, and its disk.
+func (k *checker) countNewImage(ctx context.Context, u usage, id, mib int) {
 	u.addImage(id, mib)
 	if datastore := peek(ctx, k, "datastore", id, k.conn.Datastore); datastore != nil {
 		u.addAt(datastore.LinkTarget, id, float64(mib))

@@ -20,7 +20,8 @@ const raceLimit = 5
 // change waits for the VM to rest, makes its call, waits again and looks.
 type vmClient struct {
 	objectClient
-	id int
+	id      int
+	created creationCheck
 	// last is the VM as last read, or nil if a write has been made since.
 	last *api.VM
 	// mayStop says that a poweroff was sent, and its outcome not seen.
@@ -34,11 +35,16 @@ func newVMClient(op *lifecycle.Operation, c *connection) (*vmClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &vmClient{objectClient: newObjectClient(op, c, c.VMHandle(id)), id: id}, nil
+	return &vmClient{objectClient: newObjectClient(op, c, c.VMHandle(id)), id: id, created: op.RecordCreationTime}, nil
+}
+
+// otherVMClient can stop, start and copy a VM for any resource. It has no operation, and lifts no lock.
+func otherVMClient(c *connection, id int) *vmClient {
+	return &vmClient{objectClient: objectClient{conn: c, handle: c.VMHandle(id)}, id: id, created: anyCreationTime}
 }
 
 func (m *vmClient) read(ctx context.Context) (vm *api.VM, err error) {
-	m.last, err = m.conn.findVM(ctx, m.id, m.op.RecordCreationTime)
+	m.last, err = m.conn.findVM(ctx, m.id, m.created)
 	return m.last, err
 }
 

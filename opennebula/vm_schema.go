@@ -131,9 +131,9 @@ func diskSchemas() attributes {
 			"discard": text("What becomes of the guest's trim commands: `ignore` or `unmap`."+swaps,
 				attr.Optional),
 			"io": text("The hypervisor's I/O mode, such as `native` or `threads`."+swaps, attr.Optional),
-			"datastore_id": attr.Int("The image datastore in which a disk with `keep_as` is made. "+
-				"Without it, or with 0, that is the datastore of its `image_id`, or else of the VM's first image, "+
-				"or else 1. It never moves a disk that exists.",
+			"datastore_id": attr.Int("The image datastore in which a disk with `keep_as` or `restore_from` "+
+				"is made. Without it, or with 0, that is the datastore of its snapshot or its `image_id`, "+
+				"or else of the VM's first image, or else 1. It never moves a disk that exists.",
 				attr.Optional, atLeast(0)),
 			"volatile_type": attr.String("The kind of a blank disk without an image: `fs` or `swap`.",
 				attr.Optional, attr.OneOf("fs", "swap")),

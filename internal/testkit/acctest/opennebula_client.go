@@ -151,6 +151,7 @@ func (o oned) untilVM(id int, ready func(onedVM) bool) error {
 
 type onedImage struct {
 	ID        int    `xml:"ID"`
+	Name      string `xml:"NAME"`
 	State     int    `xml:"STATE"`
 	MiB       int64  `xml:"SIZE"`
 	Error     string `xml:"TEMPLATE>ERROR"`

@@ -95,15 +95,20 @@ func (n *nebula) contentsAt(vmID, diskID string) string {
 	return ""
 }
 
-// ownImages returns, by id, the images that the provider has made for the test's VMs or from their disks.
-func (n *nebula) ownImages() map[string]sim.Disk {
+// owns reports whether the provider has made an image for the test's VMs or from their disks.
+func (n *nebula) owns(image onedImage) bool {
 	isOwn := func(vm string) bool {
 		id, err := strconv.Atoi(vm)
 		return err == nil && slices.Contains(n.vmIDs, id)
 	}
+	return isOwn(image.SavedVM) || isOwn(image.LastVM) || strings.HasPrefix(image.KeepAs, n.e.VMName)
+}
+
+// ownImages returns those images by id, apart from snapshots.
+func (n *nebula) ownImages() map[string]sim.Disk {
 	images := map[string]sim.Disk{}
 	for _, image := range n.images() {
-		if isOwn(image.SavedVM) || isOwn(image.LastVM) || strings.HasPrefix(image.KeepAs, n.e.VMName) {
+		if n.owns(image) && !strings.HasPrefix(image.Name, "multidisk-snapshot-") {
 			id := strconv.Itoa(image.ID)
 			images[id] = sim.Disk{ID: id, MiB: image.MiB, Contents: n.contentsAt(image.SavedVM, image.SavedDisk)}
 		}
@@ -208,9 +213,9 @@ func (n *nebula) sweep() {
 	for _, vm := range n.VMs() {
 		n.e.Must(n.DeleteVM(vm.ID))
 	}
-	for _, saved := range n.Disks() {
-		id, err := strconv.Atoi(saved.ID)
-		n.e.Must(err)
-		n.deleteImage(id)
+	for _, image := range n.images() {
+		if n.owns(image) {
+			n.deleteImage(image.ID)
+		}
 	}
 }

@@ -32,7 +32,7 @@ func NotFound(err error) bool { return hasCode(err, codeNoExists) }
 func Inaccessible(err error) bool { return NotFound(err) || hasCode(err, codeAuthorization) }
 
 // These refusals share their codes with many others.
-var wrongState = regexp.MustCompile(`(wrong|updated in|available for|resize a VM in) state [A-Z]`)
+var wrongState = regexp.MustCompile(`(wrong|updated in|available for|resize a VM in) state [A-Z]|VM has to be RUNNING`)
 
 // WrongState reports whether oned refused a call because of the VM's state.
 func WrongState(err error) bool {

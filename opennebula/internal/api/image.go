@@ -55,6 +55,8 @@ type Image struct {
 	State      ImageState `xml:"STATE"`
 	Datastore  int        `xml:"DATASTORE_ID"`
 	VMs        []int      `xml:"VMS>ID"`
+	Clones     []int      `xml:"CLONES>ID"`
+	Snapshots  []int      `xml:"SNAPSHOTS>SNAPSHOT>ID"`
 	Template   Template   `xml:"TEMPLATE"`
 }
 

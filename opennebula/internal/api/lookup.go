@@ -76,6 +76,7 @@ const (
 type Datastore struct {
 	XMLName xml.Name `xml:"DATASTORE"`
 	Type    int      `xml:"TYPE"`
+	Driver  string   `xml:"DS_MAD"`
 	// CloneTarget and LinkTarget say where the disk of an image that is not persistent,
 	// and of one that is, takes up room: SYSTEM, SELF or NONE.
 	CloneTarget string `xml:"TEMPLATE>CLONE_TARGET"`

@@ -57,6 +57,7 @@ type Cloud struct {
 	templates      []*vmTemplate
 	vms            map[int]*vm // terminated ones too, as in oned
 	images         map[int]*image
+	datastores     map[int]datastore
 	nextVM         int
 	nextImage      int
 }
@@ -79,6 +80,7 @@ func New(options Options) *Cloud {
 		images:   map[int]*image{},
 	}
 	c.securityGroups = []string{"default"}
+	c.datastores = map[int]datastore{imageDatastore: {"default", "dummy"}}
 	c.later = c.core.Later
 	c.core.Do(func() {
 		for _, name := range []string{"data", "os", "data2", "data3"} {

@@ -186,7 +186,7 @@ func (c *Cloud) writeImage(d *document, img *image) {
 		d.cdata("FS", img.filesystem)
 		d.fields("SIZE", img.size, "STATE", img.state(), "PREV_STATE", img.state(), "RUNNING_VMS", img.holds,
 			"CLONING_OPS", len(img.clones), "CLONING_ID", img.cloneOf, "TARGET_SNAPSHOT", -1,
-			"DATASTORE_ID", imageDatastore, "DATASTORE", "default")
+			"DATASTORE_ID", img.datastore, "DATASTORE", c.datastores[img.datastore].name)
 		d.ids("VMS", slices.Sorted(maps.Keys(img.vms)))
 		d.ids("CLONES", img.clones)
 		d.ids("APP_CLONES", nil)

@@ -55,6 +55,7 @@ type image struct {
 	template                 template
 	data                     *data // nil until it is made
 	seeded                   bool
+	datastore                int
 
 	holds   int         // disks that use it
 	vms     map[int]int // the same, by VM
@@ -122,11 +123,14 @@ func imageType(name string) (int, error) {
 	return kind, nil
 }
 
-func checkDatastore(id int) error {
-	switch id {
-	case imageDatastore:
+// datastore is one that holds images.
+type datastore struct{ name, driver string }
+
+func (c *Cloud) checkDatastore(id int) error {
+	if _, exists := c.datastores[id]; exists {
 		return nil
-	case systemDatastore:
+	}
+	if id == systemDatastore {
 		return refuse(codeAllocate, "New images cannot be allocated in a system datastore.")
 	}
 	return missing("datastore", id)
@@ -135,7 +139,7 @@ func checkDatastore(id int) error {
 func (c *Cloud) addImage(owner *user, name string, t template) *image {
 	img := &image{
 		object: c.newObject("IMAGE", c.nextImage, name, owner),
-		phase:  imageLocked, template: t, vms: map[int]int{}, cloneOf: -1,
+		phase:  imageLocked, template: t, vms: map[int]int{}, cloneOf: -1, datastore: imageDatastore,
 	}
 	c.images[img.id] = img
 	c.nextImage++
@@ -189,7 +193,7 @@ func (c *Cloud) imageAllocate(q *call) (any, error) {
 	if name := q.user.setsRestricted(t, restrictedInImage); name != "" {
 		return nil, q.user.denied("Template includes a restricted attribute %s.", name)
 	}
-	if err := checkDatastore(q.int(1)); err != nil {
+	if err := c.checkDatastore(q.int(1)); err != nil {
 		return nil, err
 	}
 	storable, name, path := t.storable(), t.take("NAME"), t.take("PATH")
@@ -225,17 +229,22 @@ func (c *Cloud) imageAllocate(q *call) (any, error) {
 		t.set("DEV_PREFIX", map[bool]string{true: "hd", false: "sd"}[kind == imageCDROM])
 	}
 	img := c.addImage(q.user, name, t)
-	img.kind, img.size, img.persistent = kind, size, persistent
+	img.kind, img.size, img.persistent, img.datastore = kind, size, persistent, q.int(1)
 	img.path, img.format, img.filesystem = path, format, filesystem
 	c.later(q.kind, func() { c.conclude(img, q.fault, operation, "") })
 	return img.id, nil
 }
 
 func (c *Cloud) imageClone(q *call, source *image) (any, error) {
+	target := source.datastore
 	if len(q.args) > 2 && q.int(2) != -1 {
-		if err := checkDatastore(q.int(2)); err != nil {
-			return nil, err
-		}
+		target = q.int(2)
+	}
+	if err := c.checkDatastore(target); err != nil {
+		return nil, err
+	}
+	if c.datastores[target].driver != c.datastores[source.datastore].driver {
+		return nil, refuse(codeAction, "Clone only supported to same DS_MAD Datastores")
 	}
 	if state := source.state(); state != imageReady && state != imageUsed && state != imageCloning {
 		return nil, refuse(codeAllocate, "%sCannot clone image in state: %s", imageAllocation, imageStates[state])
@@ -249,6 +258,7 @@ func (c *Cloud) imageClone(q *call, source *image) (any, error) {
 	img := c.addImage(q.user, q.string(1), source.template.clone())
 	img.kind, img.size, img.persistent, img.cloneOf = source.kind, source.size, source.persistent, source.id
 	img.path, img.format, img.filesystem = source.source(), source.format, source.filesystem
+	img.datastore = target
 	source.clones = append(source.clones, img.id)
 	c.later(q.kind, func() {
 		source.clones = slices.DeleteFunc(source.clones, func(id int) bool { return id == img.id })

@@ -84,19 +84,21 @@ func (c *Cloud) vmGroupInfo(q *call) (any, error) {
 
 func (c *Cloud) datastoreInfo(q *call) (any, error) {
 	id := q.int(0)
-	name, kind := "default", 0
+	ds, exists := c.datastores[id]
+	kind := 0
 	targets := template{{name: "CLONE_TARGET", value: "SYSTEM"}, {name: "LN_TARGET", value: "NONE"}}
 	switch {
 	case id == systemDatastore:
-		name, kind, targets = "system", 1, nil
-	case id != imageDatastore:
+		ds, kind, targets = datastore{"system", "-"}, 1, nil
+	case !exists:
 		return nil, missing("datastore", id)
 	case c.options.CopyingDatastore:
 		targets.set("LN_TARGET", "SYSTEM")
 	}
 	var d document
 	d.element("DATASTORE", func() {
-		d.fields("ID", id, "NAME", name, "TM_MAD", "dummy", "TYPE", kind, "STATE", 0, "FREE_MB", datastoreFree)
+		d.fields("ID", id, "NAME", ds.name, "DS_MAD", ds.driver, "TM_MAD", "dummy",
+			"TYPE", kind, "STATE", 0, "FREE_MB", datastoreFree)
 		d.template("TEMPLATE", targets)
 	})
 	return d.String(), nil

@@ -121,6 +121,9 @@ func describe(q *call) sim.Request {
 	case strings.HasPrefix(q.name, "one.image."):
 		request.Disk = first
 	}
+	if q.name == "one.image.clone" && isSnapshotName(q.string(1)) {
+		request.Kind = sim.SaveDisk
+	}
 	q.kind = request.Kind
 	return request
 }

@@ -57,6 +57,17 @@ func (c *Cloud) AddNetwork(name string) (id int) {
 	return id
 }
 
+// AddDatastore adds an image datastore with a DS_MAD, and returns its id. The first one's is "dummy".
+// Its images count against the quota of datastore 1.
+func (c *Cloud) AddDatastore(name, driver string) (id int) {
+	const firstAdded = 100
+	c.core.Do(func() {
+		id = firstAdded + len(c.datastores) - 1
+		c.datastores[id] = datastore{name, driver}
+	})
+	return id
+}
+
 // AddGroup adds a group of users, and returns its id.
 func (c *Cloud) AddGroup(name string) (id int) {
 	c.core.Do(func() { id, c.groups = len(c.groups), append(c.groups, name) })

@@ -104,7 +104,7 @@ func (c *Cloud) vmDiskSaveAs(q *call, v *vm) (any, error) {
 	}[v.state]
 	switch {
 	case !ok:
-		return nil, refuse(codeInternal, "VM has to be RUNNING, POWEROFF, SUSPENDED, STOPPED or UNDEPLOYED to save a disk, wrong state %s.", v.state)
+		return nil, refuse(codeInternal, "VM has to be RUNNING, POWEROFF or SUSPENDED to save disks.")
 	case d == nil:
 		return nil, refuse(codeInternal, "Cannot use DISK. DISK does not exist.")
 	case d.image == nil:
@@ -131,7 +131,7 @@ func (c *Cloud) vmDiskSaveAs(q *call, v *vm) (any, error) {
 		{name: "SAVED_VM_ID", value: strconv.Itoa(v.id)},
 		{name: "SAVE_AS_HOT", value: "YES"},
 	})
-	img.kind, img.size, img.format = kind, d.size(), "save_as"
+	img.kind, img.size, img.format, img.datastore = kind, d.size(), "save_as", d.image.datastore
 	d.vector["HOTPLUG_SAVE_AS_ACTIVE"] = "YES"
 	d.vector.setInt("HOTPLUG_SAVE_AS_SNAPSHOT_ID", snapshotID)
 	c.operate(q, v, transient, transferDriver, func(bool) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
@@ -41,12 +42,33 @@ func (c *Cloud) Disks() (list []sim.Disk) {
 			}
 		}
 		for _, img := range c.images {
-			if d := img.data; d != nil && !img.seeded && (!img.persistent || img.holds == 0) {
+			if d := img.data; d != nil && !img.seeded && !isSnapshotName(img.name) && (!img.persistent || img.holds == 0) {
 				list = append(list, sim.Disk{Identity: d.identity, ID: strconv.Itoa(img.id), MiB: int64(d.mib), Contents: d.contents})
 			}
 		}
 	})
 	slices.SortFunc(list, func(a, b sim.Disk) int { return int(a.Identity - b.Identity) })
+	return list
+}
+
+// isSnapshotName tells the provider's snapshots from other images, which oned does not.
+func isSnapshotName(name string) bool { return strings.HasPrefix(name, "multidisk-snapshot-") }
+
+// Snapshots implements [sim.Snapshotter].
+func (c *Cloud) Snapshots() (list []sim.Disk) {
+	c.core.Do(func() {
+		for _, id := range slices.Sorted(maps.Keys(c.images)) {
+			img := c.images[id]
+			if !isSnapshotName(img.name) {
+				continue
+			}
+			disk := sim.Disk{ID: strconv.Itoa(id), MiB: int64(img.size)}
+			if img.data != nil {
+				disk.Identity, disk.Contents = img.data.identity, img.data.contents
+			}
+			list = append(list, disk)
+		}
+	})
 	return list
 }
 
