@@ -127,23 +127,33 @@ func TestWhatCannotBeCopiedOrRestoredFailsThePlan(t *testing.T) {
 
 func TestSnapshotOfAPersistentImageInUseOrNot(t *testing.T) {
 	inCloud(t, copying, func(w *world) {
-		volume := image(copyFirst, `name = "data4"`, "size = 1024", "persistent = true", `tags = { role = "db" }`)
+		volume := image(copyFirst, `name = "data4"`, "size = 1024", "persistent = true")
 		w.Converge(volume)
 		w.writeLast("rows")
 		config := volume + vm(disks(bootDisk, volumeDisk+"; size = 2048"))
 		w.Converge(config)
-		snapshot := snapshotOf(`volume_id = "4"`, `name = "a ]]> \"b\"\\"`)
+		snapshot := snapshotOf(`volume_id = "4"`)
 		w.Converge(config + snapshot)
 		equal(w, "its size", w.Get(snapshotAddress, "sizes_mib.4"), "2048")
 
 		w.Converge(volume + vm(disks(bootDisk)) + snapshot)
-		w.Converge(snapshot + "data \"multidisk_snapshot\" \"it\" {\ncloud = \"opennebula\"\nname = \"a ]]> \\\"b\\\"\\\\\"\n}\n")
+		w.Converge(snapshot)
 		equal(w, "the snapshots", w.snapshots(), "rows rows")
 		equal(w, "the clone is persistent", w.image(6).Persistent, false)
-		byTag := "data \"opennebula_image\" \"it\" {\nprovider = multidisk\ntags = { role = \"db\" }\n}\n"
-		w.Fails(w.Plan(byTag), "no image has")
 		w.Fails(w.Plan(vm(disks(dataDisk+`; size = 1024; restore_from = "6"`))), "has 2 GiB")
 	})
+}
+
+func TestDataSourcesTellASnapshotFromItsImage(t *testing.T) {
+	e := start(t, onesim.Options{})
+	const name = `name = "a ]]> \"b\"\\"`
+	config := image(`name = "base"`, "size = 1024", `tags = { role = "db" }`) +
+		snapshotOf("volume_id = "+imageAddress+".id", name)
+	e.Apply(config)
+	e.Apply(config + block(`data "multidisk_snapshot" "it"`, `cloud = "opennebula"`, name) +
+		block(`data "opennebula_image" "it"`, "provider = multidisk", `tags = { role = "db" }`))
+	e.state("data."+snapshotAddress, map[string]string{"snapshot_id": "5"})
+	e.state("data.opennebula_image.it", map[string]string{"id": "4"})
 }
 
 func TestACloneOfASnapshotIsNoSnapshot(t *testing.T) {

@@ -103,11 +103,19 @@ func TestFaultSweepOfARestore(t *testing.T) {
 					after: func(w *world, mishap sim.Fault) {
 						w.expectSnapshots(1)
 						now := w.blockDisks()[1]
-						if now.Contents != "first" || now.MiB != 4*1024 || now.Device != old.Device || now.DiesWithVM != old.DiesWithVM {
+						if now.Contents != "first" || now.MiB != 4*1024 || now.Device != old.Device {
 							w.fail("want the first contents in the place of %+v, got %+v", old, now)
 						}
 						if got, want := len(w.sim.Disks()), 2+w.leftovers(old.Identity, false, mishap); got != want {
 							w.fail("the cloud has %d disks, want %d", got, want)
+						}
+						if w.cloud == acctest.OpenNebula {
+							// There the provider deletes a restored disk with its VM, since oned does not.
+							w.converge("")
+							now.DiesWithVM = w.disk(now.Identity).Identity == 0
+						}
+						if now.DiesWithVM != old.DiesWithVM {
+							w.fail("want the fate of %+v, got %+v", old, now)
 						}
 					},
 				}
