@@ -121,6 +121,20 @@ func TestAServerGoesToTheZoneOfItsKeptVolume(t *testing.T) {
 	})
 }
 
+func TestAServerIsReplacedToJoinAKeptVolumeInItsZone(t *testing.T) {
+	zones := stacksim.Options{
+		VolumeZones: []string{stacksim.Zone, "east"}, OtherServerZones: []string{"east"}, NoCrossZoneAttach: true,
+	}
+	inProcess(t, zones, func(w *world) {
+		there := small(argument("availability_zone", "east"), keptAs("data", 1))
+		w.Converge(there)
+		id := w.firstVolume(vm)
+		w.Converge(small(argument("availability_zone", stacksim.Zone)))
+		w.Converge(there)
+		w.expectVolumeOn(id, vm)
+	})
+}
+
 func TestAKeptVolumeDoesNotStayBehindInAnotherRegion(t *testing.T) {
 	inProcess(t, stacksim.Options{Regions: []string{"RegionOne", "RegionTwo"}}, func(w *world) {
 		w.Converge(small(keptAs("data", 1)))

@@ -105,6 +105,8 @@ func (d *differ) swap(k *disk, b *block, v verdict) {
 		d.refuse(CauseImpossible, b.index, "%s is new to this configuration and differs from %s: %s. "+
 			"Describe the disk as it is, in a block with a label, apply, and then edit.",
 			k.describe(), b.name(), v.swap)
+	case k.swapsBeforeNaming(b, v):
+		d.refuseSwapBeforeNaming(k, b, v.swap)
 	case d.rebuilds(k, v):
 		d.rebuild(k, b, v.swap)
 	case d.swapReplaces(k, v):

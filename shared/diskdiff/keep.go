@@ -98,6 +98,22 @@ func (d *differ) refuseKeptBootSource(b *block, had Source) {
 		"name or remove it. The old disk then stays under its name.", b.KeepAs, had, b.Source)
 }
 
+// swapsBeforeNaming reports whether a new setting would take away the disk that its block is to name.
+func (k *disk) swapsBeforeNaming(b *block, v verdict) bool {
+	return k.KeepAs == "" && b.KeepAs != "" && !v.newBoot
+}
+
+func (d *differ) refuseSwapBeforeNaming(k *disk, b *block, why string) {
+	d.refuse(CauseKept, b.index, "%s has no keep_as name yet, and the same edit takes it from the VM (%s). "+
+		"Apply keep_as first, by itself, and then make the rest of the edit.", k.describe(), why)
+}
+
+func (d *differ) refuseToOverwriteKept(k *disk, b *block, why string) {
+	d.refuse(CauseImpossible, b.index, "The boot disk %s is kept as %q, and a rebuild would overwrite it: %s. "+
+		`To keep that disk, set on_boot_change = "replace" in disk_policy. `+
+		"To give its data up, first remove keep_as in an apply of its own.", k.describe(), k.KeepAs, why)
+}
+
 // saveUnderName parts a disk from its block, which then gets a copy with the name.
 func (d *differ) saveUnderName(k *disk, b *block, why string) {
 	unpair(k, b)
@@ -123,7 +139,9 @@ func (d *differ) addStep(b *block) Step {
 		}
 	}
 	step := newDiskStep(b.index, b.Block)
-	if b.KeepAs != "" && b.KeepAs != Unknown {
+	if b.KeepAs == Unknown {
+		step.Reason += ", unless keep_as turns out to name a disk, which it then gets"
+	} else if b.KeepAs != "" {
 		step.KeepAs = b.KeepAs
 		step.Reason += fmt.Sprintf(", since no disk is kept as %q yet", b.KeepAs)
 	}

@@ -48,6 +48,10 @@ func (d *differ) rebuild(k *disk, b *block, why string) {
 	cost := d.Rules.cost(Edit{Action: Rebuild, Disk: k.Disk, Block: b.Block})
 	switch cost.Method {
 	case Offline:
+		if k.KeepAs != "" {
+			d.refuseToOverwriteKept(k, b, why)
+			return
+		}
 		d.overwrite(k, b, Change{SourceSetting, k.Block.Source.ID, b.Source.ID}, why, cost)
 	case Swap:
 		unpair(k, b)

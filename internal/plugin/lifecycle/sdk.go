@@ -151,5 +151,10 @@ func (r Resource[C]) refresh(ctx context.Context, op *Operation, conn C) error {
 }
 
 func (r Resource[C]) delete(ctx context.Context, op *Operation, conn C) error {
+	if op.Blocks != nil {
+		if err := op.Blocks.BeforeDelete(ctx); err != nil {
+			return err
+		}
+	}
 	return r.forgetIfGone(ctx, op, conn, r.Delete(ctx, op, conn))
 }

@@ -68,7 +68,7 @@ func (o *BlocksOperation) Unchanged() bool {
 
 // AllowDestroy is for Delete to call, with the disks that the cloud shows, before its first write.
 func (o *BlocksOperation) AllowDestroy(attached []Disk) error {
-	if err := o.allowUnnamed(); err != nil {
+	if err := o.checkSuccessor(attached); err != nil {
 		return err
 	}
 	return allowDestroy(o.req, o.record, attached, o.protected())

@@ -19,6 +19,8 @@ var errNeverRead = errors.New("the disks have not been read by this provider yet
 type BlocksPlan struct {
 	vmDisks
 	plan *request.Plan
+	// claimsNames says that this is the one plan of its resource in which names are claimed.
+	claimsNames bool
 
 	// Decide sets the rest.
 	decided bool
@@ -155,7 +157,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	}
 	destruction := destroyPlan{
 		Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed(),
-		Unnamed: p.unnamed(), NewNames: p.newNames(),
+		Unnamed: p.unnamed(), Nameless: p.namelessBlocks(p.record.Disks), Successor: p.successorBlocks(),
 	}
 	if p.plan.Replacing() {
 		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Attribute)

@@ -19,7 +19,6 @@ import (
 // Of the new object's plan, Terraform shows only the errors.
 type destroyPlan struct {
 	Title string `json:"title,omitempty"`
-	ID    string `json:"id,omitempty"`
 	// Disks holds the resource's disks, unless their destruction has had its preview.
 	Disks []Disk `json:"unannounced,omitempty"`
 	// Unread says that there has been no preview and that the disks are not known.
@@ -32,8 +31,10 @@ type destroyPlan struct {
 	Needed []string `json:"needed,omitempty"`
 	// Unnamed names the disks that its edit would give a keep_as name.
 	Unnamed []string `json:"unnamed,omitempty"`
-	// NewNames describes the new object's blocks, if any has a keep_as name that no disk has yet.
-	NewNames []blockNames `json:"new_names,omitempty"`
+	// Nameless outlines the resource's blocks whose disks have no such name.
+	Nameless []outline `json:"nameless,omitempty"`
+	// Successor outlines the new object's blocks, if any has one.
+	Successor []outline `json:"successor,omitempty"`
 	// Replacing says that the plan is one for a replacement, whose blocks are paired with no disks.
 	Replacing bool `json:"replacing,omitempty"`
 	// OnDestroy is the resource's own on_destroy as the configuration has it, which state may not yet.
@@ -54,7 +55,7 @@ type destroyPlan struct {
 // object replaces. It reports whether the plan destroys the resource that it is about.
 func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 	predecessor := r.Destroy
-	own.Title, own.ID = p.Title(), p.Prior.String("id")
+	own.Title = p.Title()
 	own.Unread = len(own.Disks) == 0 && !r.disksRead()
 	own.OnDestroy, own.SnapshotBefore = ownPolicy(p.Config, onDestroy), ownPolicy(p.Config, snapshotBefore)
 	applied := policyOver(p.Provider, map[string]string{snapshotBefore: ownPolicy(p.Prior, snapshotBefore)})
@@ -65,7 +66,9 @@ func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 		own.preview(p.Request, "destroyed")
 		return true
 	case p.Replacing():
-		r.Destroy = &destroyPlan{ID: own.ID, OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Replacing: true}
+		r.Destroy = &destroyPlan{
+			OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Replacing: true, Nameless: own.Nameless,
+		}
 		if note := uncheckedNote(p.Config.Value()); note != "" {
 			own.notes = append(own.notes, note)
 		}
@@ -73,7 +76,7 @@ func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 		return true
 	case p.Creating():
 		r.Destroy = &destroyPlan{
-			OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Needed: own.Needed, NewNames: own.NewNames,
+			OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Needed: own.Needed, Successor: own.Successor,
 		}
 		if predecessor != nil {
 			predecessor.preview(p.Request, "replaced")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -40,8 +39,7 @@ func (p *BlocksPlan) LookUp(ctx context.Context) error {
 
 // hasKept reports whether the VM has the disk with a name. The record of a new VM may be its predecessor's.
 func (p *BlocksPlan) hasKept(name string) bool {
-	hasName := func(disk Disk) bool { return disk.KeepAs == name }
-	return !p.plan.Creating() && slices.ContainsFunc(p.record.Disks, hasName)
+	return !p.plan.Creating() && hasName(p.record.Disks, name)
 }
 
 // PostponeLookUp leaves the blocks that name a disk to the plan at apply.
@@ -65,54 +63,77 @@ func (v *vmDisks) Stored(name string) (disk StoredDisk, exists bool) {
 // ClaimNames refuses a keep_as name that another resource of this plan has too.
 // It must be called once for each resource.
 func (p *BlocksPlan) ClaimNames() {
+	p.claimsNames = true
 	seen := map[string]bool{}
 	for i, b := range p.wanted {
-		if !isName(b.KeepAs) || seen[b.KeepAs] {
-			continue
-		}
-		seen[b.KeepAs] = true
-		store, err := p.env.Store()
-		if err != nil {
-			return // the apply lets only one VM have the disk
-		}
-		if other, taken := p.env.Peers.claim(claim{p.req.Type, store.Scope(), b.KeepAs}, p.req.Title()); taken {
-			p.req.AddError(fmt.Sprintf("%s: %s", diskdiff.CauseKept, p.req.Title()), fmt.Sprintf(
-				"%s has a block with keep_as = %q too, and a disk has one VM. Give each block a name of its own. "+
-					"With count or for_each, put the index or the key in it.", other, b.KeepAs), p.spec.path(i))
+		if isName(b.KeepAs) && !seen[b.KeepAs] {
+			seen[b.KeepAs] = true
+			p.claim(b.KeepAs, i, false)
 		}
 	}
 }
 
-// refuseForKeptDisks reports the refusals that a replacement does not make moot, and says whether there are any.
-func (p *BlocksPlan) refuseForKeptDisks() bool {
-	var refusals diskdiff.Refusals
-	errors.As(p.refusal, &refusals)
-	refusals = slices.DeleteFunc(slices.Clone(refusals), func(r diskdiff.Refusal) bool {
-		return r.Cause != diskdiff.CauseKept
-	})
-	if leaving, replaces := p.replacedVM(); replaces {
-		for i, b := range p.wanted {
-			disk := p.record.Stored[b.KeepAs]
-			if disk.Holder.ID == "" || disk.Holder.ID == leaving {
-				continue
+// claimDroppedNames claims the names that the edit takes off disks which stay on this VM.
+// A block that has moved to another VM would get a new disk under such a name.
+func (p *BlocksPlan) claimDroppedNames() {
+	if !p.claimsNames || p.plan.Replacing() {
+		return
+	}
+	for _, step := range p.result.Steps {
+		for _, change := range step.Changes {
+			if change.Setting == diskdiff.KeepSetting && change.To == "" {
+				p.claim(change.From, step.Block, true)
 			}
-			refusals = append(refusals, diskdiff.Refusal{Cause: diskdiff.CauseKept, Block: i, Message: fmt.Sprintf(
-				"The disk %q (id %s) is attached to %s, so this VM is not destroyed for a successor that needs it. "+
-					"First let that VM give the disk up.", b.KeepAs, disk.ID, disk.Holder)})
 		}
 	}
+}
+
+func (p *BlocksPlan) claim(name string, block int, drops bool) {
+	store, err := p.env.Store()
+	if err != nil {
+		return // the apply lets only one VM have the disk
+	}
+	own := claimant{p.req.Title(), drops}
+	other, taken := p.env.Peers.claim(claim{p.req.Type, store.Scope(), name}, own)
+	if !taken || own.drops && other.drops {
+		return
+	}
+	detail := fmt.Sprintf("%s has a block with keep_as = %q too, and a disk has one VM. Give each block a name of "+
+		"its own. With count or for_each, put the index or the key in it.", other.title, name)
+	if other.drops {
+		own, other = other, own
+	}
+	if own.drops {
+		detail = fmt.Sprintf("%s takes the name %q off its disk and goes on using that disk, while %s asks for it. "+
+			"To move the disk, remove the whole block from the first VM, and give that VM any new block in a later apply.",
+			own.title, name, other.title)
+	}
+	p.req.AddError(fmt.Sprintf("%s: %s", diskdiff.CauseKept, p.req.Title()), detail, p.spec.path(block))
+}
+
+// refuseForKeptDisks reports the refusals that a replacement does not make moot, and says whether there are any.
+func (p *BlocksPlan) refuseForKeptDisks() bool {
+	p.claimDroppedNames()
+	var refusals, ofSuccessor diskdiff.Refusals
+	errors.As(p.refusal, &refusals)
+	errors.As(p.checkSuccessor(), &ofSuccessor)
+	refusals = slices.DeleteFunc(slices.Concat(refusals, ofSuccessor), func(r diskdiff.Refusal) bool {
+		return r.Cause != diskdiff.CauseKept || p.leavesToSuccessor(r)
+	})
 	if len(refusals) > 0 {
 		refuse(p.req, p.req.Title(), refusals, p.spec.path)
 	}
 	return len(refusals) > 0
 }
 
-// replacedVM returns the id of the VM that this plan is known to replace.
-func (p *BlocksPlan) replacedVM() (id string, replaces bool) {
-	if p.plan.Creating() && p.record.Destroy != nil {
-		return p.record.Destroy.ID, true
+// leavesToSuccessor reports whether a refusal is about a disk that only the new VM is to get.
+// That VM's own plan judges it, and the VM may be in another zone.
+func (p *BlocksPlan) leavesToSuccessor(r diskdiff.Refusal) bool {
+	if !p.plan.Replacing() || r.Block == diskdiff.NoBlock {
+		return false
 	}
-	return p.req.Prior.String("id"), p.plan.Replacing()
+	_, elsewhere := p.Stored(p.wanted[r.Block].KeepAs)
+	return elsewhere
 }
 
 // storedForSuccessor returns the named disks as the VM that replaces this one will find them.
@@ -128,79 +149,4 @@ func (p *BlocksPlan) storedForSuccessor() map[string]StoredDisk {
 		}
 	}
 	return stored
-}
-
-// blockNames is what tells a block of a new VM apart. KeepAs is set only if no disk has that name yet.
-type blockNames struct {
-	Label  string `json:"label,omitempty"`
-	Device string `json:"device,omitempty"`
-	KeepAs string `json:"keep_as,omitempty"`
-}
-
-// newNames describes the wanted blocks, if any would get a new disk under its name.
-func (p *BlocksPlan) newNames() []blockNames {
-	stored := p.storedForSuccessor()
-	names := make([]blockNames, len(p.wanted))
-	anyNew := false
-	for i, b := range p.wanted {
-		names[i] = blockNames{Label: b.Label, Device: b.Device}
-		if _, exists := stored[b.KeepAs]; !exists && b.KeepAs != "" {
-			names[i].KeepAs = b.KeepAs
-			anyNew = true
-		}
-	}
-	if !anyNew {
-		return nil
-	}
-	return names
-}
-
-// unnamed names the disks that the edit gives a name. A replacement would leave their data behind.
-func (p *BlocksPlan) unnamed() []string {
-	if len(p.result.Blocks) == 0 || !p.result.Decided() {
-		return p.unnamedBefore(p.newNames())
-	}
-	recorded := byID(p.record.Disks)
-	var names []string
-	for _, step := range p.result.Steps {
-		disk := recorded[step.Disk]
-		if disk.KeepAs == "" && (changesSetting(step, diskdiff.KeepSetting) || step.Save && step.KeepAs != "") {
-			names = append(names, disk.name())
-		}
-	}
-	return names
-}
-
-// unnamedBefore names the disks without a name whose blocks have a new one on the VM's successor.
-func (v *vmDisks) unnamedBefore(successor []blockNames) []string {
-	wanted := make([]block, len(successor))
-	for i, names := range successor {
-		wanted[i].Label, wanted[i].Device, wanted[i].KeepAs = names.Label, names.Device, names.KeepAs
-	}
-	var names []string
-	for i, b := range v.prior {
-		next, stays := counterpartIn(wanted, b, i)
-		if stays && next.KeepAs != "" && b.KeepAs == "" && v.spec.diskID(b) != "" {
-			names = append(names, fmt.Sprintf("%s[%d] (id %s)", v.spec.Attribute, i, v.spec.diskID(b)))
-		}
-	}
-	return names
-}
-
-// allowUnnamed is for the delete of a tainted VM, of which its successor's plan knew nothing.
-func (o *BlocksOperation) allowUnnamed() error {
-	if o.record.Destroy == nil {
-		return nil
-	}
-	if names := o.unnamedBefore(o.record.Destroy.NewNames); len(names) > 0 {
-		return unnamedRefusal(names)
-	}
-	return nil
-}
-
-func unnamedRefusal(disks []string) error {
-	return diskdiff.Refusals{{Cause: diskdiff.CauseKept, Block: diskdiff.NoBlock, Message: fmt.Sprintf(
-		"The disk of %s has no keep_as name yet, and the VM is replaced, so the new VM would get a new disk in its "+
-			"place. Apply keep_as first, by itself, and then replace the VM. For a tainted VM, run `terraform untaint` "+
-			"before that.", strings.Join(disks, ", "))}}
 }

@@ -12,8 +12,8 @@ const quietLimit = 15 * time.Second
 // Peers is what the resources of one Terraform run know of each other. The zero value is ready to use.
 type Peers struct {
 	mu sync.Mutex
-	// claims holds the title of the resource that asks for each name.
-	claims map[claim]string
+	// claims holds the resource that asks for each name.
+	claims map[claim]claimant
 	labels map[[2]string]Labels // by cloud and VM
 	// working counts the operations that are under way and not waiting for another.
 	working  int
@@ -22,18 +22,24 @@ type Peers struct {
 
 type claim struct{ kind, scope, name string }
 
+// claimant is a resource that asks for a name, or else drops it from a disk that it goes on using.
+type claimant struct {
+	title string
+	drops bool
+}
+
 // claim records that a resource asks for a name, and returns the one that did so before, if any.
-func (p *Peers) claim(c claim, title string) (earlier string, taken bool) {
+func (p *Peers) claim(c claim, by claimant) (earlier claimant, taken bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if earlier, taken = p.claims[c]; taken {
 		return earlier, true
 	}
 	if p.claims == nil {
-		p.claims = map[claim]string{}
+		p.claims = map[claim]claimant{}
 	}
-	p.claims[c] = title
-	return "", false
+	p.claims[c] = by
+	return claimant{}, false
 }
 
 // Work counts an operation as under way until done is called.

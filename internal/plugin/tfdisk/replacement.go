@@ -82,7 +82,8 @@ func (p *BlocksPlan) saved() []string {
 	if flag := p.spec.DeleteWithVM; len(p.result.Steps) == 0 && p.plan.Replacing() && flag != "" {
 		for i, b := range p.prior {
 			wanted, stays := p.counterpart(i)
-			if stays && b.arguments.Bool(flag) && wanted.arguments[flag] == "false" {
+			// A block with a name is judged by unnamed, which allows for blocks that have shifted.
+			if stays && wanted.KeepAs == "" && b.arguments.Bool(flag) && wanted.arguments[flag] == "false" {
 				saves[p.spec.diskID(b)] = true
 			}
 		}
