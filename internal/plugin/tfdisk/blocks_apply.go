@@ -87,7 +87,7 @@ func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM
 		if attached, err = vm.Disks(ctx); err != nil {
 			return err
 		}
-		if err := stillAttached(in.Paired, o.record.Disks, attached); err != nil {
+		if err := stillAttached(stillNeeded(in, plan, attached), o.record.Disks, attached); err != nil {
 			return err
 		}
 		in = o.applyInput(attached, rules)
@@ -110,6 +110,18 @@ func (o *BlocksOperation) Apply(ctx context.Context, rules diskdiff.Rules, vm VM
 	reportKept(o.req, u.outcomes, u.name)
 	copies.finish(ctx, u.outcomes)
 	return describeFailure(u.outcomes, u.name, err)
+}
+
+// stillNeeded returns the paired disks, apart from any that a restore was to remove and that has gone:
+// an earlier try may have been detaching it during the plan. One with a name would come back under that.
+func stillNeeded(in diskdiff.Input, plan diskdiff.Plan, attached []Disk) []string {
+	now := byID(attached)
+	return slices.DeleteFunc(slices.Clone(in.Paired), func(id string) bool {
+		named := slices.ContainsFunc(in.Disks, func(d diskdiff.Disk) bool { return d.ID == id && d.KeepAs != "" })
+		return now[id].ID == "" && !named && slices.ContainsFunc(plan.Steps, func(step diskdiff.Step) bool {
+			return step.Disk == id && step.Restore != "" && step.Action != diskdiff.Rebuild
+		})
+	})
 }
 
 func stillAttached(ids []string, recorded, attached []Disk) error {
