@@ -114,6 +114,8 @@ func (s imageStore) Discard(ctx context.Context, id string) error {
 		return err
 	case len(image.VMs) > 0:
 		return fmt.Errorf("image %d is not deleted: %w", image.ID, tfdisk.ErrHeld)
+	case noteOf(image).keepAs != "" && noteOf(image).lastVM != "":
+		return fmt.Errorf("image %d stays, because a VM has used it", image.ID)
 	default:
 		return s.conn.deleteImage(ctx, image, s.conn.Image)
 	}

@@ -2,11 +2,14 @@ package openstack_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
@@ -132,6 +135,23 @@ func TestAServerIsReplacedToJoinAKeptVolumeInItsZone(t *testing.T) {
 		w.Converge(small(argument("availability_zone", stacksim.Zone)))
 		w.Converge(there)
 		w.expectVolumeOn(id, vm)
+	})
+}
+
+func TestThePlanLeavesOpenTheSizeOfAKeptVolumeThatIsGrowing(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small(keptAs("data", 1)))
+		id := w.firstVolume(vm)
+		w.Converge(small())
+		w.cloud.Core().SetPace(time.Hour, sim.GrowDisk)
+		body := strings.NewReader(`{"os-extend": {"new_size": 2}}`)
+		extend := httptest.NewRequest("POST", "/volume/v3/volumes/"+id+"/action", body)
+		extend.Header.Set("X-Auth-Token", w.cloud.Token())
+		w.cloud.ServeHTTP(httptest.NewRecorder(), extend)
+		planned := w.Plan(small(keptAs("data", 2))).Planned[vm].Attributes()
+		if got := (acctest.Value{Raw: planned}).Get("disk_changes.0.from_mib"); got.String() != minitf.KnownAfterApply {
+			t.Errorf("the plan says that the volume has %s MiB", got)
+		}
 	})
 }
 

@@ -80,6 +80,7 @@ func (s volumeStore) describe(ctx context.Context, volume api.Volume) (tfdisk.St
 	disk := tfdisk.StoredDisk{
 		ID:         volume.ID,
 		Size:       gibibytes(volume.GiB),
+		Growing:    volume.Status == "extending",
 		Holder:     tfdisk.VMName{ID: holder.ID, Name: holder.Name},
 		LastHolder: tfdisk.VMName{ID: volume.Metadata[api.LastServerKey]},
 	}

@@ -134,9 +134,14 @@ func (o *BlocksOperation) ensureKept(ctx context.Context, store Store, disk NewD
 		case len(all) == 1:
 			o.made = append(o.made, madeDisk{id, true})
 			return true, "", nil
+		case len(all) == 0 && o.env.Peers.quiet():
+			// A list that does not show this disk may be hiding an older one too.
+			unlisted := fmt.Errorf("the cloud does not list the new disk %s, so another may be kept as %q already; "+
+				"try again when its list of disks works", id, disk.KeepAs)
+			return false, "", errors.Join(unlisted, store.Discard(ctx, id))
 		}
 		// After that, the next look reports what is wrong.
-		return o.env.Peers.quiet(), fmt.Sprintf("%d are listed", len(all)), nil
+		return len(all) > 0 && o.env.Peers.quiet(), fmt.Sprintf("%d are listed", len(all)), nil
 	})
 }
 

@@ -73,16 +73,37 @@ func TestKeptNameThatIsIgnoredStopsAReplacementAtPlan(t *testing.T) {
 	})
 }
 
+func (w *world) failDiskLists(fault sim.Fault) {
+	call := map[*acctest.Cloud]string{acctest.OpenNebula: "imagepool", acctest.OpenStack: "volumes/detail"}[w.cloud]
+	if call == "" {
+		w.Skip("Outscale reads every volume with the call that lists them")
+	}
+	w.sim.Core().Inject(sim.Rule{Fault: fault, Match: func(r sim.Request) bool { return strings.Contains(r.Call, call) }})
+}
+
+func TestKeptDiskThatNoListShowsIsNotDoubled(t *testing.T) {
+	inWorld(t, func(w *world) {
+		config := w.cloud.Config("db", keeping(3))
+		w.converge(config)
+		data := w.fill()[1].Identity
+		w.converge("")
+		w.failDiskLists(sim.Forbidden)
+		w.expectUntouched(config, "looking for the disk")
+		w.heal()
+		w.failDiskLists(sim.EmptyList)
+		if result := w.apply(w.Context(), config); len(result.Errors) == 0 {
+			w.fail("the VM has a new disk")
+		}
+		w.heal()
+		w.converge(config)
+		w.expectKeptOn(w.cloud.Address(), data, 3)
+	})
+}
+
 func TestKeptDiskThatNoListShowsStopsAReplacement(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.converge(w.cloud.Config("db", keeping(3)))
-		lookUp := map[*acctest.Cloud]string{acctest.OpenNebula: "imagepool", acctest.OpenStack: "volumes/detail"}[w.cloud]
-		if lookUp == "" {
-			return // Outscale reads a VM's own volumes with the same call, so the refresh fails first
-		}
-		w.sim.Core().Inject(sim.Rule{Fault: sim.EmptyList, Match: func(r sim.Request) bool {
-			return strings.Contains(r.Call, lookUp)
-		}})
+		w.failDiskLists(sim.EmptyList)
 		w.expectPlanFails(w.cloud.Config("db", replacing(keeping(3))), "does not list")
 		w.taint()
 		w.expectUntouched(w.cloud.Config("db", keeping(3)), "does not list")

@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
@@ -183,5 +185,80 @@ func TestOwnershipMovesWithoutUnplugging(t *testing.T) {
 		if slices.ContainsFunc(calls.Writes(), func(r sim.Request) bool { return r.Kind == sim.DetachDisk }) {
 			e.Errorf("the disk was unplugged: %+v", calls.Writes())
 		}
+	})
+}
+
+// fleetModule has the shape of a public module: for_each over VMs, and dynamic blocks of which one has a name.
+func fleetModule(e *Env, resource, name string, boot Disk, lifecycle string) string {
+	boot.GiB = 10
+	data := e.Cloud.BlockBody(Disk{GiBFrom: "d.value.gib", Slot: 'b', Outlives: true}, false)
+	data = strings.Replace(data, `"/dev/sdb"`, `"/dev/sd${d.value.slot}"`, 1)
+	return fmt.Sprintf(`resource %q %q {
+  provider = multidisk
+  for_each = toset(["x", "y"])
+%s
+  %s {
+%s
+  }
+  dynamic %[4]q {
+    for_each = [{ gib = 2, slot = "b", kept = false }, { gib = 3, slot = "c", kept = true }]
+    iterator = d
+    content {
+%[6]s
+      keep_as = d.value.kept ? %s : null
+    }
+  }
+  lifecycle {
+%s
+  }
+}
+`, e.Cloud.VMType, resource, e.Cloud.Arguments(e.VMName, false), e.Cloud.Blocks, e.Cloud.BlockBody(boot, true),
+		data, name, lifecycle)
+}
+
+func TestKeptDisksOfAModule(t *testing.T) {
+	each(t, func(e *Env) {
+		e.NeedSim("it writes to the disks of several VMs")
+		const name = `"${each.key}/data"`
+		e.Apply(fleetModule(e, "vm", "null", Disk{}, ""))
+		var data []sim.Disk
+		for _, disk := range e.Sim.Disks() {
+			if disk.MiB == 3*1024 {
+				disk.Contents = fmt.Sprint("data of ", disk.Identity)
+				e.Must(e.Sim.Write(disk.Identity, disk.Contents))
+				data = append(data, disk)
+			}
+		}
+		expectInUse := func() {
+			e.Helper()
+			for _, disk := range data {
+				if holders := holdersOf(e, disk); len(data) != 2 || len(holders) != 1 || holders[0].VM == "" {
+					e.Fatalf("want the data of %+v once and attached, got %+v", disk, e.Sim.Disks())
+				}
+			}
+		}
+		e.Apply(fleetModule(e, "vm", name, Disk{}, ""))
+
+		e.Log("a saved plan without a refresh replaces the VMs, whose names are not known yet")
+		e.Plan(fleetModule(e, "vm", minitf.Unknown(name), Disk{OtherSource: true}, ""), "-refresh=false")
+		applySaved(e)
+		expectInUse()
+
+		e.Log("a new address without a moved block, and then -replace under ignore_changes")
+		e.Converge(fleetModule(e, "db", name, Disk{}, "ignore_changes = ["+e.Cloud.Blocks+"]"))
+		e.Succeed("apply", "-replace="+e.Cloud.VMType+`.db["x"]`)
+		expectInUse()
+	})
+}
+
+func TestKeptDiskMovesToAVMThatIsReplaced(t *testing.T) {
+	each(t, func(e *Env) {
+		other := func(vm VM) string { return e.Cloud.Named("other", e.VMName+"-other", vm) }
+		m := e.Create(keeping(e, 3))
+		e.Apply(e.Config(keeping(e, 3)) + other(VM{}))
+		address := e.Cloud.VMType + ".other"
+		e.Write(e.Config(VM{}) + other(keeping(e, 3)))
+		e.Succeed("apply", "-replace="+address)
+		expectOn(e, address, m.Disks[1], 3)
 	})
 }
