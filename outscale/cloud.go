@@ -23,10 +23,11 @@ type (
 // Cloud returns this cloud's part of the provider.
 func Cloud() lifecycle.AnyCloud {
 	return lifecycle.Cloud[*api.Client]{
-		Name:     "outscale",
-		Settings: settingsSchema(),
-		Connect:  connect,
-		Store:    newStore,
+		Name:      "outscale",
+		Settings:  settingsSchema(),
+		Connect:   connect,
+		Store:     newStore,
+		Snapshots: newCopies,
 		Resources: map[string]resource{
 			"outscale_vm":          vmResource(),
 			"outscale_volume":      volumeResource(),

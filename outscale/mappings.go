@@ -171,15 +171,8 @@ func mappingAlreadyTrue(a tfdisk.Arguments, disks []tfdisk.Disk, imported bool) 
 }
 
 // ephemeralDevices lists the devices that a VM's state or configuration gives ephemeral disks.
-func ephemeralDevices(p *lifecycle.Plan) (devices []string) {
-	for _, vm := range []attr.Object{p.Prior, p.Config} {
-		for _, mapping := range vm.Blocks(mappingsAttribute) {
-			if mapping.String("virtual_device_name") != "" {
-				devices = append(devices, mapping.String("device_name"))
-			}
-		}
-	}
-	return distinct(devices)
+func ephemeralDevices(p *lifecycle.Plan) []string {
+	return distinct(slices.Concat(ephemeralIn(p.Prior), ephemeralIn(p.Config)))
 }
 
 func expandMapping(a tfdisk.Arguments) osc.BlockDeviceMappingVmCreation {
@@ -210,6 +203,8 @@ func mappingCost(edit diskdiff.Edit) diskdiff.Cost {
 		return cost
 	}
 	switch change := edit.Change; {
+	case edit.Action == diskdiff.Restore:
+		return diskdiff.Cost{Method: diskdiff.Swap}
 	case edit.Action == diskdiff.Rebuild:
 		return rootSwapCost(edit)
 	case edit.Action == diskdiff.Detach && edit.Disk.Boot:

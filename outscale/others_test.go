@@ -25,7 +25,7 @@ func cloudTags(cloud *oscsim.Cloud, id string) string {
 	vm, _ := cloud.VM(id)
 	volume, _ := cloud.Volume(id)
 	tags := slices.Concat(vm.GetTags(), volume.GetTags())
-	for _, snapshot := range cloud.Snapshots() {
+	for _, snapshot := range cloud.SnapshotDetails() {
 		if snapshot.GetSnapshotId() == id {
 			tags = snapshot.GetTags()
 		}

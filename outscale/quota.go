@@ -3,6 +3,7 @@ package outscale
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
@@ -55,6 +56,15 @@ func vmUsage(size api.VMSize, volumes []api.VolumeSpec) lifecycle.Usage {
 	return usage
 }
 
+// withCopies adds the snapshots that snapshot_before takes. Retention frees none until they are there.
+func withCopies(usage lifecycle.Usage, copies []diskdiff.Step) lifecycle.Usage {
+	all := lifecycle.Usage{"snapshot_limit": len(copies)}
+	maps.Copy(all, usage)
+	return all
+}
+
+func takesCopies(p *lifecycle.Plan) bool { return p.Policy.SnapshotBefore != diskdiff.SnapshotNever }
+
 func specOfDisk(disk tfdisk.Disk) api.VolumeSpec {
 	spec := mappingSpecOf(disk.Settings)
 	spec.GiB = int32(disk.Size / diskdiff.GiB)
@@ -95,15 +105,16 @@ func countVM(p *lifecycle.Plan, facts *vmFacts, disks diskdiff.Plan) {
 			dying = append(dying, specOfDisk(disk))
 		}
 	}
+	copies := p.Blocks.Copies()
 	switch {
 	case p.Destroying():
-		facts.quotas.count(p, vmUsage(facts.priorSize, dying), nil)
+		facts.quotas.count(p, vmUsage(facts.priorSize, dying), withCopies(nil, copies))
 	case p.Replacing():
 		had, made := withReuses(dying, facts.newVMVolumes, facts.newVMReuses)
-		facts.quotas.count(p, vmUsage(facts.priorSize, had), vmUsage(facts.size, made))
+		facts.quotas.count(p, vmUsage(facts.priorSize, had), withCopies(vmUsage(facts.size, made), copies))
 	default:
 		had, peak := withReuses(all, volumesAtPeak(p, facts, disks), facts.reused)
-		facts.quotas.count(p, vmUsage(facts.priorSize, had), vmUsage(facts.size, peak))
+		facts.quotas.count(p, vmUsage(facts.priorSize, had), withCopies(vmUsage(facts.size, peak), copies))
 	}
 }
 

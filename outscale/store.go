@@ -87,11 +87,13 @@ func (s store) describe(volume api.Volume, subregion string) tfdisk.StoredDisk {
 		Growing:    volume.GetTaskId() != "",
 		Source:     snapshotSource(volume.GetSnapshotId()),
 		LastHolder: tfdisk.VMName{ID: volume.Tag(lastVMTag)},
+
+		RestoredFrom: volume.Tag(restoredTag),
 	}
 	vm, image := s.wanted(), volume.Tag(imageTag)
 	// A mapping has no way to name an image, so the shared check of a boot disk's source cannot see this one.
 	byImage := image != "" && rootMapping(vm).String(diskdiff.KeepSetting) == volume.Tag(keepTag) && rootFromImage(vm)
-	if byImage {
+	if byImage || disk.RestoredFrom != "" {
 		disk.Source = diskdiff.Source{}
 	}
 	switch wantedImage := vm.String("image_id"); {
@@ -189,7 +191,7 @@ func (s store) Discard(ctx context.Context, id string) error {
 	}
 	// Two applies that ask for one name at once send the same client token, and so get the same volume.
 	if vm := cmp.Or(volume.Link().GetVmId(), volume.Tag(lastVMTag)); vm != "" {
-		return fmt.Errorf("%s stays, because the VM %s has taken it", id, vm)
+		return fmt.Errorf("%s stays, because %w (%s)", id, tfdisk.ErrHeld, vm)
 	}
 	return s.client.DeleteVolume(ctx, id)
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 // Make cannot name a volume in the call that creates it. Until the tags are there, the
@@ -20,6 +22,9 @@ func (s store) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if disk.KeepAs == "" {
+		return s.makeUnnamed(ctx, disk, wanted)
+	}
 	fits := func(volume api.Volume) bool { return s.fits(volume, wanted, disk.KeepAs) }
 	volume, err := s.client.EnsureVolumeInSeries(ctx, wanted, nameKey(disk.KeepAs), fits)
 	id := volume.GetVolumeId()
@@ -27,7 +32,34 @@ func (s store) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 		return id, err
 	}
 	tags := nameTags(disk.KeepAs, "", disk.Boot, s.wanted())
+	maps.Copy(tags, birthTags(disk))
 	return id, unfinished(id, s.client.UpdateTags(ctx, id, nil, tags))
+}
+
+// makeUnnamed makes a restored volume under the key that [vmDisks.Prepare] would use, so that reads show its marker.
+func (s store) makeUnnamed(ctx context.Context, disk tfdisk.NewDisk, wanted api.NewVolume) (string, error) {
+	volume, err := s.client.EnsureVolume(ctx, wanted, disk.Marker+"-"+cmp.Or(s.req.Prior.String("id"), "new"))
+	id, tags := volume.GetVolumeId(), birthTags(disk)
+	if err != nil {
+		return id, err
+	}
+	return id, unfinished(id, s.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags))
+}
+
+// restored gives a volume the contents of its block's restore_from. If the
+// block leaves the type open, that stays the type of the volume which it succeeds.
+func (s store) restored(wanted api.NewVolume, disk tfdisk.NewDisk) api.NewVolume {
+	wanted.SnapshotID, wanted.GiB = disk.RestoreFrom, max(wanted.GiB, int32(disk.Size/diskdiff.GiB))
+	for _, mapping := range s.req.Prior.Blocks(mappingsAttribute) {
+		bsu := mapping.Block("bsu")
+		if wanted.Type != "" || api.Slot(mapping.String("device_name")) != api.Slot(disk.Device) {
+			continue
+		}
+		if wanted.Type = bsu.String("computed_volume_type"); wanted.Type == api.IO1 {
+			wanted.IOPS = int32(bsu.Int("computed_iops"))
+		}
+	}
+	return wanted
 }
 
 // fits reports whether a volume that was made for a name has that name, or is still waiting for it.
@@ -51,6 +83,9 @@ func (s store) newVolume(ctx context.Context, disk tfdisk.NewDisk) (wanted api.N
 	wanted = api.NewVolume{VolumeSpec: mappingSpecOf(disk.Arguments), SnapshotID: disk.Arguments["snapshot_id"]}
 	if wanted.Subregion, err = s.subregionToMakeIn(ctx); err != nil {
 		return wanted, err
+	}
+	if disk.RestoreFrom != "" {
+		return s.restored(wanted, disk), nil
 	}
 	if wanted.SnapshotID != "" || !disk.Boot && s.req.Phase != request.Creating {
 		return wanted, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
@@ -26,10 +27,14 @@ func tagsSchema(description string) *schema.Schema {
 }
 
 // ownTags holds the keys of the provider's own tags, which no configuration or state has.
-var ownTags = []string{keepTag, lastVMTag, imageTag, spareTag, movingTag, swappedTag}
+var ownTags = []string{keepTag, lastVMTag, imageTag, spareTag, movingTag, swappedTag, labelTag, restoredTag}
+
+func isOwnTag(key string) bool {
+	return slices.Contains(ownTags, key) || strings.HasPrefix(key, copyTagPrefix)
+}
 
 func checkTagKey(key string) error {
-	if slices.Contains(ownTags, key) {
+	if isOwnTag(key) {
 		return fmt.Errorf("the provider uses the key %q itself", key)
 	}
 	if key == "" {
@@ -48,7 +53,7 @@ func shownTagsSchema() *schema.Schema {
 func flattenTags(tags []osc.ResourceTag) []any {
 	flat := []any{}
 	for _, tag := range tags {
-		if !slices.Contains(ownTags, tag.Key) {
+		if !isOwnTag(tag.Key) {
 			flat = append(flat, values{"key": tag.Key, "value": tag.Value})
 		}
 	}

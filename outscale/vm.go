@@ -75,10 +75,15 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 }
 
 func tagNewVolumes(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
+	bySlot := map[string]tfdisk.NewDisk{}
+	for _, disk := range op.Blocks.NewDisks() {
+		if disk.Existing == "" {
+			bySlot[api.Slot(disk.Device)] = disk
+		}
+	}
 	for _, mapping := range vm.Mappings() {
-		volumeID := mapping.Bsu.GetVolumeId()
-		tags := namedTags(op, volumeID, mapping.GetDeviceName())
-		if err := client.UpdateTags(ctx, volumeID, nil, tags); err != nil {
+		disk := bySlot[api.Slot(mapping.GetDeviceName())]
+		if err := tagNewVolume(ctx, client, mapping.Bsu.GetVolumeId(), nil, disk); err != nil {
 			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
 		}
 	}
@@ -155,6 +160,9 @@ func deleteVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	}
 	disks := disksOf(op, vm)
 	if err := op.Blocks.AllowDestroy(disks); err != nil {
+		return err
+	}
+	if err := copyBeforeDelete(ctx, op, vm, disks); err != nil {
 		return err
 	}
 	for _, disk := range disks {

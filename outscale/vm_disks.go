@@ -84,25 +84,32 @@ func disksOf(op *lifecycle.Operation, vm api.VMWithVolumes) []tfdisk.Disk {
 	return disks
 }
 
+// plainDisk describes a volume as far as that needs no mapping.
+func plainDisk(volume api.Volume, device string) tfdisk.Disk {
+	return tfdisk.Disk{
+		ID:           volume.GetVolumeId(),
+		Device:       device,
+		Size:         diskdiff.Size(volume.GetSize()) * diskdiff.GiB,
+		Boot:         device == api.RootDevice,
+		Builtin:      device == api.RootDevice,
+		KeepAs:       volume.Tag(keepTag),
+		Label:        volume.Tag(labelTag),
+		RestoredFrom: volume.Tag(restoredTag),
+		Uncopyable:   whyUncopyable(volume.GetState()),
+	}
+}
+
 func diskOf(op *lifecycle.Operation, volume api.Volume, device string, deleteWithVM bool) tfdisk.Disk {
-	id := volume.GetVolumeId()
 	tags := api.TagsOf(volume.GetTags())
-	disk := tfdisk.Disk{
-		ID:         id,
-		Device:     device,
-		Size:       diskdiff.Size(volume.GetSize()) * diskdiff.GiB,
-		DiesWithVM: deleteWithVM,
-		Boot:       device == api.RootDevice,
-		Builtin:    device == api.RootDevice,
-		KeepAs:     tags[keepTag],
-		Settings: map[string]string{
-			"volume_type":        volume.GetVolumeType(),
-			"iops":               fmt.Sprint(volume.GetIops()),
-			"snapshot_id":        volume.GetSnapshotId(),
-			deleteWithVMArgument: strconv.FormatBool(deleteWithVM),
-			"tags":               tagsText(tags.Only(namedTags(op, id, device))),
-			allTags:              tagsText(tags),
-		},
+	disk := plainDisk(volume, device)
+	disk.DiesWithVM = deleteWithVM
+	disk.Settings = map[string]string{
+		"volume_type":        volume.GetVolumeType(),
+		"iops":               fmt.Sprint(volume.GetIops()),
+		"snapshot_id":        volume.GetSnapshotId(),
+		deleteWithVMArgument: strconv.FormatBool(deleteWithVM),
+		"tags":               tagsText(tags.Only(namedTags(op, disk.ID, device))),
+		allTags:              tagsText(tags),
 	}
 	if api.Unusable(volume.GetState()) {
 		disk.Settings[unusableState] = volume.GetState()
@@ -225,9 +232,8 @@ func (m vmDisks) Prepare(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 	if err != nil {
 		return volume.GetVolumeId(), err
 	}
-	id, tags := volume.GetVolumeId(), parseTags(a["tags"])
-	err = m.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(tags), tags)
-	return id, unfinished(id, err)
+	id := volume.GetVolumeId()
+	return id, unfinished(id, tagNewVolume(ctx, m.client, id, api.TagsOf(volume.GetTags()), disk))
 }
 
 func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
@@ -263,7 +269,11 @@ func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 	if err := m.checkSuccessor(ctx, disk, step); err != nil {
 		return "", err
 	}
-	if err := m.noteLastVM(ctx, disk); err != nil {
+	retag := m.noteLastVM
+	if step.Restore != "" {
+		retag = m.yieldName
+	}
+	if err := retag(ctx, disk); err != nil {
 		return "", err
 	}
 	if err := m.readyToUnlink(ctx, disk); err != nil {

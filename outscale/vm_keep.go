@@ -2,6 +2,7 @@ package outscale
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
@@ -33,10 +34,12 @@ func (m vmDisks) attachExisting(ctx context.Context, disk tfdisk.NewDisk) error 
 		return err
 	}
 	tags := parseTags(a["tags"])
+	maps.Copy(tags, labelTags(disk))
 	if disk.KeepAs != "" {
-		tags[keepTag], tags[lastVMTag] = disk.KeepAs, m.id
+		newRoot := disk.Boot && volume.Tag(keepTag) == ""
+		maps.Copy(tags, nameTags(disk.KeepAs, m.id, newRoot, m.op.Planned))
 	}
-	touched := api.Tags{movingTag: "", swappedTag: ""} // a VM that is gone may have left these
+	touched := api.Tags{movingTag: "", swappedTag: "", labelTag: ""} // a VM that is gone may have left these
 	maps.Copy(touched, tags)
 	return m.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(touched), tags)
 }
@@ -49,6 +52,21 @@ func (m vmDisks) name(ctx context.Context, disk tfdisk.Disk, name string) error 
 // unname takes the name off a linked volume.
 func (m vmDisks) unname(ctx context.Context, disk tfdisk.Disk) error {
 	return m.client.UpdateTags(ctx, disk.ID, nameTagsOf(disk), api.Tags{lastVMTag: m.id})
+}
+
+// yieldName takes the name off a volume whose restored successor has it. An earlier apply may have deleted the volume.
+func (m vmDisks) yieldName(ctx context.Context, disk tfdisk.Disk) error {
+	if disk.KeepAs == "" {
+		return nil
+	}
+	volume, err := m.client.Volume(ctx, disk.ID)
+	if errors.Is(err, api.ErrNotFound) || err == nil && (volume.Deleting() || volume.Tag(keepTag) == "") {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return m.unname(ctx, disk)
 }
 
 // noteLastVM is for a named volume that is about to leave its VM. The note is missing

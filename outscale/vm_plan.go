@@ -14,7 +14,7 @@ import (
 func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 	if p.Destroying() {
 		countVM(p, facts, diskdiff.Plan{})
-		return nil
+		return refuseUncopied(ephemeralToCopy(p))
 	}
 	if !p.Creating() {
 		planFromWholePrior(p)
@@ -30,7 +30,7 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 		return err
 	}
 	planOwnership(p)
-	return nil
+	return checkEphemeralOfReplaced(p)
 }
 
 func planNewVM(p *lifecycle.Plan, facts *vmFacts) error {

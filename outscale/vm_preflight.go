@@ -37,8 +37,12 @@ type vmFacts struct {
 
 func preflightVM(ctx context.Context, p *lifecycle.Plan, connect connector, facts *vmFacts) error {
 	s := newSurvey(ctx, connect)
+	shareEphemeral(p, connect)
 	switch {
 	case p.Destroying():
+		if takesCopies(p) {
+			facts.quotas = readQuotas(ctx, p, connect)
+		}
 		if p.CountsQuota() {
 			facts.priorSize, _, _ = ask(s, (*api.Client).FindVMType, p.Prior.String("vm_type"))
 		}
@@ -72,8 +76,8 @@ func (s *survey) newVM(p *lifecycle.Plan, facts *vmFacts) {
 		} else if hasVolume(a) {
 			facts.newVMVolumes = append(facts.newVMVolumes, s.mapping(i, a, inherited[slot], false))
 		}
-		// The image's root exists for a while beside a named one.
-		if a["device_name"] != api.RootDevice || a[diskdiff.KeepSetting] == "" {
+		// The image's root exists for a while beside a named or restored one.
+		if a["device_name"] != api.RootDevice || a[diskdiff.KeepSetting]+a[diskdiff.RestoreSetting] == "" {
 			delete(inherited, slot)
 		}
 	}
@@ -92,7 +96,7 @@ func (s *survey) existingVM(p *lifecycle.Plan, facts *vmFacts) {
 		if step.Action != diskdiff.Add {
 			continue
 		}
-		if kept, exists := s.kept(p, mappings[step.Block]); exists {
+		if kept, exists := s.kept(p, mappings[step.Block]); exists && step.Restore == "" {
 			facts.reused = append(facts.reused, kept)
 		} else {
 			added := s.mapping(step.Block, mappings[step.Block], osc.BsuToCreate{}, true)
@@ -116,7 +120,7 @@ func (s *survey) existingVM(p *lifecycle.Plan, facts *vmFacts) {
 	if p.Changed("vm_type") {
 		facts.size = s.vmType(p.Config.String("vm_type"))
 	}
-	takesMore := func(step diskdiff.Step) bool { return step.Block != diskdiff.NoBlock }
+	takesMore := func(step diskdiff.Step) bool { return step.Block != diskdiff.NoBlock || takesCopies(p) }
 	if mayReplace || p.Changed("vm_type") || slices.ContainsFunc(draft.Steps, takesMore) {
 		facts.quotas = readQuotas(s.ctx, p, s.connect)
 	}
@@ -181,6 +185,9 @@ func (s *survey) kept(p *lifecycle.Plan, a tfdisk.Arguments) (_ reuse, exists bo
 // mapping checks the volume that a mapping makes, and returns it. inherited is what the image has at its device.
 func (s *survey) mapping(index int, a tfdisk.Arguments, inherited osc.BsuToCreate, awaited bool) api.VolumeSpec {
 	at := cty.GetAttrPath(mappingsAttribute).IndexInt(index)
+	if id := a[diskdiff.RestoreSetting]; id != "" {
+		return s.restored(at, mappingSpecOf(a), id)
+	}
 	source, gib := "the image's volume at "+a["device_name"], int(inherited.GetVolumeSize())
 	if id := a["snapshot_id"]; id != "" {
 		source, gib = id, s.snapshot(at, id, awaited)
@@ -190,5 +197,15 @@ func (s *survey) mapping(index int, a tfdisk.Arguments, inherited osc.BsuToCreat
 		s.checkIOPS(at, spec)
 	}
 	spec.Type = cmp.Or(spec.Type, inherited.GetVolumeType())
+	return spec
+}
+
+// restored returns a volume that restore_from fills. The shared plan checks that snapshot and its size.
+func (s *survey) restored(at cty.Path, spec api.VolumeSpec, id string) api.VolumeSpec {
+	snapshot, found, _ := ask(s, (*api.Client).FindSnapshot, id)
+	spec.GiB = max(spec.GiB, snapshot.GetVolumeSize())
+	if found {
+		s.checkIOPS(at, spec)
+	}
 	return spec
 }

@@ -43,7 +43,8 @@ func checkImageChange(p *lifecycle.Plan) error {
 
 // swapsRoot reports whether a plan gives the VM a new root, and whether an unknown value may turn out to.
 func swapsRoot(p *lifecycle.Plan) (does, may bool) {
-	if p.Policy.OnBootChange != diskdiff.BootRebuild {
+	restorable := !rootMapping(p.Config).IsNull() && !unset(rootMapping(p.Config), diskdiff.RestoreSetting)
+	if p.Policy.OnBootChange != diskdiff.BootRebuild && !restorable {
 		return false, false
 	}
 	draft := p.Blocks.Draft(mappingRules(p.Prior))

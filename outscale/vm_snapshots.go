@@ -16,7 +16,7 @@ func awaitSnapshots(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	mappings, _ := op.Blocks.Declared() // a plan knows their number by now
 	for _, a := range mappings {
 		_, stored := op.Blocks.Stored(a[diskdiff.KeepSetting])
-		if a["snapshot_id"] == "" || a.Known("volume_id") || stored {
+		if a["snapshot_id"] == "" || a.Known("volume_id") || stored || a[diskdiff.RestoreSetting] != "" {
 			continue
 		}
 		if _, err := client.FindSnapshot(ctx, a["snapshot_id"]); errors.Is(err, api.ErrForbidden) {

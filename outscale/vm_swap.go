@@ -72,6 +72,9 @@ func (m vmDisks) checkSuccessor(ctx context.Context, disk tfdisk.Disk, step disk
 	if device == "" {
 		return nil
 	}
+	if step.Restore != "" {
+		device = m.restoredAt(step.Restore, device)
+	}
 	successor, linked, err := m.volumeAt(ctx, device)
 	switch {
 	case err != nil:
@@ -83,6 +86,21 @@ func (m vmDisks) checkSuccessor(ctx context.Context, disk tfdisk.Disk, step disk
 			"unlink that one in the cloud, and apply again", disk.ID, successor.GetVolumeId(), successor.GetState())
 	}
 	return nil
+}
+
+// restoredAt returns the device of the volume that is restored from a snapshot. That
+// is the old volume's, unless the same edit moves the mapping.
+func (m vmDisks) restoredAt(snapshot, old string) string {
+	device := old
+	for _, mapping := range m.op.Planned.Blocks(mappingsAttribute) {
+		if mapping.String(diskdiff.RestoreSetting) != snapshot {
+			continue
+		}
+		if device = mapping.String("device_name"); api.Slot(device) == api.Slot(old) {
+			break
+		}
+	}
+	return device
 }
 
 // volumeAt returns the volume that the VM has at a device, once no work is under way.

@@ -174,6 +174,9 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 		if err := op.Volume.AllowDestroy(); err != nil {
 			return err
 		}
+		if err := op.Volume.CopyBeforeDestroy(ctx); err != nil {
+			return err
+		}
 		return gone(client.DeleteUnlistedVolume(ctx, op.ID()))
 	}
 	if err != nil {
@@ -188,6 +191,11 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	}
 	if link := volume.Link(); link != nil {
 		return fmt.Errorf("it is linked to %s at %s; unlink it first", link.GetVmId(), link.GetDeviceName())
+	}
+	if !volume.Deleting() {
+		if err := op.Volume.CopyBeforeDestroy(ctx); err != nil {
+			return err
+		}
 	}
 	name := op.State.String(lastSnapshotArgument)
 	if name != "" && volume.Deleting() {

@@ -1,7 +1,9 @@
 package outscale
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/hashicorp/go-cty/cty"
 
@@ -32,6 +34,9 @@ func preflightVolume(ctx context.Context, p *lifecycle.Plan, connect connector, 
 		}
 	}
 	if p.Destroying() {
+		if takesCopies(p) {
+			facts.quotas = readQuotas(ctx, p, connect)
+		}
 		return nil
 	}
 	s := newSurvey(ctx, connect)
@@ -62,7 +67,7 @@ func planVolume(p *lifecycle.Plan, facts *volumeFacts) error {
 	p.Volume.Attachments = facts.attachments
 	if p.Destroying() {
 		countVolume(p, facts)
-		return nil
+		return checkVolumeCopy(p)
 	}
 	if err := checkVolume(p); err != nil {
 		return err
@@ -75,7 +80,14 @@ func planVolume(p *lifecycle.Plan, facts *volumeFacts) error {
 	}
 	planOwnership(p)
 	countVolume(p, facts)
-	return facts.report(p)
+	return cmp.Or(facts.report(p), checkVolumeCopy(p))
+}
+
+func checkVolumeCopy(p *lifecycle.Plan) error {
+	if why := whyUncopyable(p.Prior.String("state")); why != "" && len(p.Volume.Copies()) > 0 {
+		return fmt.Errorf("snapshot_before asks for a copy of the volume, and %s. %s", why, goWithoutCopy)
+	}
+	return nil
 }
 
 func countVolume(p *lifecycle.Plan, facts *volumeFacts) {
@@ -91,7 +103,7 @@ func countVolume(p *lifecycle.Plan, facts *volumeFacts) {
 		spec.GiB = max(spec.GiB, int32(p.Prior.Int("size"))) // for a size that is not known yet
 		after = volumeUsage(spec)
 	}
-	facts.quotas.count(p, before, after)
+	facts.quotas.count(p, before, withCopies(after, p.Volume.Copies()))
 }
 
 func checkVolume(p *lifecycle.Plan) error {

@@ -81,7 +81,7 @@ func TestTerminationSnapshotComesBeforeTheDelete(t *testing.T) {
 	e.Succeed("destroy")
 	e.equal("disks", e.cloud.Disks(), "[]")
 	var named []string
-	for _, snapshot := range e.cloud.Snapshots() {
+	for _, snapshot := range e.cloud.SnapshotDetails() {
 		for _, tag := range snapshot.GetTags() {
 			named = append(named, tag.Key, tag.Value, snapshot.GetState(), snapshot.Contents)
 		}
@@ -107,7 +107,7 @@ func TestSnapshotsAndDataSources(t *testing.T) {
 		data("snapshot", "filter", `account_id = "`+oscsim.AccountID+`"`, filter("descriptions", `"nightly"`), filter("permissions_to_create_volume_global_permission", "false")))
 
 	stored := map[string]oscsim.Snapshot{}
-	for _, snapshot := range e.cloud.Snapshots() {
+	for _, snapshot := range e.cloud.SnapshotDetails() {
 		stored[snapshot.GetSnapshotId()] = snapshot
 	}
 	e.equal("snapshots", len(stored), 3)

@@ -220,9 +220,29 @@ func (a *account) sweep() {
 	for _, volume := range a.ownVolumes() {
 		report(volume.GetVolumeId(), a.deleteVolume(volume.GetVolumeId()))
 	}
+	copies, err := a.ownCopies()
+	report("any snapshot of "+strings.Join(a.seen, ", "), err)
 	if a.snapshot != "" {
-		report(a.snapshot, a.call("DeleteSnapshot", osc.DeleteSnapshotRequest{SnapshotId: a.snapshot}, nil))
+		copies = append(copies, a.snapshot)
 	}
+	for _, id := range copies {
+		report(id, a.call("DeleteSnapshot", osc.DeleteSnapshotRequest{SnapshotId: id}, nil))
+	}
+}
+
+// ownCopies lists the snapshots of the test's volumes.
+func (a *account) ownCopies() (ids []string, err error) {
+	if len(a.seen) == 0 {
+		return nil, nil
+	}
+	var reply osc.ReadSnapshotsResponse
+	err = a.call("ReadSnapshots", osc.ReadSnapshotsRequest{Filters: &osc.FiltersSnapshot{VolumeIds: &a.seen}}, &reply)
+	for _, s := range reply.GetSnapshots() {
+		if slices.Contains(a.seen, s.GetVolumeId()) && s.GetSnapshotId() != a.snapshot && s.GetState() != "deleting" {
+			ids = append(ids, s.GetSnapshotId())
+		}
+	}
+	return ids, err
 }
 
 func (a *account) deleteVolume(id string) error {

@@ -25,6 +25,9 @@ import (
 
 // Client is a connection to one account in one region. It is safe for concurrent use.
 type Client struct {
+	// ephemeral holds, by VM, the devices of its ephemeral disks.
+	ephemeral sync.Map
+
 	sdk       *osc.APIClient
 	endpoint  string
 	region    string

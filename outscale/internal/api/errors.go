@@ -117,3 +117,6 @@ func (k Kind) Check(id string) error {
 	}
 	return nil
 }
+
+// Forbidden reports whether the keys may not make the call that gave an error.
+func Forbidden(err error) bool { return isForbidden(err) }

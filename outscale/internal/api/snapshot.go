@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -64,7 +65,7 @@ func (c *Client) CreateSnapshot(ctx context.Context, request osc.CreateSnapshotR
 	if request.HasSourceSnapshotId() && !request.HasSourceRegionName() {
 		request.SourceRegionName = &c.region
 	}
-	token := NewToken()
+	token := cmp.Or(request.GetClientToken(), NewToken())
 	request.ClientToken = &token
 	snapshot, err := create(ctx, c, token, func(ctx context.Context) (Snapshot, error) {
 		prepared := c.sdk.SnapshotApi.CreateSnapshot(ctx).CreateSnapshotRequest(request)

@@ -49,8 +49,16 @@ type Snapshot struct {
 	Contents string
 }
 
-// Snapshots lists the main account's snapshots, oldest first.
-func (c *Cloud) Snapshots() (snapshots []Snapshot) {
+// Snapshots implements [sim.Snapshotter] for the main account.
+func (c *Cloud) Snapshots() (copies []sim.Disk) {
+	for _, s := range c.SnapshotDetails() {
+		copies = append(copies, sim.Disk{ID: s.GetSnapshotId(), MiB: int64(s.GetVolumeSize()) * mibPerGiB, Contents: s.Contents})
+	}
+	return copies
+}
+
+// SnapshotDetails lists the main account's snapshots, oldest first.
+func (c *Cloud) SnapshotDetails() (snapshots []Snapshot) {
 	c.core.Do(func() {
 		for _, id := range slices.Sorted(maps.Keys(c.main.snapshots)) {
 			s := c.main.snapshots[id]
