@@ -54,6 +54,9 @@ func (o *BlocksOperation) CopyBeforeDestroy(ctx context.Context, attached []Disk
 	return o.newCopier(attached).beforeDestroy(ctx, attached, o.record)
 }
 
+// PolicyOfDelete is the policy that CopyBeforeDestroy goes by, for a cloud that cannot list some disks.
+func (o *BlocksOperation) PolicyOfDelete() diskdiff.Policy { return o.record.policyOfDelete(o.req) }
+
 // CopyBeforeDestroy is as [BlocksOperation.CopyBeforeDestroy].
 func (o *VolumeOperation) CopyBeforeDestroy(ctx context.Context) error {
 	return o.newCopier().beforeDestroy(ctx, o.spec.disks(o.req.Prior), loadRecord(o.req))
