@@ -42,6 +42,10 @@ func (d *differ) judgePair(k *disk, b *block) {
 	case k.ours() && b.RestoreFrom != "" && b.RestoreFrom != k.Block.RestoreFrom:
 		d.restore(k, b)
 		return
+	case !k.ours() && b.RestoreFrom != "" && !k.wasRestoredFor(b) && (b.RestoreFrom != Unknown || k.RestoredFrom == ""):
+		d.refuse(CauseImpossible, b.index, "%s is new to this configuration, and cannot be restored in the same apply. "+
+			"Apply %s without restore_from first, and set it in the next.", k.describe(), b.name())
+		return
 	case k.isKeptBy(b), !k.ours() && k.wasRestoredFor(b):
 		d.remarkOnUnusedSource(k, b)
 		d.judgeSize(k, b, &v)

@@ -38,6 +38,9 @@ func copiesBefore(steps []Step, disks map[string]*disk, policy Policy) (copies [
 		if k == nil {
 			k = &disk{Disk: Disk{ID: step.Disk, Uncopyable: "the cloud keeps no copy of a local or ephemeral disk"}}
 		}
+		if k.Discarded {
+			continue
+		}
 		if k.Uncopyable != "" {
 			refusals = append(refusals, Refusal{CauseSnapshot, step.Block, fmt.Sprintf(
 				`snapshot_before asks for a copy of %s before the step "%s", and %s. Undo the edit, or go without `+

@@ -166,6 +166,8 @@ type Disk struct {
 	RestoredFrom string
 	// Uncopyable says why no snapshot can be taken of the disk, if that is so.
 	Uncopyable string
+	// Discarded says that an earlier apply has taken the disk away, after any copy, and begun to delete it.
+	Discarded bool
 
 	Standing Standing
 	// Block is the disk's block as last applied, and Position is its index.

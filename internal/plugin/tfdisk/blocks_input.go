@@ -99,7 +99,7 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 	for _, disk := range v.record.retried().detachedToDelete(attached) {
 		described := disk.withoutBlock()
 		described.Device, described.KeepAs, described.DiesWithVM = "", "", true
-		described.Standing = diskdiff.Managed
+		described.Standing, described.Discarded = diskdiff.Managed, true
 		described.Position = diskdiff.MaxDisks
 		in.Disks = append(in.Disks, described)
 	}
