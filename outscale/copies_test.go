@@ -225,7 +225,6 @@ func TestAnEphemeralDiskIsNotLostUncopied(t *testing.T) {
 		w.Fails(w.Plan(""), want)
 		w.Fails(w.Plan(ofImage(oscsim.SecondImage, config)), want)
 		w.Fails(w.Plan(vm(scratch, copying("loss"), `state = "stopped"`)), want)
-		w.Fails(w.Apply(config+w.copyOfVM("stop_vm = true")), "would erase the ephemeral disk at /dev/sdb")
 		w.taint()
 		w.Fails(w.Apply(config), want)
 		w.expectScratch("cache")
@@ -258,4 +257,11 @@ func TestALabelNeedsNoRightToTag(t *testing.T) {
 		w.Converge(vm(dataOf(3), labelled("wal", mapping("/dev/sdc", "volume_size = 1"))))
 		w.expectDisks(3)
 	})
+}
+
+func TestASnapshotDoesNotStopAVMWithAnEphemeralDisk(t *testing.T) {
+	e := start(t, oscsim.Options{})
+	e.Apply(vm(scratch))
+	snapshot := acctest.Outscale.Snapshot("vm_id = outscale_vm.vm.id", "stop_vm = true")
+	e.Refused(vm(scratch)+snapshot, "would erase the ephemeral disk")
 }

@@ -15,6 +15,8 @@ type cloud struct {
 	resources map[string]string
 	// objects holds what no resource type makes. "{{name}}" makes one, and gives its id.
 	objects map[string]func(*world) string
+	// importPrefix comes before the resource's id in its import id.
+	importPrefix string
 }
 
 // fixture says how to make a resource of one type.
@@ -68,6 +70,12 @@ func vmFixture(c *cloud, vm *acctest.Cloud, samples map[string]sample, refusals 
 	}
 	samples[vm.Blocks+".keep_as"] = kept
 	samples[vm.Blocks+".adopt_id"] = sample{one: `"7"`, refused: "no such disk"}
+	samples[vm.Blocks+".restore_from"] = texts("{{copy}}", "{{copy2}}")
+	samples["disk_policy.snapshot_before"] = texts("change", "loss")
+	if c.objects == nil {
+		c.objects = map[string]func(*world) string{}
+	}
+	c.objects["copy"], c.objects["copy2"] = copyOfVolume(vm, "copied"), copyOfVolume(vm, "copied2")
 	return &fixture{
 		cloud: c, base: vm.Config("db", acctest.VM{Disks: acctest.Sizes(6)}), samples: samples, refusals: refusals,
 		disks: vm.Blocks, size: strings.ReplaceAll(vm.Size, ".0.", "."), gib: int(1024 / vm.Unit),

@@ -11,7 +11,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
-var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|detach|delete|keep|reattach)(  |$)`)
+var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|detach|delete|keep|reattach|restore|snapshot)(  |$)`)
 
 // preview returns the plan's own "Disk plan" warning, which comes before any from the apply.
 func (o outcome) preview() string {
@@ -112,7 +112,7 @@ func (o outcome) diskFault(state acctest.Value) string {
 	var listed []string
 	for _, change := range state.Get("disk_changes").List() {
 		switch action := change.Get("action").String(); {
-		case o.action == "" || action == "modify":
+		case o.action == "" || action == "modify" || action == "snapshot":
 		case action == "grow":
 			listed = append(listed, fmt.Sprintf("grow from %s to %s", change.Get("from_mib"), change.Get("to_mib")))
 		case action == "keep":

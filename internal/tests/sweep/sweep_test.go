@@ -21,6 +21,7 @@ func TestArguments(t *testing.T) {
 	fixtures := openStackFixtures()
 	maps.Copy(fixtures, openNebulaFixtures())
 	maps.Copy(fixtures, outscaleFixtures())
+	fixtures["multidisk_snapshot"] = snapshotFixture()
 	for _, kind := range slices.Sorted(maps.Keys(schemas.ResourceSchemas)) {
 		t.Run(kind, func(t *testing.T) {
 			if fixtures[kind] == nil {

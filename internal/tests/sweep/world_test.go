@@ -51,14 +51,19 @@ func (w *world) expand(text string) string {
 	})
 }
 
-func (w *world) makeOther(name string) (attributes acctest.Value) {
+func (w *world) makeOther(name string) acctest.Value {
 	if create := w.cloud.objects[name]; create != nil {
 		defer w.sim.Core().Settle()
 		return acctest.Value{Raw: create(w)}
 	}
-	result := minitf.Apply(w.online(), nil, "", w.expand(w.cloud.resources[name]))
+	return w.makeResource(w.expand(w.cloud.resources[name]))
+}
+
+// makeResource creates one resource in a state of its own.
+func (w *world) makeResource(config string) (attributes acctest.Value) {
+	result := minitf.Apply(w.online(), nil, "", config)
 	if len(result.Errors) > 0 || len(result.State) != 1 {
-		w.Fatalf("cannot make {{%s}}: %q", name, result.Errors)
+		w.Fatalf("cannot make %s: %q", config, result.Errors)
 	}
 	for _, object := range result.State {
 		attributes.Raw = object.Attributes()
@@ -130,7 +135,7 @@ func (w *world) run(command func(context.Context, minitf.State, string, string) 
 
 // reimport is `terraform state rm` and `terraform import`.
 func (w *world) reimport() (errors []string) {
-	result := minitf.Import(w.online(), nil, "", w.address, w.attributes().Get("id").String())
+	result := minitf.Import(w.online(), nil, "", w.address, w.cloud.importPrefix+w.attributes().Get("id").String())
 	w.state = result.State
 	return result.Errors
 }
