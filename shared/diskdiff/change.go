@@ -42,7 +42,7 @@ func (d *differ) judgePair(k *disk, b *block) {
 	case k.ours() && b.RestoreFrom != "" && b.RestoreFrom != k.Block.RestoreFrom:
 		d.restore(k, b)
 		return
-	case !k.ours() && b.RestoreFrom != "" && !k.wasRestoredFor(b) && (b.RestoreFrom != Unknown || k.RestoredFrom == ""):
+	case k.wouldSkipRestore(b):
 		d.refuse(CauseImpossible, b.index, "%s is new to this configuration, and cannot be restored in the same apply. "+
 			"Apply %s without restore_from first, and set it in the next.", k.describe(), b.name())
 		return

@@ -19,6 +19,13 @@ func (k *disk) wasRestoredFor(b *block) bool {
 	return b.RestoreFrom != "" && b.RestoreFrom == k.RestoredFrom
 }
 
+// wouldSkipRestore reports whether a block that takes the disk over names contents which it has not got.
+// An import is exempt, since its configuration may well name a restore of long ago.
+func (k *disk) wouldSkipRestore(b *block) bool {
+	mayMatch := k.wasRestoredFor(b) || b.RestoreFrom == Unknown && k.RestoredFrom != ""
+	return !k.Standing.HasBlock() && b.RestoreFrom != "" && !mayMatch
+}
+
 // claimRestored is claim for a block whose disk comes from a snapshot.
 func (d *differ) claimRestored(b *block) {
 	for _, k := range d.disks {
