@@ -283,3 +283,38 @@ func TestTheDataSourceFindsAKeptVolumeByItsName(t *testing.T) {
 		"metadata": `{"multidisk_keep_as":"data"}`,
 	})
 }
+
+func TestAKeptVolumeThatWouldDieStopsADestroy(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small(blank(1, "delete_on_termination = true")))
+		id := w.firstVolume(vm)
+		w.setMetadata(id, object{"multidisk_keep_as": "data"})
+		w.expectRefusedAtPlan("", "would delete it with its VM")
+		w.Converge(small(keptAs("data", 1)))
+		w.Converge("")
+		if got := w.cinderShows(id, "status"); got != "available" {
+			t.Errorf("the volume is %s", got)
+		}
+	})
+}
+
+func TestAVolumeThatHasLostItsNameStopsAReplacement(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		config := small(keptAs("data", 1))
+		w.Converge(config)
+		id := w.firstVolume(vm)
+		w.outside("DELETE", "/volume/v3/volumes/"+id+"/metadata/multidisk_keep_as", nil)
+		w.expectRefusedAtPlan(small(`user_data = "new"`, keptAs("data", 1)), "Apply keep_as first")
+		w.Converge(config)
+		w.taint(vm)
+		w.Converge(config)
+		w.expectVolumeOn(id, vm)
+	})
+}
+
+func TestANovaThatCannotClearTheDeleteFlagNamesNoVolume(t *testing.T) {
+	inProcess(t, stacksim.Options{MaxCompute: "2.79"}, func(w *world) {
+		w.Converge(small(blank(1, "delete_on_termination = true")))
+		w.expectRefusedAtPlan(small(keptAs("data", 1)), "2.85")
+	})
+}

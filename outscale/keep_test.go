@@ -293,3 +293,16 @@ func TestAVMWithKeptVolumesIsImportedWithAnEmptyPlan(t *testing.T) {
 	e.EmptyPlan()
 	e.Refused(vm(mapping("/dev/sdc", "volume_size = 1", tag("multidisk-keep-as", "db"))), "uses the key")
 }
+
+func TestAKeptVolumeThatWouldDieStopsADestroy(t *testing.T) {
+	inProcessWith(t, oscsim.Options{}, func(w *world) {
+		w.Converge(vm(mapping("/dev/sdb", "volume_size = 3", "delete_on_vm_deletion = true")))
+		data := w.written("/dev/sdb")
+		w.tag(data.ID, "multidisk-keep-as", "db")
+		w.Fails(w.Apply(""), "would delete it with its VM")
+		w.Converge(vm(keptData("db", 3)))
+		w.Converge("")
+		w.Converge(vm(keptData("db", 3)))
+		w.expectBack(data, 2)
+	})
+}

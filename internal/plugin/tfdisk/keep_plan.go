@@ -105,8 +105,8 @@ func (p *BlocksPlan) claim(name string, block int, drops bool) {
 	}
 	if own.drops {
 		detail = fmt.Sprintf("%s takes the name %q off its disk and goes on using that disk, while %s asks for it. "+
-			"To move the disk, remove the whole block from the first VM, and give that VM any new block in a later apply.",
-			own.title, name, other.title)
+			"To move the disk, remove its whole block from the first VM, "+
+			"and give that VM any new block in a later apply.", own.title, name, other.title)
 	}
 	p.req.AddError(fmt.Sprintf("%s: %s", diskdiff.CauseKept, p.req.Title()), detail, p.spec.path(block))
 }

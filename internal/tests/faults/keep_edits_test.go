@@ -78,7 +78,8 @@ func (w *world) failDiskLists(fault sim.Fault) {
 	if call == "" {
 		w.Skip("Outscale reads every volume with the call that lists them")
 	}
-	w.sim.Core().Inject(sim.Rule{Fault: fault, Match: func(r sim.Request) bool { return strings.Contains(r.Call, call) }})
+	isList := func(r sim.Request) bool { return strings.Contains(r.Call, call) }
+	w.sim.Core().Inject(sim.Rule{Fault: fault, Match: isList})
 }
 
 func TestKeptDiskThatNoListShowsIsNotDoubled(t *testing.T) {

@@ -59,6 +59,7 @@ func TestFaultSweepOfKeptDisks(t *testing.T) {
 		"replace":    {[]acctest.VM{keeping(3)}, []acctest.VM{replaced}, "vm", 4},
 		"remove":     {[]acctest.VM{keeping(3)}, []acctest.VM{{}}, "", 3},
 		"move":       {[]acctest.VM{keeping(3), {}}, []acctest.VM{{}, keeping(4)}, "other", 4},
+		"move, new":  {[]acctest.VM{keeping(3), {}}, []acctest.VM{{}, replaced}, "other", 4},
 		"keep, boot": {[]acctest.VM{{Boot: acctest.Disk{KeepAs: "root"}}}, nil, "", 10},
 	} {
 		t.Run(name, func(t *testing.T) {
