@@ -30,7 +30,8 @@ func Cloud() lifecycle.AnyCloud {
 			}
 			return api.NewSession(config), nil
 		},
-		Store: newStore,
+		Store:     newStore,
+		Snapshots: newSnapshots,
 		Resources: map[string]resource{
 			"openstack_compute_instance_v2":                instanceResource(),
 			"openstack_blockstorage_volume_v3":             volumeResource(),

@@ -44,13 +44,14 @@ func volumeDataSource() dataSource {
 			if err != nil {
 				return err
 			}
+			volumes = slices.DeleteFunc(volumes, isSnapshot)
 			if len(volumes) != 1 {
 				return fmt.Errorf("%d volumes match, and exactly one must", len(volumes))
 			}
 			v := volumes[0]
 			op.SetID(v.ID)
 			// What keep_as stores changes with each server, and would show as a change in whatever uses the result.
-			for _, key := range keepKeys {
+			for _, key := range blockKeys {
 				if _, asked := op.State.Map("metadata")[key]; !asked {
 					delete(v.Metadata, key)
 				}

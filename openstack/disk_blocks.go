@@ -54,6 +54,9 @@ func validateBlock(a tfdisk.Arguments) (argument string, err error) {
 		return "uuid", errors.New("a blank disk has none")
 	case a["volume_size"] == "0" && (source == "blank" || source == "image" && destination == "volume"):
 		return "volume_size", errors.New("it must be set, to 1 or more")
+	case knownText(a[diskdiff.RestoreSetting]) != "" && (source == "volume" || destination == "local"):
+		return diskdiff.RestoreSetting, errors.New("only a volume that is made for its block can be restored, " +
+			`and neither a local disk nor one with source_type = "volume"`)
 	case destination == "volume":
 	case a["volume_type"] != "":
 		return "volume_type", errors.New("a local disk has none")

@@ -73,7 +73,7 @@ func (s serverDisks) addNew(ctx context.Context, server api.Server, disk tfdisk.
 	wanted := volumeFor(disk)
 	// This is Nova's own name for a blank volume.
 	wanted.Name = s.id + "-" + disk.Arguments["source_type"] + "-vol"
-	wanted.Metadata = map[string]string{serverKey: s.id}
+	wanted.Metadata[serverKey] = s.id
 	zone := func() (string, error) { return s.zoneFor(ctx, server, wanted.Type) }
 	id, fresh, err := ensureVolume(ctx, s.client, wanted, zone)
 	var volume api.Volume
@@ -93,6 +93,10 @@ func (s serverDisks) addNew(ctx context.Context, server api.Server, disk tfdisk.
 func volumeFor(disk tfdisk.NewDisk) api.NewVolume {
 	wanted := api.NewVolume{
 		GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"], Marker: disk.Marker,
+		Metadata: map[string]string{},
+	}
+	if label := storedLabel(disk); label != "" {
+		wanted.Metadata[api.LabelKey] = label
 	}
 	if disk.Source.Kind == diskdiff.Snapshot {
 		wanted.SnapshotID = disk.Source.ID
@@ -119,7 +123,7 @@ func ensureVolume(
 			return "", false, err
 		}
 	}
-	if wanted.SnapshotID == "" { // a snapshot decides the zone
+	if wanted.SnapshotID == "" && wanted.SourceID == "" { // a copy is in its source's zone
 		if wanted.Zone, err = zone(); err != nil {
 			return "", false, err
 		}
@@ -143,7 +147,7 @@ func (s serverDisks) zoneFor(ctx context.Context, server api.Server, typeRef str
 }
 
 func (s serverDisks) attach(ctx context.Context, server api.Server, id string, disk tfdisk.NewDisk) error {
-	asked := api.Attachment{DeleteOnTermination: disk.Arguments.Bool("delete_on_termination")}
+	asked := api.Attachment{Device: disk.Device, DeleteOnTermination: disk.Arguments.Bool("delete_on_termination")}
 	tagged, err := s.client.Has(ctx, api.ReadableTags)
 	if err != nil {
 		return err
@@ -194,7 +198,12 @@ func (s serverDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff
 			return "", err
 		}
 	}
-	if volume.KeptAs() != "" && volume.Metadata[api.LastServerKey] != s.id {
+	if volume.KeptAs() != "" && step.Restore != "" {
+		// The name passes to the restored volume.
+		if err := dropName(ctx, s.client, disk.ID); err != nil {
+			return "", err
+		}
+	} else if volume.KeptAs() != "" && volume.Metadata[api.LastServerKey] != s.id {
 		s.noteHolder(ctx, api.Server{ID: s.id, Zone: s.op.Prior.String("availability_zone")}, disk.ID)
 	}
 	if err := s.client.Detach(ctx, s.link(disk.ID)); err != nil || step.Action == diskdiff.Detach {

@@ -17,6 +17,9 @@ func (s serverDisks) addExisting(ctx context.Context, server api.Server, disk tf
 	if _, attached := volume.On(s.id); err == nil && !attached {
 		err = s.attach(ctx, server, disk.Existing, disk)
 	}
+	if err == nil && disk.Device != "" {
+		warnOfNewDevice(ctx, s.op, s.client, s.link(disk.Existing), disk.Device)
+	}
 	if err == nil && disk.KeepAs != "" {
 		s.noteHolder(ctx, server, disk.Existing)
 	}
@@ -57,6 +60,7 @@ func (s serverDisks) ready(ctx context.Context, disk tfdisk.NewDisk) (api.Volume
 	}
 	// Without its marker the volume is never again taken for one that holds nothing.
 	used := map[string]string{api.KeepKey: disk.KeepAs, api.MarkerKey: "", api.SeatKey: ""}
+	used[api.LabelKey] = storedLabel(disk)
 	return volume, s.client.Annotate(ctx, id, used)
 }
 

@@ -137,7 +137,7 @@ func (s serverDisks) withAttachments(ctx context.Context, volumes []attachedVolu
 		}
 		// An existing volume has its marker in the attachment's tag, as has any volume that the first release attached.
 		marker := attachment.Tag
-		if !tfdisk.IsMarker(marker) && v.Metadata[serverKey] == s.id {
+		if !tfdisk.IsMarker(marker) && madeFor(v.Volume, s.id) {
 			marker = v.Metadata[api.MarkerKey]
 		}
 		v.device = attachment.Device
@@ -169,24 +169,9 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 	if err != nil {
 		return nil, err
 	}
-	var disks []tfdisk.Disk
-	local := func(name string, gib int, source diskdiff.Source) {
-		disks = append(disks, tfdisk.Disk{
-			ID: name, Size: diskdiff.Size(gib) * diskdiff.GiB, Source: source, Boot: source.Kind == diskdiff.Image,
-			Settings:   map[string]string{"destination_type": "local"},
-			Builtin:    true,
-			DiesWithVM: true,
-			Rescue:     diskdiff.NoRescue,
-		})
-	}
 	declared, _ := s.op.Blocks.Declared()
 	root := rootVolume(server, volumes, declared)
-	if root == "" && server.Image.ID != "" {
-		local(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
-	}
-	if flavor.EphemeralGiB > 0 {
-		local(localEphemeral, flavor.EphemeralGiB, diskdiff.Source{})
-	}
+	disks := localDisks(server, flavor, root)
 	for _, v := range slices.Concat(volumes, away) {
 		settings := map[string]string{
 			"destination_type":      "volume",
@@ -205,17 +190,47 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 		}
 		// The snapshot of a volume-backed server is an image that brings its own root volume.
 		withImage := v.ID == root && server.Image.ID != "" && v.SnapshotID != "" && !declaresRootVolume(declared)
-		disks = append(disks, tfdisk.Disk{
-			ID:     v.ID,
-			Marker: v.marker,
-			Device: v.device,
-			Source: sourceOf(v.Volume),
-			Size:   diskdiff.Size(v.GiB) * diskdiff.GiB,
-			Boot:   v.ID == root, Settings: settings, DiesWithVM: v.dies, Builtin: withImage,
-			KeepAs: v.KeptAs(),
-		})
+		disk := volumeDisk(v.Volume, server, v.device)
+		disk.Marker, disk.Settings, disk.DiesWithVM = v.marker, settings, v.dies
+		disk.Boot, disk.Builtin = v.ID == root, withImage
+		disks = append(disks, disk)
 	}
 	return disks, nil
+}
+
+// volumeDisk describes a volume as far as Cinder knows it. server is empty for a standalone one.
+func volumeDisk(volume api.Volume, server api.Server, device string) tfdisk.Disk {
+	return tfdisk.Disk{
+		ID:           volume.ID,
+		Device:       device,
+		Source:       blockSource(volume),
+		Size:         gibibytes(volume.GiB),
+		KeepAs:       volume.KeptAs(),
+		Label:        volume.Metadata[api.LabelKey],
+		RestoredFrom: volume.Metadata[api.RestoredKey],
+		Uncopyable:   whyUncopyable(volume, server),
+	}
+}
+
+// localDisks returns the disks that come with a server's flavor. root is the volume that it boots from, if any.
+func localDisks(server api.Server, flavor api.Flavor, root string) (disks []tfdisk.Disk) {
+	add := func(name string, gib int, source diskdiff.Source) {
+		disks = append(disks, tfdisk.Disk{
+			ID: name, Size: gibibytes(gib), Source: source, Boot: source.Kind == diskdiff.Image,
+			Settings:   map[string]string{"destination_type": "local"},
+			Builtin:    true,
+			DiesWithVM: true,
+			Rescue:     diskdiff.NoRescue,
+			Uncopyable: "it is a local disk, and Cinder copies only volumes",
+		})
+	}
+	if root == "" && server.Image.ID != "" {
+		add(localRoot, flavor.RootGiB, diskdiff.Source{Kind: diskdiff.Image, ID: server.Image.ID})
+	}
+	if flavor.EphemeralGiB > 0 {
+		add(localEphemeral, flavor.EphemeralGiB, diskdiff.Source{})
+	}
+	return disks
 }
 
 var firstDevice = regexp.MustCompile(`^/dev/(v|s|xv|h)da$`)

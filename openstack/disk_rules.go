@@ -54,6 +54,8 @@ func (r blockRules) cost(edit diskdiff.Edit) diskdiff.Cost {
 		return r.growthCost(edit.Disk)
 	case edit.Action == diskdiff.Rebuild:
 		return r.rebuildCost(edit)
+	case edit.Action == diskdiff.Restore:
+		return r.restoreCost(edit)
 	case edit.Action == diskdiff.Modify:
 		return r.settingCost(edit)
 	case edit.Action == diskdiff.Detach && !edit.Disk.Boot:

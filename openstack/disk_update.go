@@ -134,7 +134,7 @@ func (u diskUpdate) grow(ctx context.Context, disk tfdisk.Disk, gib int) error {
 	return err
 }
 
-// warnOfNewDevice follows an offline growth. With libvirt, Nova gives a volume the first free name.
+// warnOfNewDevice follows an offline growth or a restore. With libvirt, Nova gives a volume the first free name.
 func warnOfNewDevice(ctx context.Context, op *lifecycle.Operation, client *api.Client, link api.Link, was string) {
 	now, err := client.Attachment(ctx, link.ServerID, link.VolumeID)
 	if err == nil && now.Device != was {

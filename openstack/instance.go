@@ -155,6 +155,12 @@ func deleteInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 			return fmt.Errorf("stop_before_destroy is set, and stopping failed: %w", err)
 		}
 	}
+	// Once Nova is deleting the server, the volumes are going, and the try that asked for that has copied them.
+	if server.Task != "deleting" {
+		if err := op.Blocks.CopyBeforeDestroy(ctx, disks); err != nil {
+			return err
+		}
+	}
 	// In any other state Nova detaches no port, or the guest does not give it up. The delete frees them all the same.
 	detaches := slices.Contains([]string{api.Active, api.Stopped}, server.State)
 	if vendorOption(op.State, "detach_ports_before_destroy") && detaches {

@@ -72,8 +72,11 @@ func buildServer(ctx context.Context, op *lifecycle.Operation, client *api.Clien
 	for _, disk := range op.Blocks.NewDisks() {
 		if disk.KeepAs != "" {
 			disksOf(op, client).noteHolder(ctx, server, disk.Existing)
+		} else if disk.Existing != "" {
+			disksOf(op, client).noteRestored(ctx, disk.Existing)
 		}
 	}
+	disksOf(op, client).labelBuilt(ctx, server)
 	// An older Nova takes tags only afterwards.
 	if len(minus(wanted.Tags, server.Tags)) > 0 {
 		if err := client.SetServerTags(ctx, id, wanted.Tags); err != nil {

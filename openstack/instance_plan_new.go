@@ -50,9 +50,9 @@ func chooses(config attr.Object, kind string) bool {
 
 func isBootBlock(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }
 
-// isTypedBlock reports whether Nova is to make a volume of a given type. A kept volume is made without Nova.
+// isTypedBlock reports whether Nova is to make a volume of a given type. It makes no kept or restored one.
 func isTypedBlock(a tfdisk.Arguments) bool {
-	return a["volume_type"] != "" && a["source_type"] != "volume" && a["keep_as"] == ""
+	return a["volume_type"] != "" && a["source_type"] != "volume" && a["keep_as"] == "" && a["restore_from"] == ""
 }
 
 func isSharedBlock(a tfdisk.Arguments) bool { return a.Bool("multiattach") }

@@ -117,6 +117,9 @@ func (pf preflight) askAboutBlock(
 	if id := keptVolumeID(p, a["keep_as"]); id != "" {
 		return pf.askAboutKeptVolume(ctx, id, a, path)
 	}
+	if a[diskdiff.RestoreSetting] != "" {
+		return []volumeUse{pf.askAboutRestored(ctx, p, index, 0)}
+	}
 	wanted := newVolume{
 		kind: kind, source: source, gib: max(a.Int("volume_size"), 0), typeRef: knownText(a["volume_type"]),
 		sourcePath: path, typePath: path,
@@ -169,6 +172,11 @@ func (pf preflight) askAboutEditedDisks(ctx context.Context, p *lifecycle.Plan, 
 	for _, step := range disks.Steps {
 		switch step.Action {
 		case diskdiff.Add:
+			if step.Restore != "" {
+				after.volumes = append(after.volumes, pf.askAboutRestored(ctx, p, step.Block, step.To))
+				continue
+			}
+			pf.askAboutOwnSnapshot(ctx, p, step.Block, disks.Steps)
 			after.volumes = append(after.volumes, pf.askAboutBlock(ctx, p, step.Block, api.Flavor{}, false)...)
 		case diskdiff.Detach:
 			pf.announceParting(api.Link{ServerID: p.PriorID(), VolumeID: step.Disk})
@@ -185,7 +193,7 @@ func (pf preflight) askAboutEditedDisks(ctx context.Context, p *lifecycle.Plan, 
 	if after.flavor.ID == "" {
 		before.flavor = api.Flavor{}
 	}
-	if after.flavor.ID != "" || len(before.volumes)+len(after.volumes) > 0 {
+	if after.flavor.ID != "" || len(before.volumes)+len(after.volumes)+len(disks.Copies) > 0 {
 		pf.askAboutQuota(ctx, p, before, after)
 	}
 }

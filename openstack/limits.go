@@ -41,7 +41,7 @@ func checkVolumeMetadata(metadata map[string]string) error {
 		if !volumeMetadataKey.MatchString(key) {
 			return fmt.Errorf(`the key %q must be 1 to 255 ASCII letters, digits, spaces or signs of "-_:./"`, key)
 		}
-		if key == api.MarkerKey || slices.Contains(keepKeys, key) {
+		if key == api.MarkerKey || slices.Contains(blockKeys, key) || strings.HasPrefix(key, api.TagPrefix) {
 			return fmt.Errorf("the key %q is the provider's own", key)
 		}
 		if err := checkLength(metadata[key], maxText); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
+	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
 
 // footprint is what a resource takes of the project's quotas.
@@ -40,9 +41,10 @@ func (pf preflight) askAboutQuota(ctx context.Context, p *lifecycle.Plan, before
 	if !p.CountsQuota() || err != nil {
 		return
 	}
+	mayCopy := !p.Creating() && p.Policy.SnapshotBefore != diskdiff.SnapshotNever
 	limits := map[string]lifecycle.Quota{}
 	for service, needed := range map[*api.Service]bool{
-		api.Nova: after.servers > 0 || after.flavor.ID != "", api.Cinder: len(after.volumes) > 0,
+		api.Nova: after.servers > 0 || after.flavor.ID != "", api.Cinder: len(after.volumes) > 0 || mayCopy,
 	} {
 		if !needed {
 			continue
@@ -96,7 +98,32 @@ func (f footprint) usage(typeName func(volumeUse) string) lifecycle.Usage {
 }
 
 func countQuota(p *lifecycle.Plan, f *facts) {
-	if q := f.quota; q != nil {
-		p.CountQuota("openstack "+q.region, q.limits, q.before, q.after)
+	q := f.quota
+	if q == nil {
+		return
 	}
+	// The copies come first, and so gain no room by what the plan deletes.
+	for name, amount := range plannedCopies(p).usage(func(v volumeUse) string { return v.typeRef }) {
+		if amount > 0 {
+			q.after[name] = max(q.after[name], q.before[name]) + amount
+		}
+	}
+	p.CountQuota("openstack "+q.region, q.limits, q.before, q.after)
+}
+
+// plannedCopies returns the volumes that snapshot_before makes.
+func plannedCopies(p *lifecycle.Plan) (copies footprint) {
+	if p.Volume != nil && len(p.Volume.Copies()) > 0 {
+		return priorVolume(p)
+	}
+	if p.Blocks == nil {
+		return copies
+	}
+	steps := p.Blocks.Copies()
+	for _, disk := range p.Blocks.Recorded() {
+		if slices.ContainsFunc(steps, func(step diskdiff.Step) bool { return step.Disk == disk.ID }) {
+			copies.volumes = append(copies.volumes, useOf(disk))
+		}
+	}
+	return copies
 }

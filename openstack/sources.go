@@ -128,6 +128,8 @@ func (pf preflight) askAboutNamedVolume(ctx context.Context, v namedVolume) {
 			return reply.err
 		case volume.Hindrance() != nil:
 			return volume.Hindrance()
+		case isSnapshot(volume):
+			return refuseSnapshot(volume)
 		case v.boots && volume.Bootable != "true" && !volume.Busy():
 			return fmt.Errorf("the volume %s is not bootable", v.id)
 		case len(holders) > 0 && !volume.Multiattach && !slices.ContainsFunc(holders, v.letsGo(client)):

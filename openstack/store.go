@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,9 @@ type volumeStore struct {
 	req    *request.Request
 }
 
-func newStore(session *api.Session, req *request.Request) tfdisk.Store {
+func newStore(session *api.Session, req *request.Request) tfdisk.Store { return storeFor(session, req) }
+
+func storeFor(session *api.Session, req *request.Request) volumeStore {
 	server := req.Prior
 	if server.IsNull() {
 		server = req.Config
@@ -83,8 +86,10 @@ func (s volumeStore) describe(ctx context.Context, volume api.Volume) (tfdisk.St
 		Growing:    volume.Status == "extending",
 		Holder:     tfdisk.VMName{ID: holder.ID, Name: holder.Name},
 		LastHolder: tfdisk.VMName{ID: volume.Metadata[api.LastServerKey]},
+
+		RestoredFrom: volume.Metadata[api.RestoredKey],
 	}
-	if source := sourceOf(volume); source.Kind != diskdiff.Volume {
+	if source := blockSource(volume); source.Kind != diskdiff.Volume {
 		disk.Source = source
 	}
 	disk.Obstacle, err = s.obstacle(ctx, volume)
@@ -98,6 +103,10 @@ func (s volumeStore) obstacle(ctx context.Context, volume api.Volume) (string, e
 	if len(volume.Attachments) > len(volume.Servers()) {
 		return "it is attached to a host outside Nova; detach it there first", nil
 	}
+	return s.zoneObstacle(ctx, volume)
+}
+
+func (s volumeStore) zoneObstacle(ctx context.Context, volume api.Volume) (string, error) {
 	// No call shows whether Nova attaches across zones, but an earlier attachment proves it.
 	zone := s.serverZone()
 	if zone == "" || zone == volume.Zone || zone == volume.Metadata[api.LastZoneKey] {
@@ -114,22 +123,30 @@ func (s volumeStore) obstacle(ctx context.Context, volume api.Volume) (string, e
 }
 
 // Make implements [tfdisk.Store].
-func (s volumeStore) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
+func (s volumeStore) Make(ctx context.Context, disk tfdisk.NewDisk) (id string, err error) {
 	wanted := volumeFor(disk)
-	wanted.Name = disk.Marker
+	wanted.Name = cmp.Or(disk.Arguments[diskdiff.KeepSetting], "restored-from-"+disk.RestoreFrom)
+	if disk.RestoreFrom != "" {
+		if wanted, err = s.restoring(ctx, wanted, disk.RestoreFrom); err != nil {
+			return "", err
+		}
+	}
 	if disk.KeepAs != "" {
-		wanted.Name, wanted.Metadata = disk.KeepAs, map[string]string{api.KeepKey: disk.KeepAs}
+		wanted.Metadata[api.KeepKey] = disk.KeepAs
 		if err := s.clearFailures(ctx, disk.KeepAs); err != nil {
 			return "", err
 		}
 	}
-	id, _, err := ensureVolume(ctx, s.client, wanted, func() (string, error) { return s.zoneFor(ctx, wanted.Type) })
+	id, _, err = ensureVolume(ctx, s.client, wanted, func() (string, error) { return s.zoneFor(ctx, wanted.Type) })
 	if err != nil {
 		return "", err
 	}
 	volume, err := s.client.AwaitVolume(ctx, id)
 	if failedToBeMade(volume) {
 		err = errors.Join(err, s.client.DeleteVolume(ctx, id))
+	}
+	if err == nil && disk.RestoreFrom != "" {
+		err = s.finishRestoring(ctx, id, disk)
 	}
 	return id, err
 }
@@ -168,13 +185,17 @@ func (s volumeStore) zoneFor(ctx context.Context, typeRef string) (string, error
 // Discard implements [tfdisk.Store].
 func (s volumeStore) Discard(ctx context.Context, id string) error {
 	volume, err := s.client.Volume(ctx, id)
+	if err == nil && volume.Status == "creating" {
+		volume, err = s.client.IdleVolume(ctx, id)
+	}
+	beingTaken := volume.Status == "reserved" || volume.Status == "attaching"
 	switch {
 	case errors.Is(err, api.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
-	case len(volume.Attachments) > 0 || volume.Metadata[api.LastServerKey] != "":
-		return fmt.Errorf("volume %s has been given to a server since it was made", id)
+	case beingTaken || len(volume.Attachments) > 0 || volume.Metadata[api.LastServerKey] != "":
+		return fmt.Errorf("volume %s is not deleted: %w", id, tfdisk.ErrHeld)
 	}
 	return s.client.DeleteVolume(ctx, id) // which Cinder refuses once a server has reserved it
 }

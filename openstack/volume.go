@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -22,7 +23,10 @@ const needsOnlineResize = "the volume is attached; set enable_online_resize = tr
 
 // bookkeeping lists the metadata that Cinder and this provider write for themselves.
 var bookkeeping = append(
-	[]string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}, keepKeys...)
+	[]string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}, blockKeys...)
+
+// blockKeys lists the metadata that a volume has from its block's keep_as, label and restore_from.
+var blockKeys = append([]string{api.LabelKey, api.RestoredKey}, keepKeys...)
 
 func volumeResource() resource {
 	limit := schema.DefaultTimeout(10 * time.Minute)
@@ -68,11 +72,8 @@ func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	if err != nil {
 		return err
 	}
-	// A backup brings the metadata of its volume, and the name must stay with the original.
-	if made.KeptAs() != "" {
-		if err := dropName(ctx, client, id); err != nil {
-			return err
-		}
+	if err := dropInherited(ctx, client, made); err != nil {
+		return err
 	}
 	// Upstream would show the marker as a change to the metadata. That is no reason to taint the volume.
 	if err := client.Unmark(ctx, id); err != nil {
@@ -81,9 +82,27 @@ func createVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	return nil
 }
 
+// dropInherited is for a volume from a backup, which brings the metadata of the original.
+// A name, a label and a snapshot's tags must stay with that.
+func dropInherited(ctx context.Context, client *api.Client, volume api.Volume) error {
+	none := map[string]string{}
+	for key := range volume.Metadata {
+		if slices.Contains(blockKeys, key) || strings.HasPrefix(key, api.TagPrefix) {
+			none[key] = ""
+		}
+	}
+	if len(none) == 0 {
+		return nil
+	}
+	return client.Annotate(ctx, volume.ID, none)
+}
+
 func readVolume(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
 	v, err := client.Volume(ctx, op.ID())
 	if err != nil {
+		return err
+	}
+	if err := refuseSnapshot(v); err != nil && op.Importing {
 		return err
 	}
 	metadata, wanted := maps.Clone(v.Metadata), op.State.Map("metadata")
@@ -215,6 +234,9 @@ func deleteVolume(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 		if err := client.RequireDeletable(ctx, now); err != nil {
 			return err
 		}
+	}
+	if err := op.Volume.CopyBeforeDestroy(ctx); err != nil {
+		return err
 	}
 	for _, attachment := range now.Attachments {
 		if err := client.Detach(ctx, api.Link{ServerID: attachment.ServerID, VolumeID: now.ID}); err != nil {

@@ -24,6 +24,9 @@ import (
 // contentsKey is the volume metadata that stands in for data, which dies with its volume too.
 const contentsKey = "test_contents"
 
+// copiedDiskKey is the metadata in which one of the provider's snapshots names its volume.
+const copiedDiskKey = "multidisk_snapshot_disk"
+
 // stack is the truth on a real OpenStack. It shares no code with the provider's client.
 type stack struct {
 	e            *Env
@@ -97,6 +100,14 @@ func (s *stack) VMs() (vms []sim.VM) {
 	return vms
 }
 
+func (s *stack) volumes() []volumes.Volume {
+	pages, err := volumes.List(s.cinder, nil).AllPages(context.Background())
+	s.e.Must(err)
+	all, err := volumes.ExtractVolumes(pages)
+	s.e.Must(err)
+	return all
+}
+
 func (s *stack) Disks() (disks []sim.Disk) {
 	dies, ours := map[string]bool{}, map[string]bool{}
 	for _, server := range s.servers() {
@@ -108,11 +119,10 @@ func (s *stack) Disks() (disks []sim.Disk) {
 			ours[a.VolumeID], dies[a.VolumeID] = true, a.DeleteOnTermination != nil && *a.DeleteOnTermination
 		}
 	}
-	pages, err := volumes.List(s.cinder, nil).AllPages(context.Background())
-	s.e.Must(err)
-	all, err := volumes.ExtractVolumes(pages)
-	s.e.Must(err)
-	for _, volume := range slices.Backward(all) {
+	for _, volume := range slices.Backward(s.volumes()) {
+		if volume.Metadata[copiedDiskKey] != "" {
+			continue
+		}
 		if (ours[volume.ID] || strings.HasPrefix(volume.Name, s.e.VMName)) && !slices.Contains(s.seen, volume.ID) {
 			s.seen = append(s.seen, volume.ID)
 		}
@@ -195,15 +205,20 @@ func gone(err error) (bool, error) {
 	return false, err
 }
 
-// sweep removes the test's servers and volumes that no state holds.
+// sweep removes the test's servers, volumes and snapshots that no state holds.
 func (s *stack) sweep() {
 	s.Disks()
 	for _, server := range s.servers() {
 		s.e.Must(s.DeleteVM(server.ID))
 	}
-	for _, disk := range s.Disks() {
-		if _, err := gone(volumes.Delete(context.Background(), s.cinder, disk.ID, volumes.DeleteOpts{Cascade: true}).ExtractErr()); err != nil {
-			s.e.Logf("volume %s is left behind: %v", disk.ID, err)
+	for _, volume := range s.volumes() {
+		ours := slices.Contains(s.seen, volume.ID) || slices.Contains(s.seen, volume.Metadata[copiedDiskKey])
+		if !ours || volume.Status == "deleting" {
+			continue
+		}
+		result := volumes.Delete(context.Background(), s.cinder, volume.ID, volumes.DeleteOpts{Cascade: true})
+		if _, err := gone(result.ExtractErr()); err != nil {
+			s.e.Logf("volume %s is left behind: %v", volume.ID, err)
 		}
 	}
 }

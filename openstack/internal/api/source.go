@@ -15,6 +15,8 @@ type Source struct {
 	// Zone and Type are shown only for a volume.
 	Zone string `json:"availability_zone"`
 	Type string `json:"volume_type"`
+	// VolumeID is the volume that a snapshot or a backup was taken of.
+	VolumeID string `json:"volume_id"`
 }
 
 func (s Source) identity() string { return s.ID }

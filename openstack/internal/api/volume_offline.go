@@ -65,7 +65,7 @@ func (d *Downtime) End(ctx context.Context) error {
 	for _, id := range slices.Clone(d.stopped) {
 		err := d.client.SetPower(ctx, id, Active)
 		if err != nil {
-			failure := fmt.Errorf("server %s was stopped to grow a volume, and is not started again: %w", id, err)
+			failure := fmt.Errorf("server %s was stopped for its volumes, and is not started again: %w", id, err)
 			errs = append(errs, failure)
 		}
 		if err == nil || ctx.Err() == nil {

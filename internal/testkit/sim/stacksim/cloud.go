@@ -46,7 +46,7 @@ type Options struct {
 	// NoOnlineExtend makes the scheduler silently refuse to extend a volume in use.
 	NoOnlineExtend bool
 	// GenericNFS makes the backend fail to extend an attached volume, even of a
-	// stopped server, which leaves it in error_extending.
+	// stopped server, which leaves it in error_extending. It fails to clone one too.
 	GenericNFS bool
 	// VolumeZones lists Cinder's zones, the default first: Zone alone.
 	VolumeZones []string

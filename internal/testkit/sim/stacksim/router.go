@@ -129,6 +129,9 @@ func describe(q *call, found *route, path []string) sim.Request {
 		return request
 	}
 	request.Kind = found.kind
+	if found.kind == sim.CreateDisk {
+		request.Kind = createKind(q.body.doc("volume"))
+	}
 	request.Disk = cmp.Or(q.body.doc("volumeAttachment").text("volumeId"), q.body.doc("snapshot").text("volume_id"))
 	switch {
 	case len(q.args) == 0:

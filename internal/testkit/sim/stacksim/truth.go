@@ -23,11 +23,19 @@ func (c *Cloud) VMs() (vms []sim.VM) {
 
 // Disks lists every volume, whatever its status, and every local disk, oldest
 // first. A local disk has no ID and no Type. A volume has a VM only while
-// Cinder shows the attachment.
-func (c *Cloud) Disks() (disks []sim.Disk) {
+// Cinder shows the attachment. The provider's snapshots are left out.
+func (c *Cloud) Disks() []sim.Disk { return c.listDisks(false) }
+
+// Snapshots implements [sim.Snapshotter]. It lists the provider's clones, and none of Cinder's own snapshots.
+func (c *Cloud) Snapshots() []sim.Disk { return c.listDisks(true) }
+
+func (c *Cloud) listDisks(snapshots bool) (disks []sim.Disk) {
 	c.core.Do(func() {
 		for _, identity := range slices.Sorted(maps.Keys(c.disks)) {
-			disks = append(disks, c.disks[identity].truth())
+			d := c.disks[identity]
+			if isSnapshot := d.volume != nil && d.volume.metadata[snapshotKey] != ""; isSnapshot == snapshots {
+				disks = append(disks, d.truth())
+			}
 		}
 	})
 	return disks

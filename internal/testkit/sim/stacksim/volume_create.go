@@ -69,13 +69,49 @@ func (c *Cloud) createVolume(q *call) *answer {
 	}
 	c.addVolume(q.owner, v).contents = contents
 	c.creates[v.id] = q.raw
-	c.provision(v, q.job(sim.CreateDisk), func() {
+	origin := c.volumes[v.sourceID]
+	c.provision(v, q.job(createKind(asked)), func() {
+		if origin != nil {
+			c.finishClone(v, origin)
+		}
 		if restores && v.is("available") {
 			c.setStatus(v, "restoring-backup")
 			c.core.Later(sim.CreateDisk, func() { c.setStatus(v, "available") })
 		}
 	})
 	return accepted(doc{"volume": c.showVolume(q, v)})
+}
+
+// snapshotKey is in the metadata of each clone that the provider makes as a snapshot.
+const snapshotKey = "multidisk_snapshot_set"
+
+func createKind(asked doc) sim.Kind {
+	if asked.text("source_volid") != "" && asked.doc("metadata").has(snapshotKey) {
+		return sim.SaveDisk
+	}
+	return sim.CreateDisk
+}
+
+// finishClone reads the source at the last moment, since Cinder promises no earlier one.
+func (c *Cloud) finishClone(v, origin *volume) {
+	if c.options.GenericNFS && !origin.is("available") {
+		c.setStatus(v, "error")
+	}
+	if v.is("available") {
+		v.contents, v.bootable = origin.contents, origin.bootable
+	}
+}
+
+// checkClone refuses a clone on another backend or in another zone than its source.
+func checkClone(asked doc, kind *volumeType, origin *volume) *answer {
+	if kind != nil && kind.remote != origin.kind.remote {
+		return badRequest("Invalid input received: Invalid volume_type provided: %s (requested type is not compatible; "+
+			"either match source volume, or omit type argument).", kind.id)
+	}
+	if zone := asked.text("availability_zone"); zone != "" && zone != origin.zone {
+		return badRequest("Invalid input received: Volume must be in the same availability zone as the source volume")
+	}
+	return nil
 }
 
 // provision does the backend's work for a new volume.
@@ -137,7 +173,10 @@ func (c *Cloud) resolveSource(q *call, asked doc, v *volume) (contents string, r
 		} else if !origin.is("available", "in-use") {
 			return "", false, badRequest("Invalid volume: Originating volume status must be one of 'available, in-use' values")
 		}
-		return origin.contents, false, inherit("Volume size '%d'GB cannot be smaller than original volume size  %dGB. "+
+		if refusal := checkClone(asked, v.kind, origin); refusal != nil {
+			return "", false, refusal
+		}
+		return "", false, inherit("Volume size '%d'GB cannot be smaller than original volume size  %dGB. "+
 			"They must be >= original volume size.", origin.gib, origin)
 	case backupID != "":
 		b := find(q, c.backups, backupID)
