@@ -111,7 +111,10 @@ func TestSnapshotIsFoundRestoredAndGuardsItsVolume(t *testing.T) {
 	}
 	restored := block("block_device", `source_type = "snapshot"`, "uuid = "+found+".id", `destination_type = "volume"`, "boot_index = -1")
 	e.Refused(lookup(false), "2 snapshots match")
-	e.Write(lookup(true) + server(e, restored, block("disk_policy", `on_discard = "delete"`)) + volume(e, 2, "snapshot_id = "+found+".id"))
+	e.Refused(lookup(true)+server(e, restored, discarding("delete")), "deletes no volume that has a snapshot")
+	copied := lookup(true) + volume(e, 2, "snapshot_id = "+found+".id")
+	e.Apply(copied + server(e, blank(2, dies), restored))
+	e.Write(copied + server(e, restored, discarding("delete")))
 	e.Fails(apply, "while it has snapshots")
 	expect(e, e.State(found), map[string]string{"id": newest, "volume_id": source.ID, "size": "2"})
 	if now := e.Machine().Disks; len(now) != 2 || now[0].Contents != source.Contents || now[1] != source || disk(e, data).Contents != source.Contents {

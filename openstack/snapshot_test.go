@@ -13,7 +13,6 @@ import (
 
 const (
 	copies   = "multidisk_snapshot.it"
-	diesToo  = "delete_on_termination = true"
 	labelled = `label = "data"`
 )
 
@@ -165,10 +164,10 @@ func TestAVolumeThatIsAttachedAcrossZonesIsRestored(t *testing.T) {
 
 func TestABlockFromACinderSnapshotOfItsOwnVolume(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
-		w.Converge(small(blank(1, labelled, diesToo)))
+		w.Converge(small(blank(1, labelled, dies)))
 		w.writeAll("first")
 		old := w.firstVolume(vm)
-		fromIt := dataFrom("snapshot", w.nativeSnapshot(old), labelled, diesToo, "volume_size = 1")
+		fromIt := dataFrom("snapshot", w.nativeSnapshot(old), labelled, dies, "volume_size = 1")
 		w.writeAll("second")
 		w.expectRefusedAtPlan(small(fromIt, discarding("delete")), "deletes no volume that has a snapshot")
 		w.Converge(small(fromIt, discarding("keep")))
@@ -178,7 +177,7 @@ func TestABlockFromACinderSnapshotOfItsOwnVolume(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		boot := func(kind, id string) string {
 			return smallServer(block("block_device", argument("source_type", kind), argument("uuid", id),
-				`destination_type = "volume"`, "volume_size = 2", diesToo))
+				`destination_type = "volume"`, "volume_size = 2", dies))
 		}
 		w.Converge(boot("image", firstImage))
 		w.writeAll("first")
@@ -191,10 +190,10 @@ func TestCopiesAndRestoresCountTowardsTheQuota(t *testing.T) {
 	inProcess(t, stacksim.Options{}, func(w *world) {
 		policy := block("disk_policy", `on_discard = "delete"`, `snapshot_before = "loss"`)
 		boot := bootBlock("volume", firstImage, "volume_size = 2")
-		snapshot, id := w.takeSnapshot(smallServer(boot, blank(3, labelled, diesToo), policy), "data")
+		snapshot, id := w.takeSnapshot(smallServer(boot, blank(3, labelled, dies), policy), "data")
 		w.cloud.SetQuota(stacksim.Quota{GiB: 8})
 		w.expectWarning(w.Plan(smallServer(boot, policy)+snapshot), "needs 3 more")
-		restored := blank(3, labelled, diesToo, restoredFrom(id))
+		restored := blank(3, labelled, dies, restoredFrom(id))
 		w.expectWarning(w.Plan(smallServer(boot, restored, policy)+snapshot), "needs 6 more")
 		w.expectWarning(w.Plan(snapshot), "does not fit the quota")
 		w.Fails(w.Apply(snapshot), "nothing was changed")

@@ -104,7 +104,8 @@ func TestVolumeArgumentsAreSentAndReadBack(t *testing.T) {
 	const copied, restored, other = volumeType + ".copy", volumeType + ".restored", "44444444-4444-4444-8444-444444444445"
 	fixed := []string{`availability_zone = "nova"`, `image_id = "` + stacksim.ImageID + `"`, block("scheduler_hints",
 		`same_host = ["`+other+`"]`, `different_host = ["`+other+`"]`, `query = "q"`, `local_to_instance = "`+other+`"`, `additional_properties = {rack = "r1"}`)}
-	e.Converge(volume(e, 2, append(fixed, `description = "one"`, `metadata = {a = "1", b = "2"}`, `volume_type = "8a3e6a73-dade-49e7-ab62-c6775d737521"`)...))
+	original := volume(e, 2, append(fixed, `description = "one"`, `metadata = {a = "1", b = "2"}`, `volume_type = "8a3e6a73-dade-49e7-ab62-c6775d737521"`)...)
+	e.Converge(original)
 	expect(e, sent(e, cloud, data), map[string]string{
 		"volume.name": "db", "volume.description": "one", "volume.availability_zone": "nova", "volume.imageRef": stacksim.ImageID, "volume.metadata.a": "1",
 		"OS-SCH-HNT:scheduler_hints": fmt.Sprintf(`{"different_host":[%q],"local_to_instance":%[1]q,"query":"q","rack":"r1","same_host":[%[1]q]}`, other),
@@ -113,12 +114,15 @@ func TestVolumeArgumentsAreSentAndReadBack(t *testing.T) {
 	e.Must(cloud.Write(first.Identity, "rows"))
 	backup, err := cloud.AddBackup(first.ID)
 	e.Must(err)
+	// Cinder clones only within a backend, so the copy comes before the move.
+	clone := hcl(copied, "size = 2", "source_vol_id = "+data+".id", `volume_type = "fast"`)
+	e.Apply(original + clone)
 
 	edited := append(fixed, `description = "two"`, `metadata = {a = "3"}`, `volume_type = "archive"`)
-	e.Write(volume(e, 2, edited...))
+	e.Write(volume(e, 2, edited...) + clone)
 	e.Fails(apply, `volume_retype_policy = "on-demand"`)
 	e.Converge(volume(e, 2, append(edited, `volume_retype_policy = "on-demand"`)...) +
-		hcl(copied, "size = 2", "source_vol_id = "+data+".id", `volume_type = "fast"`) + hcl(restored, "size = 2", `backup_id = "`+backup+`"`) +
+		clone + hcl(restored, "size = 2", `backup_id = "`+backup+`"`) +
 		block(`data "`+volumeType+`" "found"`, "provider = multidisk", `volume_type = "archive"`, `bootable = "true"`, "depends_on = ["+copied+", "+restored+"]"))
 	expect(e, e.State("data."+volumeType+".found"), map[string]string{"id": first.ID, "name": "db", "size": "2", "status": "available", "metadata": `{"a":"3"}`})
 	expect(e, e.State(data), map[string]string{"description": "two"})
