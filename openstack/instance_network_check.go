@@ -74,7 +74,7 @@ func (c plugCheck) byPort(ctx context.Context, client *api.Client, w wantedNIC) 
 	case !allows(w.networkID, port.NetworkID):
 		return fmt.Errorf("the port %s is on the network %s and not on %s", port.ID, port.NetworkID, w.networkID)
 	case port.Device == c.replaced.Server && c.diesWithServer(port):
-		return fmt.Errorf("Nova made the port %s for the server that is being replaced, and deletes it with that; "+
+		return fmt.Errorf("the port %s was made by Nova for the server that is being replaced, and goes with that; "+
 			"name its network and its address instead, or give the port a name if you made it yourself", port.ID)
 	}
 	for _, address := range w.asked() {

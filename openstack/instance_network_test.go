@@ -300,7 +300,7 @@ func TestDoomedServerIsFoundAtPlan(t *testing.T) {
 			w.Fails(w.Apply(small(r.parts, replace)), r.text)
 		}
 		w.Fails(w.Apply(small(replace)), "add a network block")
-		w.Fails(w.Apply(small(viaPort(w.blockPorts()[0].ID), replace)), "deletes it with that")
+		w.Fails(w.Apply(small(viaPort(w.blockPorts()[0].ID), replace)), "goes with that")
 		w.Fails(w.Apply(small(nic(`name = "typo"`))), "typo")
 		w.Fails(w.Apply(small(onPrivate, `security_groups = ["typo"]`)), "typo")
 		w.EmptyPlan(small(onPrivate, `security_groups = ["default"]`))

@@ -81,7 +81,7 @@ func checkState(p *lifecycle.Plan, f *facts) error {
 		if !slices.Contains(edit.states, state) && p.Planned.Known("power_state") {
 			possible := strings.ReplaceAll(strings.Join(edit.states, " or "), api.Stopped, "shutoff")
 			return invalid(edit.argument,
-				fmt.Errorf("Nova changes it only while it is %s, and the server is %s", possible, condition))
+				fmt.Errorf("it changes only while it is %s, and the server is %s", possible, condition))
 		}
 	}
 	return nil

@@ -98,7 +98,7 @@ func (s volumeStore) describe(ctx context.Context, volume api.Volume) (tfdisk.St
 
 func (s volumeStore) obstacle(ctx context.Context, volume api.Volume) (string, error) {
 	if hindrance := volume.Hindrance(); hindrance != nil {
-		return hindrance.Error(), nil
+		return hindrance.Error(), nil //nolint:nilerr // the hindrance is the answer
 	}
 	if len(volume.Attachments) > len(volume.Servers()) {
 		return "it is attached to a host outside Nova; detach it there first", nil

@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ security_groups = ["web"]
 
 // postToStack makes a request as another tool would, and returns the port that it makes.
 func postToStack(w *world, cloud *stacksim.Cloud, path, body string) stacksim.Port {
-	request, reply := httptest.NewRequest("POST", path, strings.NewReader(body)), httptest.NewRecorder()
+	request, reply := httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)), httptest.NewRecorder()
 	request.Header.Set("X-Auth-Token", cloud.Token())
 	if cloud.ServeHTTP(reply, request); reply.Code >= 300 {
 		w.fail("POST %s: %s", path, reply.Body)

@@ -286,7 +286,8 @@ func (c *Client) SetDeleteOnTermination(ctx context.Context, link Link, dies boo
 	body := object{"volumeAttachment": object{"volumeId": link.VolumeID, "delete_on_termination": dies}}
 	err := c.repeat(ctx, Nova.upTo(DeleteFlagUpdate.minor), func(ctx context.Context, nova *serviceClient) error {
 		server, volume := url.PathEscape(link.ServerID), url.PathEscape(link.VolumeID)
-		_, err := nova.Put(ctx, nova.ServiceURL("servers", server, "os-volume_attachments", volume), body, nil, nil)
+		address := nova.ServiceURL("servers", server, "os-volume_attachments", volume)
+		_, err := sendRaw(ctx, nova, http.MethodPut, address, rawOptions{JSONBody: body})
 		return err
 	})
 	var now Attachment

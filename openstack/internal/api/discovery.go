@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gophercloud/gophercloud/v2"
-
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
@@ -63,8 +61,8 @@ func (c *Client) documentedVersion(ctx context.Context, service *Service, docume
 	}
 	// gophercloud's utils.GetServiceVersions takes no URL: it derives one from the endpoint.
 	_, err := c.callURL(ctx, document, service.base(), func(ctx context.Context, client *serviceClient) error {
-		options := &gophercloud.RequestOpts{OkCodes: []int{http.StatusOK, http.StatusMultipleChoices}}
-		_, err := client.Get(ctx, document, &reply, options)
+		options := rawOptions{JSONResponse: &reply, OkCodes: []int{http.StatusOK, http.StatusMultipleChoices}}
+		_, err := sendRaw(ctx, client, http.MethodGet, document, options)
 		return err
 	})
 	if err != nil {
@@ -91,8 +89,8 @@ func (c *Client) latestVersion(ctx context.Context, service *Service, url string
 	_, err := c.callURL(ctx, url+"/", service.base(), func(ctx context.Context, client *serviceClient) error {
 		client.Microversion = "latest"
 		client.MoreHeaders = map[string]string{"Cache-Control": "no-cache"}
-		reply, err := client.Get(ctx, client.ServiceURL(service.probe)+"?limit=1", nil, nil)
-		_, header, err = gophercloud.ParseResponse(reply, err)
+		var err error
+		header, err = sendRaw(ctx, client, http.MethodGet, client.ServiceURL(service.probe)+"?limit=1", rawOptions{})
 		return err
 	})
 	if err != nil {

@@ -164,7 +164,7 @@ func (c *Client) AwaitInterface(ctx context.Context, id string, made Interface) 
 		}
 		attached, err := c.hasPort(ctx, id, made.Port)
 		if err == nil && !attached {
-			err = fmt.Errorf("Nova took port %s from the server again: %s", made.Port, noReason)
+			err = fmt.Errorf("port %s was taken from the server again: %s", made.Port, noReason)
 		}
 		// A server never shows a port that has no address.
 		return len(made.FixedIPs) == 0, "not among the server's addresses", err

@@ -37,6 +37,17 @@ func (s *Service) upTo(minor int) target { return target{service: s, minor: mino
 // gophercloud puts ids and keys into URLs as they are, so a sender must escape them.
 type sender func(context.Context, *serviceClient) error
 
+type rawOptions = gophercloud.RequestOpts
+
+// sendRaw makes a request for which gophercloud has no function, and returns the reply's header.
+func sendRaw(ctx context.Context, client *serviceClient, method, url string, with rawOptions) (http.Header, error) {
+	reply, err := client.Request(ctx, method, url, &with) //nolint:bodyclose // gophercloud has closed it
+	if reply == nil {
+		return nil, err
+	}
+	return reply.Header, err
+}
+
 // call returns the id that the service gave the request.
 func (c *Client) call(ctx context.Context, to target, send sender) (requestID string, err error) {
 	at, err := c.endpoint(ctx, to.service)

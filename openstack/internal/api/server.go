@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -163,7 +164,7 @@ const serverView = 46
 // into a map, which loses the order of a server's networks.
 func getOrdered(ctx context.Context, nova *serviceClient, url string) gophercloud.Result {
 	var body json.RawMessage
-	_, err := nova.Get(ctx, url, &body, nil)
+	_, err := sendRaw(ctx, nova, http.MethodGet, url, rawOptions{JSONResponse: &body})
 	return gophercloud.Result{Body: body, Err: err}
 }
 

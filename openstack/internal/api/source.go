@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -27,7 +28,8 @@ func (s Source) Usable() bool { return slices.Contains([]string{"available", "in
 // Source reads a "snapshot", a "backup" or a "volume". One that is usable is read once a run.
 func (c *Client) Source(ctx context.Context, kind, id string) (Source, error) {
 	fetch := func(ctx context.Context, cinder *serviceClient) (result gophercloud.Result) {
-		_, result.Err = cinder.Get(ctx, cinder.ServiceURL(kind+"s", url.PathEscape(id)), &result.Body, nil)
+		address := cinder.ServiceURL(kind+"s", url.PathEscape(id))
+		_, result.Err = sendRaw(ctx, cinder, http.MethodGet, address, rawOptions{JSONResponse: &result.Body})
 		return result
 	}
 	return keptIf(ctx, &c.sources, [2]string{kind, id}, Source.Usable, func() (Source, error) {

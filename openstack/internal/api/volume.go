@@ -278,7 +278,8 @@ func (c *Client) Unmark(ctx context.Context, id string) error {
 func (c *Client) setMetadata(ctx context.Context, id string, metadata map[string]string) error {
 	body := object{"metadata": metadata}
 	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
-		_, err := cinder.Post(ctx, cinder.ServiceURL("volumes", url.PathEscape(id), "metadata"), body, nil, nil)
+		address := cinder.ServiceURL("volumes", url.PathEscape(id), "metadata")
+		_, err := sendRaw(ctx, cinder, http.MethodPost, address, rawOptions{JSONBody: body})
 		return err
 	})
 }
@@ -287,7 +288,7 @@ func (c *Client) setMetadata(ctx context.Context, id string, metadata map[string
 func (c *Client) dropMetadata(ctx context.Context, id, key string) error {
 	err := c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
 		address := cinder.ServiceURL("volumes", url.PathEscape(id), "metadata", url.PathEscape(key))
-		_, err := cinder.Delete(ctx, address, nil)
+		_, err := sendRaw(ctx, cinder, http.MethodDelete, address, rawOptions{})
 		return err
 	})
 	if hasStatus(err, http.StatusNotFound) {
@@ -304,7 +305,8 @@ func (c *Client) DescribeVolume(ctx context.Context, id, name, description strin
 	}
 	// volumes.UpdateOpts leaves out empty metadata, and so cannot remove the last key.
 	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
-		_, err := cinder.Put(ctx, cinder.ServiceURL("volumes", url.PathEscape(id)), object{"volume": volume}, nil, nil)
+		address := cinder.ServiceURL("volumes", url.PathEscape(id))
+		_, err := sendRaw(ctx, cinder, http.MethodPut, address, rawOptions{JSONBody: object{"volume": volume}})
 		return err
 	})
 }

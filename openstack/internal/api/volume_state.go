@@ -112,8 +112,8 @@ func (c *Client) StuckDetach(ctx context.Context, volume Volume, began time.Time
 		return nil
 	}
 	// The detach may have ended while Nova was asked.
-	now, err := c.Volume(ctx, volume.ID)
-	if err != nil || now.Status != "detaching" {
+	now, _ := c.Volume(ctx, volume.ID) // the caller's next read meets any error
+	if now.Status != "detaching" {
 		return nil
 	}
 	return fmt.Errorf("volume %s is stuck in status detaching, %s: %s", volume.ID, needsReset, reason)
@@ -152,7 +152,7 @@ func (c *Client) MoveHindrance(ctx context.Context, volume Volume) (string, erro
 		return "", err
 	}
 	if hindrance := server.SwapHindrance(); hindrance != nil {
-		return hindrance.Error(), nil
+		return hindrance.Error(), nil //nolint:nilerr // the hindrance is the answer
 	}
 	return "", nil
 }
