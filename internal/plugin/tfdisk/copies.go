@@ -168,6 +168,12 @@ func (c *copier) report() {
 	c.req.Warn("Snapshots taken", rows.String()+"\n\nTo get a disk's contents back, put that id in a block's restore_from.")
 }
 
+// UntouchedError is the error of a removal that the cloud never began, so that the disk is sound.
+type UntouchedError struct{ Err error }
+
+func (e UntouchedError) Error() string { return e.Err.Error() }
+func (e UntouchedError) Unwrap() error { return e.Err }
+
 // finish follows an update's steps.
 func (c *copier) finish(ctx context.Context, outcomes []diskapply.Outcome) {
 	if len(c.copies) == 0 {
@@ -176,7 +182,8 @@ func (c *copier) finish(ctx context.Context, outcomes []diskapply.Outcome) {
 	failed := slices.ContainsFunc(outcomes, func(o diskapply.Outcome) bool { return !o.Done })
 	// Where a detach destroys the disk, one that fails may have damaged it.
 	damaged := slices.ContainsFunc(outcomes, func(o diskapply.Outcome) bool {
-		return o.Err != nil && o.DataLost && c.disks[o.Disk].Rescue != diskdiff.ByDetaching
+		_, untouched := errors.AsType[UntouchedError](o.Err)
+		return o.Err != nil && !untouched && o.DataLost && c.disks[o.Disk].Rescue != diskdiff.ByDetaching
 	})
 	if !failed || damaged {
 		var settled int
