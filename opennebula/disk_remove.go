@@ -16,6 +16,15 @@ import (
 
 // Remove implements [tfdisk.VM].
 func (m *vmClient) Remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
+	m.mayDetach = false
+	kept, err := m.remove(ctx, known, step)
+	if err != nil && !m.mayDetach {
+		err = tfdisk.UntouchedError{Err: err}
+	}
+	return kept, err
+}
+
+func (m *vmClient) remove(ctx context.Context, known tfdisk.Disk, step diskdiff.Step) (string, error) {
 	if err := m.prepareRemoval(ctx, known, step); err != nil {
 		return "", err
 	}
@@ -86,7 +95,9 @@ func (m *vmClient) detach(ctx context.Context, known tfdisk.Disk) error {
 			if err := m.recordSize(ctx, disk, false); err != nil {
 				return err
 			}
-			return m.conn.DetachDisk(ctx, m.id, disk.ID())
+			err := m.conn.DetachDisk(ctx, m.id, disk.ID())
+			m.mayDetach = m.mayDetach || !certainlyRefused(err)
+			return err
 		},
 	})
 }

@@ -66,7 +66,8 @@ func (c *connection) nameRestored(ctx context.Context, image *api.Image, disk tf
 // The plan no longer knows it once an interrupted apply has removed that disk.
 func restoredDevice(vm *api.VM, image *api.Image) string {
 	note := noteOf(image)
-	if _, taken := diskWhere(vm, func(f tfdisk.Disk) bool { return f.Device == note.target }); taken || note.lastVM != "" {
+	_, taken := diskWhere(vm, func(f tfdisk.Disk) bool { return f.Device == note.target })
+	if taken || note.lastVM != "" {
 		return ""
 	}
 	return note.target

@@ -67,13 +67,12 @@ func (s imageSnapshots) WhileStopped(ctx context.Context, text string, work func
 	if err != nil {
 		return err
 	}
-	// Another snapshot of this VM must not start it meanwhile.
-	release, err := s.conn.turns.Lock(ctx, fmt.Sprint("stop ", id))
+	m := otherVMClient(s.conn, id)
+	release, err := m.ownPower(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	m := otherVMClient(s.conn, id)
 	vm, err := m.waitStable(ctx)
 	if err != nil {
 		return aboutAnother(err)

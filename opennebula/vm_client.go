@@ -26,6 +26,8 @@ type vmClient struct {
 	last *api.VM
 	// mayStop says that a poweroff was sent, and its outcome not seen.
 	mayStop bool
+	// mayDetach says that the current removal has sent a detach which oned did not refuse.
+	mayDetach bool
 	// stopped says that this apply or an earlier one has set out to stop the VM, and owes it a start.
 	stopped bool
 }
@@ -41,6 +43,11 @@ func newVMClient(op *lifecycle.Operation, c *connection) (*vmClient, error) {
 // otherVMClient can stop, start and copy a VM for any resource. It has no operation, and lifts no lock.
 func otherVMClient(c *connection, id int) *vmClient {
 	return &vmClient{objectClient: objectClient{conn: c, handle: c.VMHandle(id)}, id: id, created: anyCreationTime}
+}
+
+// ownPower waits until no other resource of this run may stop or start the VM.
+func (m *vmClient) ownPower(ctx context.Context) (release func(), err error) {
+	return m.conn.turns.Lock(ctx, fmt.Sprint("power ", m.id))
 }
 
 func (m *vmClient) read(ctx context.Context) (vm *api.VM, err error) {

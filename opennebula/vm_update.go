@@ -15,6 +15,11 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	if err != nil {
 		return err
 	}
+	release, err := m.ownPower(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	m.prior = managedPart(op.Request, op.Planned)
 	vm, err := m.read(ctx)
 	if err != nil {

@@ -160,10 +160,20 @@ func TestFaultSweepOfSnapshotBefore(t *testing.T) {
 								w.fail("disk %d has no copy", i)
 							}
 						}
-						w.expectSnapshots(len(c.copied))
+						want := len(c.copied)
+						if w.cloud == acctest.OpenNebula && w.detachFailed(mishap) {
+							want++ // that may have damaged the disk, so the next try's copy does not replace the first
+						}
+						w.expectSnapshots(want)
 					},
 				}
 			})
 		})
 	}
+}
+
+// detachFailed reports whether a mishap struck a detach, and left it failed or its outcome unknown.
+func (w *world) detachFailed(mishap sim.Fault) bool {
+	return slices.Contains([]sim.Fault{sim.WorkFails, sim.WorkVanishes, outage}, mishap) &&
+		slices.ContainsFunc(w.sim.Core().Requests(), func(r sim.Request) bool { return r.Kind == sim.DetachDisk && r.Fault != "" })
 }

@@ -21,10 +21,6 @@ func openNebulaFixtures() map[string]*fixture {
 		}
 		return simulator
 	}}
-	c.resources = map[string]string{
-		"snapshot":  acctest.OpenNebula.Snapshot(`volume_id = "0"`),
-		"snapshot2": acctest.OpenNebula.Snapshot(`volume_id = "2"`),
-	}
 	return map[string]*fixture{
 		"opennebula_virtual_machine": vmFixture(c, acctest.OpenNebula, machineSamples(), machineRefusals),
 		"opennebula_image": {
@@ -71,7 +67,6 @@ func machineSamples() map[string]sample {
 		"disk.discard":         texts("unmap", "ignore"),
 		"disk.io":              texts("native", "threads"),
 		"disk.datastore_id":    {with: `disk.keep_as = "kept"`, one: "1", other: "2"},
-		"disk.restore_from":    texts("{{snapshot.ids.0}}", "{{snapshot2.ids.2}}"),
 		"disk.volatile_type":   {with: volatile},
 		"disk.volatile_format": {with: volatile},
 

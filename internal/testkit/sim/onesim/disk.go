@@ -130,8 +130,9 @@ func (c *Cloud) describeImage(v vector, img *image) {
 	maps.Copy(v, storageAttributes)
 	maps.Copy(v, vector{
 		"CLONE": "YES", "SAVE": "NO", "READONLY": cmp.Or(v["READONLY"], "NO"), "TYPE": "FILE",
-		"CLONE_TARGET": "SYSTEM", "LN_TARGET": "NONE", "DATASTORE": c.datastores[img.datastore].name, "DISK_SNAPSHOT_TOTAL_SIZE": "0",
-		"DRIVER": img.format, "FORMAT": img.format, "IMAGE": img.name, "SOURCE": img.source(),
+		"CLONE_TARGET": "SYSTEM", "LN_TARGET": "NONE", "DATASTORE": c.datastores[img.datastore].name,
+		"DISK_SNAPSHOT_TOTAL_SIZE": "0",
+		"DRIVER":                   img.format, "FORMAT": img.format, "IMAGE": img.name, "SOURCE": img.source(),
 		"DEV_PREFIX": cmp.Or(v["DEV_PREFIX"], img.template.get("DEV_PREFIX"), "sd"),
 	})
 	v.setInt("DATASTORE_ID", img.datastore)

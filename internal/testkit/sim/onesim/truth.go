@@ -42,7 +42,10 @@ func (c *Cloud) Disks() (list []sim.Disk) {
 			}
 		}
 		for _, img := range c.images {
-			if d := img.data; d != nil && !img.seeded && !isSnapshotName(img.name) && (!img.persistent || img.holds == 0) {
+			if img.seeded || isSnapshotName(img.name) {
+				continue
+			}
+			if d := img.data; d != nil && (!img.persistent || img.holds == 0) {
 				list = append(list, sim.Disk{Identity: d.identity, ID: strconv.Itoa(img.id), MiB: int64(d.mib), Contents: d.contents})
 			}
 		}
