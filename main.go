@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/command/check"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
@@ -20,8 +21,15 @@ var (
 
 const usage = `Usage: terraform-provider-multidisk [flags]
        terraform-provider-multidisk adopt [flags] [DIR]
+       terraform-provider-multidisk check [flags] [FILE]
 
 `
+
+// commands take their arguments, and return their exit status.
+var commands = map[string]func(args []string) int{
+	"adopt": func(args []string) int { return adopt.Main(args, address, os.Stdout, os.Stderr) },
+	"check": func(args []string) int { return check.Main(args, os.Stdin, os.Stdout, os.Stderr) },
+}
 
 func main() {
 	debug := flag.Bool("debug", false,
@@ -32,8 +40,13 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if flag.Arg(0) == "adopt" {
-		os.Exit(adopt.Main(flag.Args()[1:], address, os.Stdout, os.Stderr))
+	if command := commands[flag.Arg(0)]; command != nil {
+		os.Exit(command(flag.Args()[1:]))
+	}
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "There is no command %q.\n\n", flag.Arg(0))
+		flag.Usage()
+		os.Exit(2)
 	}
 	if *printVersion {
 		fmt.Println("terraform-provider-multidisk", version)

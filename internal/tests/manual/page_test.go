@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/command/check"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
@@ -18,6 +19,9 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "adopt" {
 		os.Exit(adopt.Main(os.Args[2:], tfcli.Address, os.Stdout, os.Stderr))
+	}
+	if len(os.Args) > 1 && os.Args[1] == "check" {
+		os.Exit(check.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	acctest.Main(m)
 }

@@ -106,6 +106,9 @@ func (s show) perform() error {
 		return err
 	}
 	quote("Warning", plan.Warnings)
+	if err := s.check("Check that plan, as CI would.", "grow.tfplan", 0); err != nil {
+		return err
+	}
 	if _, err := s.terraform("Apply that plan.", "apply", "grow.tfplan"); err != nil {
 		return err
 	}
@@ -136,8 +139,14 @@ func (s show) perform() error {
 func (s show) replace(variables []string) error {
 	old, before := s.cloud.VMs()[0], s.cloud.Disks()
 	kept := before[slices.IndexFunc(before, func(disk sim.Disk) bool { return !disk.DiesWithVM })]
-	arguments := append(slices.Clone(variables), "-auto-approve", "-replace="+s.address)
-	if _, err := s.terraform("Replace the VM. One of its disks has keep_as.", "apply", arguments...); err != nil {
+	arguments := append(slices.Clone(variables), "-replace="+s.address, "-out=replace.tfplan")
+	if _, err := s.terraform("Replace the VM. One of its disks has keep_as.", "plan", arguments...); err != nil {
+		return err
+	}
+	if err := s.check("CI would stop this plan, and say which disks die.", "replace.tfplan", 1); err != nil {
+		return err
+	}
+	if _, err := s.terraform("Apply it all the same.", "apply", "replace.tfplan"); err != nil {
 		return err
 	}
 	vm := s.cloud.VMs()[0]
