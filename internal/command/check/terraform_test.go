@@ -44,13 +44,12 @@ func TestARealPlanIsPreviewedAsTheCloudThenShowsIt(t *testing.T) {
 			attachment = c.Attachment("vm", 9)
 		}
 		e.Apply(same + attachment + named("vm", vm{Disks: acctest.Sizes(3)}) + named("less", vm{Disks: acctest.Sizes(5)}) +
-			c.Volume("dropped") + c.Volume("forgotten") + c.Volume("old") + c.Volume("source") +
-			c.Snapshot("volume_id = "+volume+".source.id"))
+			c.Volume("dropped") + c.Volume("forgotten") + c.Volume("old"))
 
 		module("")
 		e.Plan(same+named("vm", vm{Disks: acctest.Sizes(4), Large: true})+named("less", vm{Policy: `on_discard = "delete"`})+
 			named("hidden", vm{Disks: []disk{{GiBFrom: "sensitive(13)", Extra: `label = sensitive("hush")`}}})+
-			c.Volume("new")+c.Volume("source")+fmt.Sprintf(`
+			c.Volume("new")+fmt.Sprintf(`
 moved {
   from = %s.old
   to   = %[1]s.new
@@ -74,7 +73,6 @@ removed {
 			volume + ".dropped":              {"DELETE 1 GiB"},
 			volume + ".forgotten":            {"forgotten"},
 			volume + ".new":                  {"moved from " + volume + ".old"},
-			"multidisk_snapshot.it":          {"DELETE 1 GiB, a snapshot"},
 		} {
 			shows(e.T, section(output, address), parts...)
 		}
@@ -82,11 +80,10 @@ removed {
 			shows(e.T, output, "detach the volume is kept", "DELETE 9 GiB")
 		}
 
-		before := e.Truth.Disks()
-		for _, d := range before {
+		for _, d := range e.Truth.Disks() {
 			e.Must(e.Truth.Write(d.Identity, fmt.Sprint("rows of ", d.Identity)))
 		}
-		before = e.Truth.Disks()
+		before := e.Truth.Disks()
 		if result := e.ApplyPlan(); result.Failed {
 			e.Fatal(tfcli.Text(result.Errors))
 		}
@@ -94,13 +91,13 @@ removed {
 	})
 }
 
-// lossOf gives the total of the disks whose contents are gone, and of the one snapshot.
+// lossOf gives the total of the disks whose contents are gone.
 func lossOf(before, after []sim.Disk) string {
 	survives := map[string]bool{}
 	for _, d := range after {
 		survives[d.Contents] = true
 	}
-	steps, gib := 1, int64(1)
+	var steps, gib int64
 	for _, d := range before {
 		if !survives[d.Contents] {
 			steps, gib = steps+1, gib+d.MiB/1024
@@ -133,4 +130,14 @@ func TestRealPlansThatCannotBeJudged(t *testing.T) {
 	if plan := savedPlan(e); strings.Contains(plan, `"complete":`) { // OpenTofu does not tell
 		unjudged("-target")
 	}
+}
+
+func TestARealSnapshotIsTakenAndLost(t *testing.T) {
+	e := acctest.Simulated(t, acctest.Outscale, acctest.Outscale.NewSim())
+	config := e.Config(vm{Disks: []disk{{GiB: 3, Label: "data"}}}) +
+		e.Cloud.Snapshot("vm_id = outscale_vm.vm.id", `disks = ["data"]`, "stop_vm = true")
+	e.Apply(config)
+	e.Plan(config, "-replace=multidisk_snapshot.it")
+	_, output := run(savedPlan(e))
+	shows(t, output, "data DELETE 3 GiB, a snapshot (id snap-", "stop_vm stops the VM", "data snapshot")
 }
