@@ -63,10 +63,11 @@ const (
 
 func TestEachChangeIsJudged(t *testing.T) {
 	power := func(from, to string) string {
-		return fmt.Sprintf(`"before":%s"power_state":%q},"after":%[1]s"power_state":%[3]q,"disk_changes":[],"stops_vm":false}`,
-			mine, from, to)
+		return fmt.Sprintf(`"before":%s"power_state":%q},
+			"after":%[1]s"power_state":%[3]q,"disk_changes":[],"stops_vm":false}`, mine, from, to)
 	}
-	unchanged := `"before":` + mine + `"disk_changes":[` + removal + `]},"after":` + mine + `"disk_changes":[` + removal + `]}`
+	applied := mine + `"disk_changes":[` + removal + `]}`
+	unchanged := `"before":` + applied + `,"after":` + applied
 	// statuses are those without -deny, with -deny data-loss and with -deny downtime.
 	for name, test := range map[string]struct{ change, statuses, shown string }{
 		"a grow": {

@@ -37,7 +37,8 @@ func TestAPlanReadsTheSameHoweverItWasSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{plan, windows, "\ufeff" + plan, "\n " + plan, powerShell} {
+	rewritten := strings.Replace(plan, `"size":3`, `"size":3.0`, 1)
+	for _, text := range []string{plan, windows, rewritten, "\ufeff" + plan, "\n " + plan, powerShell} {
 		if got, err := readPlan(text); err != nil || !slices.Equal(got, []string{`a.b["é"][delete] 3`}) {
 			t.Errorf("%.20q gives %q, %v", text, got, err)
 		}

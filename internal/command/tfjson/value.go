@@ -3,8 +3,10 @@ package tfjson
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
+	"strconv"
 )
 
 // Value is a decoded JSON value. Whatever is not there, or is of another type, reads as null or zero.
@@ -80,11 +82,10 @@ func (v Value) String() string {
 	return text
 }
 
-// Int returns a whole number.
+// Int returns a whole number, which another tool may have rewritten as 1.0 or as "1".
 func (v Value) Int() int64 {
-	number, _ := v.raw.(json.Number)
-	if whole, err := number.Int64(); err == nil {
-		return whole
+	if number, err := strconv.ParseFloat(v.String(), 64); err == nil && math.Abs(number) < 1<<53 {
+		return int64(number)
 	}
 	return 0
 }
