@@ -107,7 +107,7 @@ func (r *report) verdict() (status int, sentence string) {
 func (r *report) gap() string {
 	switch {
 	case r.plan.Errored == nil:
-		return "the plan does not say whether it has errors, as with Terraform before 1.6"
+		return "the plan does not say whether it has errors, as with Terraform 1.5"
 	case r.plan.Deferred > 0:
 		return "the plan defers " + count(r.plan.Deferred, "change")
 	case r.plan.Complete != nil && !*r.plan.Complete:

@@ -65,9 +65,11 @@ removed {
 			e.Errorf("the status is %d, or the output tells too much", status)
 		}
 		for address, parts := range map[string][]string{
-			c.VMType + ".vm":                 {"grow 3 GiB -> 4 GiB", "the edit stops the VM; DOWNTIME"},
-			c.VMType + ".less":               {"DELETE 5 GiB"},
-			c.VMType + ".kept":               {"replaced (-replace)", "DELETE 10 GiB", `"rows" keep 6 GiB`, "add 10 GiB", "reattach 6 GiB"},
+			c.VMType + ".vm":   {"grow 3 GiB -> 4 GiB", "the edit stops the VM; DOWNTIME"},
+			c.VMType + ".less": {"DELETE 5 GiB"},
+			c.VMType + ".kept": {
+				"replaced (-replace)", "DELETE 10 GiB", `"rows" keep 6 GiB`, "add 10 GiB", "reattach 6 GiB",
+			},
 			c.VMType + ".hidden":             {"(sensitive) add"},
 			"module.m." + c.VMType + ".gone": {"destroyed", `"log" DELETE 7 GiB`},
 			volume + ".dropped":              {"DELETE 1 GiB"},
