@@ -12,6 +12,8 @@ func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 			compute_instance_v2.block_device.label compute_instance_v2.block_device.protect
 			compute_instance_v2.block_device.keep_as compute_instance_v2.block_device.adopt_id
 			compute_instance_v2.block_device.restore_from
+			compute_instance_v2.disk_ids compute_instance_v2.guest_paths compute_instance_v2.disk_fates compute_instance_v2.stops_vm
+			compute_instance_v2.block_device.guest_path compute_instance_v2.block_device.volume_name compute_instance_v2.block_device.volume_metadata
 			compute_instance_v2.block_device.volume_id compute_instance_v2.block_device.volume_retype_policy
 			compute_instance_v2.block_device.computed_delete_on_termination compute_instance_v2.block_device.computed_device
 			compute_instance_v2.block_device.computed_size compute_instance_v2.block_device.computed_volume_type`},

@@ -31,6 +31,8 @@ func TestSchemaDiffersFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		// Each mapping shows its volume.
 		{How: "added", Paths: `vm.block_device_mappings.label vm.block_device_mappings.protect
 			vm.block_device_mappings.keep_as vm.block_device_mappings.adopt_id vm.block_device_mappings.restore_from
+			vm.disk_ids vm.guest_paths vm.disk_fates vm.stops_vm
+			vm.block_device_mappings.guest_path vm.block_device_mappings.volume_name vm.block_device_mappings.volume_metadata
 			vm.block_device_mappings.bsu.volume_id vm.block_device_mappings.bsu.computed_iops
 			vm.block_device_mappings.bsu.computed_size vm.block_device_mappings.bsu.computed_volume_type`},
 		// The SDK makes id optional.

@@ -164,6 +164,8 @@ func (l *Blocks) computedValue(name string, disk Disk, kind cty.Type) cty.Value 
 	switch {
 	case name == l.ID:
 		return fromText(disk.ID, kind)
+	case name == pathAttribute:
+		return GuestPathValue(disk.GuestPath)
 	case name == realSizeAttribute:
 		return cty.NumberIntVal(int64(disk.Size / l.Unit))
 	case key == diskdiff.DeviceSetting:

@@ -90,6 +90,9 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 	outer[restoreAttribute] = attr.String("The id of a snapshot. Whenever this gets a new value, the disk gets the "+
 		"snapshot's contents, and its old contents go by `on_discard`. On a new block it is the first contents. "+
 		"Removing it changes nothing.", attr.Optional)
+	addNaming(outer)
+	addOverview(attributes, outer)
+	l.MayDrift = append(l.MayDrift, NameSetting, MetadataSetting)
 	inner := outer
 	if l.Inner != "" {
 		inner = outer[l.Inner].Elem.(*schema.Resource).Schema
@@ -104,7 +107,9 @@ func (l *Blocks) Extend(attributes map[string]*schema.Schema) {
 }
 
 // Hidden names the attributes that the SDK must not plan or store.
-func (l *Blocks) Hidden() []string { return []string{l.Attribute, changesAttribute} }
+func (l *Blocks) Hidden() []string {
+	return []string{l.Attribute, changesAttribute, idsAttribute, pathsAttribute, fatesAttribute, stopsAttribute}
+}
 
 func protectSchema() *schema.Schema {
 	return attr.Bool("Whether to refuse any plan or delete that would destroy the disk's data, whatever the policy. "+

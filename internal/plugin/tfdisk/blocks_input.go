@@ -85,7 +85,7 @@ func (v *vmDisks) input(attached []Disk, rules diskdiff.Rules) diskdiff.Input {
 		if _, left := rest[disk.ID]; !left {
 			continue
 		}
-		described := disk.withoutBlock()
+		described := disk.withMetadata().withoutBlock()
 		if described.Standing == diskdiff.Foreign {
 			if _, own := ownMarkers()[disk.Marker]; own {
 				described.Standing = diskdiff.Marked
@@ -117,8 +117,9 @@ func (v *vmDisks) createPlan(stored map[string]StoredDisk) (diskdiff.Plan, stepN
 
 // withBlock describes a disk that has a block in the prior state.
 func (v *vmDisks) withBlock(disk Disk, b block, position int) diskdiff.Disk {
-	described := disk.withoutBlock()
-	described.Block = v.asApplied(b, position)
+	applied := v.asApplied(b, position)
+	described := disk.withMetadata(b.arguments[MetadataSetting], applied.Settings[MetadataSetting]).withoutBlock()
+	described.Block = applied
 	described.Position = position
 	described.Ignored = slices.Contains(v.record.Ignored, disk.ID)
 	switch {

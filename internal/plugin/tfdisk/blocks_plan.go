@@ -119,11 +119,11 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 }
 
 func (p *BlocksPlan) validate() {
-	if p.spec.Validate == nil {
-		return
-	}
 	for i, b := range p.wanted {
-		argument, err := p.spec.Validate(b.arguments)
+		argument, err := validateNaming(b)
+		if err == nil && p.spec.Validate != nil {
+			argument, err = p.spec.Validate(b.arguments)
+		}
 		if err != nil {
 			summary := fmt.Sprintf("%s: %s", diskdiff.CauseInvalid, p.req.Title())
 			detail := fmt.Sprintf("%s[%d], %s: %v.", p.spec.Attribute, i, argument, err)
@@ -166,7 +166,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	if planDestruction(p.plan, &p.record, destruction) {
 		if p.plan.Replacing() {
 			p.planBlocks(diskdiff.Plan{}, false)
-			p.plan.SetUnknown(changesAttribute)
+			p.plan.SetUnknown(changesAttribute, idsAttribute, pathsAttribute, fatesAttribute)
 		}
 		return
 	}
@@ -190,6 +190,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	if len(p.result.Steps) > 0 && p.plan.Planned.Value().RawEquals(p.plan.Prior.Value()) {
 		p.planBlocks(p.result, true)
 	}
+	p.planOverview()
 	p.shareLabels()
 }
 

@@ -76,7 +76,12 @@ func (b plannedBlock) value(name string, configured cty.Value) cty.Value {
 	}
 
 	key := b.spec.Computed[name]
+	if name == pathAttribute {
+		key = diskdiff.DeviceSetting // which it may follow from
+	}
 	switch {
+	case b.block.Fixed && name == pathAttribute:
+		return GuestPathValue("")
 	case b.block.Fixed:
 		return attr.Zero(kind)
 	case !paired:

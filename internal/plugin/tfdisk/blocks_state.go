@@ -20,8 +20,12 @@ type pair struct {
 // Finish puts the blocks and disk_changes in the state after a refresh, a create or an update.
 // A block stays in state for as long as its disk is attached.
 func (o *BlocksOperation) Finish(state attr.Object) attr.Object {
-	defer func() { o.record.store(o.req) }()
+	state = o.withOverview(o.withBlocks(state))
+	o.record.store(o.req)
+	return state
+}
 
+func (o *BlocksOperation) withBlocks(state attr.Object) attr.Object {
 	var pairs []pair
 	var err error
 	changes := noChanges
@@ -46,6 +50,7 @@ func (o *BlocksOperation) Finish(state attr.Object) attr.Object {
 		return o.withAllBlocks(state)
 	}
 
+	o.observeMetadata(pairs)
 	o.record.Disks = o.observed
 	attached := byID(o.observed)
 	hasBlock := map[string]bool{}
@@ -109,6 +114,7 @@ func (l *Blocks) withDisk(value cty.Value, disk Disk) cty.Value {
 func (o *BlocksOperation) afterRead() ([]pair, error) {
 	pairs, err := o.findDisks(o.prior)
 	if err == nil {
+		o.observeMetadata(pairs)
 		o.showDrift(pairs)
 	}
 	return pairs, err

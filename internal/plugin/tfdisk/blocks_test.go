@@ -87,6 +87,9 @@ func (v *vm) plan(config attr.Object) *request.Plan {
 	}
 	p := &request.Plan{Request: v.request(request.Planning)}
 	p.Config, p.Planned = config, config.With("id", cty.StringVal("7"))
+	for _, name := range v.spec.Hidden() {
+		p.Set(name, v.state.Get(name)) // as the server does
+	}
 	p.RequireReplace("zone")
 	disks := v.spec.NewPlan(p, tfdisk.Env{Peers: &tfdisk.Peers{}})
 	disks.Decide(diskdiff.Rules{}, tfdisk.Effects{})

@@ -24,6 +24,7 @@ var (
 		"downtime":  cty.Bool,
 		"disk_id":   cty.String,
 		"last_vm":   cty.String,
+		"settings":  cty.List(cty.String),
 	})
 	noChanges = cty.ListValEmpty(changeType)
 )
@@ -40,6 +41,8 @@ func addPolicyAndChanges(attributes map[string]*schema.Schema) {
 				"The disk's device. For a new disk without one, its label or its block's address.", attr.Computed),
 			"disk_id": attr.String("The disk's id; empty for a new disk. "+
 				"For `keep` and `reattach` it is the id of the volume or image.", attr.Computed),
+			"settings": attr.Strings(schema.TypeList,
+				"The arguments that a `grow`, a `modify` or a `rebuild` changes.", attr.Computed),
 			"last_vm": attr.String("For `keep` and `reattach`, the id of the VM that had the disk last.", attr.Computed),
 			"action": attr.String(
 				"`add`, `grow`, `modify`, `rebuild`, `detach`, `delete`, `keep`, `reattach`, `restore` or `snapshot`.", attr.Computed),
@@ -61,10 +64,31 @@ type changeLog struct {
 	name   stepNamer
 	vm     string
 	stored map[string]StoredDisk
+	// These name the arguments for the size and the device.
+	sizeArgument, deviceArgument string
 }
 
 func (v *vmDisks) changeLog(name stepNamer) changeLog {
-	return changeLog{name: name, vm: v.req.Prior.String("id"), stored: v.record.Stored}
+	return changeLog{
+		name: name, vm: v.req.Prior.String("id"), stored: v.record.Stored,
+		sizeArgument: v.spec.Size, deviceArgument: v.spec.Device,
+	}
+}
+
+func (v *Volume) changeLog() changeLog { return changeLog{name: volumeName, sizeArgument: v.Size} }
+
+func (c changeLog) settings(step diskdiff.Step) cty.Value {
+	var names []cty.Value
+	if step.Action == diskdiff.Grow && step.Block != diskdiff.NoBlock {
+		names = append(names, cty.StringVal(c.sizeArgument))
+	}
+	for _, change := range step.Changes {
+		if change.Setting == diskdiff.DeviceSetting {
+			change.Setting = c.deviceArgument
+		}
+		names = append(names, cty.StringVal(change.Setting))
+	}
+	return attr.ListOf(cty.String, names)
 }
 
 func (c changeLog) lastVM(step diskdiff.Step) cty.Value {
@@ -97,6 +121,7 @@ func (c changeLog) value(steps []diskdiff.Step) cty.Value {
 			"disk":      cty.StringVal(c.name(step)),
 			"disk_id":   cty.StringVal(cmp.Or(step.Stored, step.Disk)),
 			"last_vm":   c.lastVM(step),
+			"settings":  c.settings(step),
 			"action":    cty.StringVal(step.Word()),
 			"from_mib":  c.size(step, step.From),
 			"to_mib":    c.size(step, step.To),

@@ -29,6 +29,11 @@ type Disk struct {
 	RestoredFrom string `json:"restored_from,omitempty"`
 	// Uncopyable says why no snapshot can be taken of the disk, if that is so.
 	Uncopyable string `json:"uncopyable,omitempty"`
+	// GuestPath is the disk's stable path in the guest, if the cloud guarantees one.
+	GuestPath string `json:"guest_path,omitempty"`
+	// Metadata holds the disk's metadata, tags or attributes, without the provider's own. It is
+	// not stored: the keys that the disk's block names become its [MetadataSetting].
+	Metadata map[string]string `json:"-"`
 	// Builtin says that the disk came with the VM's image, flavor or template.
 	Builtin bool `json:"builtin,omitempty"`
 	// FinalCopy is where the data goes of a disk that is deleted with its resource, but copied first.

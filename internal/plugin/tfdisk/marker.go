@@ -38,6 +38,10 @@ type hashedPolicy struct {
 }
 
 func hashable(block diskdiff.Block) hashedBlock {
+	if block.Settings[MetadataSetting] == noMetadata {
+		block.Settings = maps.Clone(block.Settings)
+		delete(block.Settings, MetadataSetting)
+	}
 	// Later arguments count as settings, and only while they are set.
 	later := map[string]string{keepAttribute: block.KeepAs, adoptAttribute: block.Adopt, restoreAttribute: block.RestoreFrom}
 	for name, value := range later {

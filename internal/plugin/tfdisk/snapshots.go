@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/crash"
@@ -146,7 +147,7 @@ func AwaitCopies(ctx context.Context, cloud Snapshots, copies []Copy) error {
 	ctx = wait.InStages(ctx)
 	for _, c := range copies {
 		what := fmt.Sprintf("the snapshot %s of %s", c.ID, c.Disk.name())
-		err := wait.Until(ctx, what, func(ctx context.Context) (bool, string, error) {
+		err := wait.Until(tflog.SetField(ctx, "disk", c.Disk.name()), what, func(ctx context.Context) (bool, string, error) {
 			snapshot, err := cloud.Get(ctx, c.ID)
 			if err == nil && snapshot.Failed {
 				err = errors.New(snapshot.Status)

@@ -100,7 +100,7 @@ func (o *VolumeOperation) afterFailedUpdate(state attr.Object) attr.Object {
 			finished = append(finished, step.Step)
 		}
 	}
-	return o.withResult(state, applied, changeLog{name: volumeName}.value(finished))
+	return o.withResult(state, applied, o.spec.changeLog().value(finished))
 }
 
 // withResult takes configured_size from the state or plan that is now applied. Where

@@ -112,7 +112,7 @@ func (p *VolumePlan) Finish(ctx context.Context) {
 		preview{in: p.in, plan: p.result, name: volumeName, size: p.spec.Size, unit: p.spec.Unit}.warn(req)
 	}
 	p.plan.Set(configuredSizeAttribute, p.configuredSize())
-	planChanges(p.plan, p.result, changeLog{name: volumeName})
+	planChanges(p.plan, p.result, p.spec.changeLog())
 }
 
 func (p *VolumePlan) configuredSize() cty.Value {

@@ -23,6 +23,9 @@ const (
 	maxPause    = 15 * time.Second
 )
 
+// logInterval is how often a wait is logged while its status stays the same.
+const logInterval = 30 * time.Second
+
 // Check polls once. It reports whether the result is there, or else what the
 // cloud shows, such as "extending at 10 GiB". An error ends the wait.
 type Check func(ctx context.Context) (done bool, status string, err error)
@@ -62,15 +65,15 @@ func Until(ctx context.Context, what string, check Check) error {
 		began = start
 	}
 	waited := func() time.Duration { return time.Since(start).Round(100 * time.Millisecond) }
-	last := "no answer yet"
+	last, logged := "no answer yet", start
 	for {
 		done, status, err := check(ThroughOutages(ctx))
 		switch {
 		case err == nil && done:
 			tflog.Debug(ctx, "Done waiting", map[string]any{"for": what, "waited": waited().String()})
 			return nil
-		case err == nil && status != last:
-			last = status
+		case err == nil && (status != last || time.Since(logged) >= logInterval):
+			last, logged = status, time.Now()
 			tflog.Info(ctx, "Waiting", map[string]any{"for": what, "status": status, "waited": waited().String()})
 		case err == nil:
 		case ctx.Err() == nil:

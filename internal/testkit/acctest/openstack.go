@@ -59,5 +59,6 @@ resource "openstack_compute_volume_attach_v2" "extra" {
 		"delete_on_termination": "false", "volume_type": `"fast"`, "guest_format": `"ext4"`, "device_type": `"cdrom"`, "disk_bus": `"scsi"`,
 		"multiattach": "true", "volume_retype_policy": `"on-demand"`, "label": `"data"`, "protect": "true",
 		"keep_as": `"data"`, "adopt_id": `"none"`, "restore_from": `"none"`,
+		"volume_name": `"data"`, "volume_metadata": `{ role = "data" }`,
 	}, "%s"),
 }

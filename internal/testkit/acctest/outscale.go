@@ -69,6 +69,7 @@ func outscaleEdits() map[string][2]string {
 	maps.Copy(all, edits(map[string]string{"device_name": `"/dev/sdb"`}, map[string]string{
 		"device_name": `"/dev/sdx"`, "no_device": `"true"`, "virtual_device_name": `"ephemeral0"`, "label": `"data"`, "protect": "true",
 		"keep_as": `"data"`, "adopt_id": `"none"`, "restore_from": `"none"`,
+		"volume_name": `"data"`, "volume_metadata": `{ role = "data" }`,
 	}, "%s"+bsu+"}"))
 	before := all["volume_size"][0]
 	all["tags"] = [2]string{before, "device_name = \"/dev/sdb\"\n" + bsu + "tags {\nkey = \"role\"\nvalue = \"data\"\n}\n}"}

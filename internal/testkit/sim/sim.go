@@ -43,6 +43,11 @@ type Snapshotter interface {
 	Snapshots() []Disk
 }
 
+// Console is a [Cloud] that tells how a disk shows to its users.
+type Console interface {
+	Shows(disk Identity) (name string, metadata map[string]string)
+}
+
 // Identity tells disks apart for good. No API shows it and none is reused.
 type Identity int
 
