@@ -63,6 +63,7 @@ func checkSource(p *lifecycle.Plan) error {
 
 func plan(p *lifecycle.Plan, f *facts) error {
 	if p.Destroying() {
+		tfdisk.PreviewDeletedCopies(p.Request, "destroyed")
 		return nil
 	}
 	if !p.Creating() {
@@ -86,6 +87,13 @@ func planUpdate(p *lifecycle.Plan) {
 	has := slices.Sorted(maps.Keys(p.Prior.Map("ids")))
 	if p.Config.Known("disks") && slices.Equal(slices.Sorted(slices.Values(p.Config.Strings("disks"))), has) {
 		p.Keep("disks")
+	}
+	// Nor is a backup deleted because its name is left out.
+	if p.Config.Known("name") && p.Config.String("name") == "" {
+		p.Keep("name")
+	}
+	if p.Replacing() {
+		tfdisk.PreviewDeletedCopies(p.Request, "replaced")
 	}
 	if p.Changed("vm_id", "volume_id") && !p.Replacing() {
 		p.Warn("The snapshot stays as it is", fmt.Sprintf(

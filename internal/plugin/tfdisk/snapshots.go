@@ -194,3 +194,15 @@ func PreviewCopies(req *request.Request, disks map[string]Disk, stops bool) {
 		req.AddWarning("Disk plan for "+req.Title(), text)
 	}
 }
+
+// PreviewDeletedCopies shows the snapshots that go with their resource. how is "destroyed" or "replaced".
+func PreviewDeletedCopies(req *request.Request, how string) {
+	ids := req.Prior.Map("ids")
+	var rows table
+	for _, key := range slices.Sorted(maps.Keys(ids)) {
+		rows.add(key, "DELETE", "the snapshot "+ids[key])
+	}
+	if len(ids) > 0 && previewWanted(req) {
+		req.AddWarning("Disk plan for "+req.Title(), "The resource is "+how+".\n\n"+rows.String())
+	}
+}
