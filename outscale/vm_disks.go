@@ -96,6 +96,7 @@ func plainDisk(volume api.Volume, device string) tfdisk.Disk {
 		Label:        volume.Tag(labelTag),
 		RestoredFrom: volume.Tag(restoredTag),
 		Uncopyable:   whyUncopyable(volume.GetState()),
+		Discarded:    volume.Deleting(),
 	}
 }
 

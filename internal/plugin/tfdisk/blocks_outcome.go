@@ -66,7 +66,9 @@ func (o *BlocksOperation) takeBack(pairs []pair, step diskapply.Outcome) (unfini
 		// The disk may be attached all the same, and then it belongs in state.
 		marker := o.update.markers[step.Block]
 		at := slices.IndexFunc(o.observed, func(disk Disk) bool {
-			return disk.Marker == marker || step.KeepAs != "" && disk.KeepAs == step.KeepAs
+			// The disk that a restore is to replace has the name too.
+			old := disk.ID == o.record.Follows[step.Block] && step.Restore != "" && o.update.disk(disk.ID).is(disk)
+			return disk.Marker == marker || step.KeepAs != "" && disk.KeepAs == step.KeepAs && !old
 		})
 		if marker == "" || at < 0 || step.Done {
 			return ""

@@ -34,6 +34,8 @@ type Disk struct {
 	// Metadata holds the disk's metadata, tags or attributes, without the provider's own. It is
 	// not stored: the keys that the disk's block names become its [MetadataSetting].
 	Metadata map[string]string `json:"-"`
+	// Discarded says that the cloud is deleting the disk, so it is too late for a copy.
+	Discarded bool `json:"discarded,omitempty"`
 	// Builtin says that the disk came with the VM's image, flavor or template.
 	Builtin bool `json:"builtin,omitempty"`
 	// FinalCopy is where the data goes of a disk that is deleted with its resource, but copied first.
@@ -75,6 +77,7 @@ func (d Disk) withoutBlock() diskdiff.Disk {
 
 		RestoredFrom: d.RestoredFrom,
 		Uncopyable:   d.Uncopyable,
+		Discarded:    d.Discarded,
 	}
 }
 

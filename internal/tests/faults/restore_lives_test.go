@@ -75,7 +75,7 @@ func (l *restoredLife) change() {
 	case disk.removed:
 		disk.removed = false
 		l.restore(disk)
-	case choice < 3 && disk.copied != "":
+	case choice < 3 && disk.copied != "" && disk.copied != disk.source:
 		before := disk.holds
 		l.restore(disk)
 		disk.copied = before
