@@ -87,7 +87,7 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 }
 
 func updatePower(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	return client.SetPower(ctx, op.ID(), powerTarget(op.Request))
+	return client.SetPowerInTurn(ctx, op.ID(), powerTarget(op.Request))
 }
 
 func updateName(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {

@@ -79,6 +79,18 @@ func (d *Downtime) End(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+func downtimeLock(serverID string) string { return "downtime of " + serverID }
+
+// SetPowerInTurn is [Client.SetPower] once no other resource of this run keeps the server stopped.
+func (c *Client) SetPowerInTurn(ctx context.Context, id, target string) error {
+	unlock, err := c.locks.Lock(ctx, downtimeLock(id))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return c.SetPower(ctx, id, target)
+}
+
 // LeaveStopped keeps a server from being started again.
 func (d *Downtime) LeaveStopped(serverID string) {
 	d.stopped = slices.DeleteFunc(d.stopped, func(id string) bool { return id == serverID })
@@ -89,7 +101,7 @@ func (d *Downtime) stop(ctx context.Context, servers ...string) (err error) {
 	if d.unlock == nil {
 		var keys []string
 		for _, id := range servers {
-			keys = append(keys, "downtime of "+id)
+			keys = append(keys, downtimeLock(id))
 		}
 		if d.unlock, err = d.client.locks.Lock(ctx, keys...); err != nil {
 			return err
