@@ -209,6 +209,7 @@ func volumeDisk(volume api.Volume, server api.Server, device string) tfdisk.Disk
 		Label:        volume.Metadata[api.LabelKey],
 		RestoredFrom: volume.Metadata[api.RestoredKey],
 		Uncopyable:   whyUncopyable(volume, server),
+		Discarded:    volume.Status == "deleting",
 	}
 }
 

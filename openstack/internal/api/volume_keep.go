@@ -70,19 +70,24 @@ func (c *Client) Annotate(ctx context.Context, id string, wanted map[string]stri
 	return fmt.Errorf("volume %s does not show the metadata %q: %s", id, edits, noReason)
 }
 
+// editMetadata sets before it removes, so that a volume which trades its marker for a name always has one of them.
 func (c *Client) editMetadata(ctx context.Context, id string, edits map[string]string) error {
-	set := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(edits)) {
-		if edits[key] != "" {
-			set[key] = edits[key]
-		} else if err := c.dropMetadata(ctx, id, key); err != nil {
+	set := maps.Clone(edits)
+	maps.DeleteFunc(set, func(_, value string) bool { return value == "" })
+	if len(set) > 0 {
+		if err := c.setMetadata(ctx, id, set); err != nil {
 			return err
 		}
 	}
-	if len(set) == 0 {
-		return nil
+	for _, key := range slices.Sorted(maps.Keys(edits)) {
+		if edits[key] != "" {
+			continue
+		}
+		if err := c.dropMetadata(ctx, id, key); err != nil {
+			return err
+		}
 	}
-	return c.setMetadata(ctx, id, set)
+	return nil
 }
 
 // MakeBootable lets a server boot from a volume that was not made from an image.
