@@ -3,11 +3,13 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/command/audit"
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/check"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/provider"
@@ -21,6 +23,7 @@ var (
 
 const usage = `Usage: terraform-provider-multidisk [flags]
        terraform-provider-multidisk adopt [flags] [DIR]
+       terraform-provider-multidisk audit [flags] [FILE...]
        terraform-provider-multidisk check [flags] [FILE]
 
 `
@@ -28,6 +31,7 @@ const usage = `Usage: terraform-provider-multidisk [flags]
 // commands take their arguments, and return their exit status.
 var commands = map[string]func(args []string) int{
 	"adopt": func(args []string) int { return adopt.Main(args, address, os.Stdout, os.Stderr) },
+	"audit": func(args []string) int { return audit.Main(context.Background(), args, os.Stdin, os.Stdout, os.Stderr) },
 	"check": func(args []string) int { return check.Main(args, os.Stdin, os.Stdout, os.Stderr) },
 }
 

@@ -15,6 +15,7 @@ func Cloud() lifecycle.AnyCloud {
 		Connect:   connect,
 		Store:     newStore,
 		Snapshots: newSnapshots,
+		Inventory: newInventory,
 		Resources: map[string]lifecycle.Resource[*connection]{
 			"opennebula_virtual_machine": vmResource(),
 			"opennebula_image":           imageResource(),

@@ -32,6 +32,7 @@ func Cloud() lifecycle.AnyCloud {
 		},
 		Store:     newStore,
 		Snapshots: newSnapshots,
+		Inventory: newInventory,
 		Resources: map[string]resource{
 			"openstack_compute_instance_v2":                instanceResource(),
 			"openstack_blockstorage_volume_v3":             volumeResource(),

@@ -28,6 +28,7 @@ func Cloud() lifecycle.AnyCloud {
 		Connect:   connect,
 		Store:     newStore,
 		Snapshots: newCopies,
+		Inventory: newInventory,
 		Resources: map[string]resource{
 			"outscale_vm":          vmResource(),
 			"outscale_volume":      volumeResource(),

@@ -102,7 +102,7 @@ func (o *options) run(files []string, input io.Reader, stdout io.Writer) (status
 		return 0, fmt.Errorf("-format is %q, and must be text or markdown", o.format)
 	case len(files) > 1:
 		return 0, fmt.Errorf("unexpected %q: give the flags first, and then one file", files[1])
-	case len(files) == 0 && isDevice(input):
+	case len(files) == 0 && tfjson.IsDevice(input):
 		return 0, errors.New("no plan was given: name a file, or pipe in `terraform show -json PLAN`")
 	case len(files) == 1 && files[0] != "-":
 		file, err := os.Open(files[0])
@@ -120,14 +120,4 @@ func (o *options) run(files []string, input io.Reader, stdout io.Writer) (status
 	write(output, r)
 	status, _ = r.verdict()
 	return status, output.Flush()
-}
-
-// isDevice reports whether reading would wait for someone to type.
-func isDevice(input io.Reader) bool {
-	file, is := input.(*os.File)
-	if !is {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }

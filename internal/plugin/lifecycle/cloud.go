@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/inventory"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
@@ -27,7 +28,9 @@ type Cloud[C any] struct {
 	// Store gives one VM's request the disks that exist apart from any VM. It sends no request.
 	Store func(conn C, req *request.Request) tfdisk.Store
 	// Snapshots does the same for copies of disks, and for a request about any type.
-	Snapshots   func(conn C, req *request.Request) tfdisk.Snapshots
+	Snapshots func(conn C, req *request.Request) tfdisk.Snapshots
+	// Inventory, if set, lets the audit command read a region, which is "" for the default. It sends no request.
+	Inventory   func(conn C, region string) inventory.Inventory
 	Resources   map[string]Resource[C]
 	DataSources map[string]DataSource[C]
 }
@@ -53,6 +56,7 @@ func (c Cloud[C]) register(s *Server) {
 	connect := func() (C, error) { return c.connection(s.session.Load()) }
 	s.clouds[c.Name] = func(req *request.Request) tfdisk.Env { return c.env(s.session.Load(), req) }
 	registerTypes(s, c.Resources, c.DataSources, connect, s.clouds[c.Name])
+	c.registerInventory(s)
 }
 
 // Clouds gives a request the environment of each cloud, by the cloud's name.

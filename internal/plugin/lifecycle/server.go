@@ -12,6 +12,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/inventory"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
@@ -22,6 +23,7 @@ type Server struct {
 	provider               *schema.Provider
 	resources, dataSources map[string]*resourceType
 	clouds                 Clouds
+	inventories            map[string]func(region string) (inventory.Inventory, error)
 	// session is replaced whenever the provider is configured, which under -debug is once for each command.
 	session atomic.Pointer[session]
 }
@@ -47,6 +49,7 @@ func NewServer(settings map[string]*schema.Schema, clouds ...AnyCloud) *Server {
 		GRPCProviderServer: schema.NewGRPCProviderServer(provider),
 		provider:           provider,
 		clouds:             Clouds{},
+		inventories:        map[string]func(string) (inventory.Inventory, error){},
 		resources:          map[string]*resourceType{},
 		dataSources:        map[string]*resourceType{},
 	}

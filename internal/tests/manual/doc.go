@@ -9,6 +9,7 @@
 //	```console     runs each "$ " line in a shell
 //	```hcl         is validated, if it is a block of this provider
 //	<!-- test: grow vdb 25 -->               grows a disk to 25 GiB, outside Terraform
+//	<!-- test: attach a disk -->             attaches a disk of 5 GiB to the first VM, outside Terraform
 //	<!-- test: note VM_ID -->                puts the first resource's id into that variable
 //	<!-- test: forget the last disk -->      damages the state as upstream does
 //	<!-- test: nothing was detached -->      checks that no detach has been sent since the example began

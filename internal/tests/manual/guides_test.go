@@ -195,6 +195,9 @@ func (r *reader) prepare(what string) {
 			r.Fatalf("%s: no disk is at %s", r.where, match[1])
 		}
 		r.Must(r.Truth.GrowDisk(disks[at].Identity, gib*1024))
+	} else if what == "attach a disk" {
+		_, err := r.Truth.AttachDisk(r.Truth.VMs()[0].ID, 5*1024)
+		r.Must(err)
 	} else if what == "note VM_ID" {
 		r.Env.Env["VM_ID"] = r.state().Get("resources.0.instances.0.attributes.id").String()
 	} else if what == "nothing was detached" {

@@ -1,6 +1,7 @@
 package manual_test
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/adopt"
+	"github.com/multidisk/terraform-provider-multidisk/internal/command/audit"
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/check"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
@@ -22,6 +24,9 @@ func TestMain(m *testing.M) {
 	}
 	if len(os.Args) > 1 && os.Args[1] == "check" {
 		os.Exit(check.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	if len(os.Args) > 1 && os.Args[1] == "audit" {
+		os.Exit(audit.Main(context.Background(), os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	acctest.Main(m)
 }

@@ -68,7 +68,7 @@ func run(ctx context.Context, bin, examples string) error {
 			return err
 		}
 		fmt.Printf("\n=== %s (simulated): %s ===\n", cloud.Name, filepath.Join(examples, cloud.Name, "main.tf"))
-		if err := (show{ctx, workspace, cloud, addressIn(config)}).perform(); err != nil {
+		if err := (show{ctx, workspace, cloud, addressIn(config), bin}).perform(); err != nil {
 			return fmt.Errorf("%s: %w", cloud.Name, err)
 		}
 	}
@@ -87,6 +87,8 @@ type show struct {
 	cloud     sim.Cloud
 	// address is the VM's.
 	address string
+	// bin is the folder that holds the provider.
+	bin string
 }
 
 func (s show) perform() error {
@@ -129,6 +131,9 @@ func (s show) perform() error {
 	}
 	quote("Error", refused.Errors)
 	if err := s.replace(grown); err != nil {
+		return err
+	}
+	if err := s.audit(); err != nil {
 		return err
 	}
 	_, err = s.terraform("Clean up.", "destroy", append(grown, "-auto-approve")...)
