@@ -22,13 +22,13 @@ import (
 
 const (
 	// fewResources is how many resources are read one by one before any list.
-	fewResources = 3
+	fewResources = 5
 	// itemsPerRead is about how many listed objects cost a cloud as much as one read.
 	itemsPerRead = 25
 	minPage      = 100
 	maxPage      = 1000
-	// maxItems bounds the memory that one kind of object takes.
-	maxItems = 20_000
+	// maxItems bounds the memory that one kind of object takes. It has room for the volumes of 10,000 VMs.
+	maxItems = 50_000
 	// pageLimit leaves a refresh the time to ask directly, in an account that is
 	// too large for its cloud to list.
 	pageLimit = 15 * time.Second
@@ -120,7 +120,8 @@ func (l *list[T]) extend(ctx context.Context, id string, idOf func(T) string, pa
 	if has || l.ended || due <= 0 {
 		return false
 	}
-	limit := min(max(due, minPage), maxPage)
+	// A page doubles the list, so that a fleet takes few pages and at most twice what is due.
+	limit := min(max(due, l.listed, minPage), maxPage)
 	ctx, cancel := context.WithTimeout(ctx, pageLimit)
 	defer cancel()
 	objects, next, err := page(ctx, l.cursor, limit)

@@ -52,10 +52,11 @@ func (a *account) refresh(t *testing.T, n int) {
 func TestListsGrowWithTheRefresh(t *testing.T) {
 	for _, c := range []struct{ size, refreshed, requests, listed int }{
 		{10_000, 1, 1, 0},
-		{10_000, 3, 3, 0},
-		{10_000, 10, 13, 300},
-		{200, 200, 6, 200},
-		{2000, 2000, 100, 2000},
+		{10_000, 5, 5, 0},
+		{10_000, 10, 12, 300},
+		{200, 200, 8, 200},
+		{2000, 2000, 60, 2000},
+		{30_000, 30_000, 1200, 30_000},
 	} {
 		a := &account{size: c.size}
 		if a.refresh(t, c.refreshed); a.pages+a.singles > c.requests || a.listed > c.listed {
