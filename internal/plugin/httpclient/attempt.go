@@ -38,6 +38,7 @@ type attempt struct {
 	Options
 	next  http.RoundTripper
 	slots *semaphore.Weighted
+	quiet quietHosts
 }
 
 func (a *attempt) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -46,6 +47,9 @@ func (a *attempt) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer a.slots.Release(1)
+	if err := a.quiet.await(ctx, request.URL.Host); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, attemptLimit, fmt.Errorf("no reply within %s", attemptLimit))
 	defer cancel()
 	request = request.Clone(ctx)
@@ -65,6 +69,7 @@ func (a *attempt) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer reply.Body.Close()
+	a.quiet.note(request.URL.Host, reply)
 	body, err := io.ReadAll(io.LimitReader(reply.Body, MaxReply+1))
 	// Headers, queries and bodies can hold secrets, so none is ever logged.
 	tflog.Debug(ctx, "API request", map[string]any{
