@@ -18,6 +18,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/provider"
 )
 
+// parallelism is Terraform's default.
 const parallelism = 10
 
 // Result is the outcome of a run.
@@ -42,15 +43,33 @@ func Plan(ctx context.Context, state State, settings, resources string) Result {
 
 // Apply is Plan and then, if that succeeds, an apply in another new provider.
 func Apply(ctx context.Context, state State, settings, resources string) Result {
+	return Save(ctx, state, settings, resources).Apply(ctx, parallelism)
+}
+
+// SavedPlan is a plan that has not been applied yet.
+type SavedPlan struct {
+	planned  Result
+	intents  map[string]*intent
+	settings string
+}
+
+// Save is the first half of [Apply].
+func Save(ctx context.Context, state State, settings, resources string) SavedPlan {
 	planned, intents := plan(ctx, state, settings, resources)
 	if len(planned.Errors) > 0 {
 		planned.State = state
+	}
+	return SavedPlan{planned, intents, settings}
+}
+
+// Apply is the second half of [Apply], which changes that many resources at once.
+func (s SavedPlan) Apply(ctx context.Context, parallelism int) Result {
+	planned, intents := s.planned, s.intents
+	if len(planned.Errors) > 0 || len(planned.Actions) == 0 {
 		return planned
 	}
-	if len(planned.Actions) == 0 {
-		return planned
-	}
-	r := start(ctx, planned.State, settings)
+	r := start(ctx, planned.State, s.settings)
+	r.parallelism = parallelism
 	r.result.Actions, r.result.Warnings = planned.Actions, planned.Warnings
 	r.result.Planned, r.result.ReplacePaths = planned.Planned, planned.ReplacePaths
 	r.each(slices.Collect(maps.Keys(planned.Actions)), func(i *instance) {
@@ -104,10 +123,12 @@ type run struct {
 	server tfprotov5.ProviderServer
 	mu     sync.Mutex
 	result Result
+
+	parallelism int
 }
 
 func start(ctx context.Context, state State, settings string) *run {
-	r := &run{ctx: ctx, server: provider.New()}
+	r := &run{ctx: ctx, server: provider.New(), parallelism: parallelism}
 	r.result = Result{State: State{}, Actions: map[string]string{}, Planned: State{}, ReplacePaths: map[string][]string{}}
 	maps.Copy(r.result.State, state)
 	request := &tfprotov5.ConfigureProviderRequest{Config: pack(schemas()[""].decode(parse(settings), applyScope))}
@@ -138,7 +159,7 @@ func (r *run) fail(summary, detail string) bool {
 
 func (r *run) each(addresses []string, visit func(*instance)) {
 	var group errgroup.Group
-	group.SetLimit(parallelism)
+	group.SetLimit(r.parallelism)
 	slices.Sort(addresses)
 	instances := make([]instance, len(addresses))
 	for n, address := range addresses {

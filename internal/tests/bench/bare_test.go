@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,8 +23,9 @@ import (
 
 // bare is a VM's life in the fewest calls, with none of the provider's code.
 // create only asks for a VM with threeDisks. finish waits for it, makes it
-// twoGrown, deletes it, and waits for that.
+// twoGrown, deletes it, and waits for that. read asks once for a VM and its disks.
 type bare struct {
+	read   func(id string)
 	create func() (id string)
 	finish func(id string)
 }
@@ -82,6 +84,12 @@ func bareOpenStack(tb testing.TB, client *http.Client, env map[string]string) ba
 	servers, volumes := urls["compute"]+"/servers", urls["volumev3"]+"/volumes/"
 	const volume = `"destination_type": "volume", "delete_on_termination": true, "volume_size"`
 	return bare{
+		read: func(id string) {
+			server := call(http.MethodGet, servers+"/"+id, "").Get("server")
+			for _, attached := range server.Get("os-extended-volumes:volumes_attached").List() {
+				call(http.MethodGet, volumes+attached.Get("id").String(), "")
+			}
+		},
 		create: func() string {
 			return call(http.MethodPost, servers, `{"server": {"name": "bare", "flavorRef": "1", "networks": "none", "block_device_mapping_v2": [
 				{"source_type": "image", "uuid": %q, "boot_index": 0, %[2]s: 10}, {"source_type": "blank", %[2]s: 3}, {"source_type": "blank", %[2]s: 4}]}}`,
@@ -113,14 +121,18 @@ func bareOpenNebula(tb testing.TB, client *http.Client, env map[string]string) b
 		return fmt.Sprint(reply[1])
 	}
 	running, done := regexp.MustCompile(`<LCM_STATE>3<`), regexp.MustCompile(`<STATE>6<`)
+	number := func(text string) int {
+		id, err := strconv.Atoi(text)
+		check(tb, err)
+		return id
+	}
 	return bare{
+		read: func(id string) { call("one.vm.info", number(id), false) },
 		create: func() string {
 			return call("one.vm.allocate", "CPU=1\nMEMORY=1024\nDISK=[IMAGE_ID=1,SIZE=10240]\nDISK=[IMAGE_ID=0,SIZE=3072]\nDISK=[IMAGE_ID=0,SIZE=4096]", false)
 		},
 		finish: func(text string) {
-			var id int
-			_, err := fmt.Sscan(text, &id)
-			check(tb, err)
+			id := number(text)
 			await := func(state *regexp.Regexp) {
 				poll(func() bool { return state.MatchString(call("one.vm.info", id, false)) })
 			}
@@ -144,6 +156,13 @@ func bareOutscale(tb testing.TB, client *http.Client, env map[string]string) bar
 		return osc.BlockDeviceMappingVmCreation{DeviceName: &device, Bsu: &osc.BsuToCreate{VolumeSize: &gib, DeleteOnVmDeletion: new(true)}}
 	}
 	return bare{
+		read: func(id string) {
+			ids := &[]string{id}
+			vm := osc.ReadVmsRequest{Filters: &osc.FiltersVm{VmIds: ids}}
+			execute(tb, sdk.VmApi.ReadVms(ctx).ReadVmsRequest(vm).Execute)
+			volumes := osc.ReadVolumesRequest{Filters: &osc.FiltersVolume{LinkVolumeVmIds: ids}}
+			execute(tb, sdk.VolumeApi.ReadVolumes(ctx).ReadVolumesRequest(volumes).Execute)
+		},
 		create: func() string {
 			mappings := []osc.BlockDeviceMappingVmCreation{mapping("/dev/sda1", 10), mapping("/dev/sdb", 3), mapping("/dev/sdc", 4)}
 			reply := execute(tb, sdk.VmApi.CreateVms(ctx).CreateVmsRequest(osc.CreateVmsRequest{ImageId: oscsim.Image, BlockDeviceMappings: &mappings}).Execute)

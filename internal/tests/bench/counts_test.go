@@ -42,14 +42,28 @@ func newAccount(tb testing.TB, cloud *acctest.Cloud) *account {
 }
 
 // run returns the result of a plan or an apply that must succeed, and its requests.
-func (a *account) run(command func(context.Context, minitf.State, string, string) minitf.Result, config string) (minitf.Result, []sim.Request) {
+func (a *account) run(command func(context.Context, minitf.State, string, string) minitf.Result, config string) (minitf.Result, traffic) {
 	a.Helper()
-	before := len(a.Core().Requests())
-	result := command(httpclient.WithNetwork(a.Context(), a.network), a.state, "", config)
+	var result minitf.Result
+	requests := a.during(func() { result = command(a.context(), a.state, "", config) })
+	a.keep(result)
+	return result, requests
+}
+
+func (a *account) context() context.Context { return httpclient.WithNetwork(a.Context(), a.network) }
+
+// keep takes the state of a run that must have succeeded.
+func (a *account) keep(result minitf.Result) {
+	a.Helper()
 	if a.state = result.State; len(result.Errors) > 0 {
 		a.Fatal(result.Errors[0])
 	}
-	return result, a.Core().Requests()[before:]
+}
+
+func (a *account) during(work func()) traffic {
+	before := len(a.Core().Requests())
+	work()
+	return a.Core().Requests()[before:]
 }
 
 func eachCloud(t *testing.T, test func(*account, *acctest.Cloud)) {
@@ -63,7 +77,7 @@ func eachCloud(t *testing.T, test func(*account, *acctest.Cloud)) {
 }
 
 func TestAFleetIsRefreshedFromListsAndItsDriftIsSeen(t *testing.T) {
-	const vms = 100
+	const vms = 120
 	eachCloud(t, func(a *account, cloud *acctest.Cloud) {
 		config := cloud.Fleet(vms, threeDisks)
 		a.run(minitf.Apply, config)
