@@ -180,7 +180,8 @@ func TestLabelledDiskMovesAndAFailureLosesNothing(t *testing.T) {
 		t.Helper()
 		disk := e.Expect(m, acctest.Same(5), root)[0]
 		e.has(e.Blocks()[0], "device_name", device)
-		e.has(e.cloudVolume(disk.ID), "LinkedVolumes.0.DeviceName", device, "LinkedVolumes.0.DeleteOnVmDeletion", "true", "Tags", "[]")
+		e.has(e.cloudVolume(disk.ID), "LinkedVolumes.0.DeviceName", device, "LinkedVolumes.0.DeleteOnVmDeletion", "true",
+			"Tags", `[{"Key":"multidisk-label","Value":"data"}]`)
 	}
 	e.Refused(at("/dev/sdc", `on_downtime = "error"`), "offline")
 

@@ -69,8 +69,11 @@ func (s swap) expectSwapped(kept bool) {
 
 func (s swap) expectNoTags() {
 	s.Helper()
-	if old, _ := s.cloud.Volume(s.old.ID); len(old.GetTags()) > 0 {
-		s.Errorf("the old volume is left with the tags %v", old.GetTags())
+	old, _ := s.cloud.Volume(s.old.ID)
+	for _, tag := range old.GetTags() {
+		if tag.Key != "multidisk-label" || len(old.GetLinkedVolumes()) == 0 {
+			s.Errorf("the old volume is left with the tag %v", tag)
+		}
 	}
 }
 

@@ -291,7 +291,10 @@ func (m vmDisks) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.Ste
 		return "", err
 	}
 	if step.Action == diskdiff.Detach {
-		return "volume " + disk.ID, m.dropOwnTags(ctx, disk.ID)
+		if err := m.dropOwnTags(ctx, disk.ID); err != nil {
+			return "volume " + disk.ID, err
+		}
+		return "volume " + disk.ID, m.dropLabel(ctx, disk)
 	}
 	if err := m.client.DeleteVolume(ctx, disk.ID); err != nil {
 		return "", fmt.Errorf(

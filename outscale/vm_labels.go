@@ -42,3 +42,12 @@ func tagNewVolume(ctx context.Context, client *api.Client, id string, has api.Ta
 	}
 	return err
 }
+
+// dropLabel is for a volume that has left its mapping, whose label would mislead a snapshot of its next VM.
+func (m vmDisks) dropLabel(ctx context.Context, disk tfdisk.Disk) error {
+	err := m.client.UpdateTags(ctx, disk.ID, parseTags(disk.Settings[allTags]).Only(api.Tags{labelTag: ""}), nil)
+	if api.Forbidden(err) {
+		return nil // as in tagNewVolume
+	}
+	return err
+}
