@@ -53,7 +53,7 @@ func (p *poolInventory) Stored(ctx context.Context, text string) (inventory.Stor
 func (p *poolInventory) describeImage(image *api.Image) inventory.Stored {
 	stored := inventory.Stored{
 		ID: strconv.Itoa(image.ID), Created: image.Created, Held: len(image.VMs) > 0,
-		Size: diskdiff.Size(p.realMiB(image)) * diskdiff.MiB,
+		Size: diskdiff.Size(p.realMiB(image)) * diskdiff.MiB, Reattaches: image.Persistent,
 	}
 	if image.UName != p.conn.Username() {
 		return stored // names and notes count only for the image's owner

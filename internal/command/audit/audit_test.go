@@ -132,7 +132,8 @@ func (w world) asUpstream() []byte {
 
 func TestACleanFleetShowsOnlyWhatWouldDie(t *testing.T) {
 	each(t, func(w world) {
-		builtin := fmt.Sprintf("resource %q \"plain\" {\n%s\n%s\n}\n", w.VMType, w.Arguments("plain", false), w.OwnBootDisk)
+		builtin := fmt.Sprintf("resource %q \"plain\" {\n%s\n%s\n}\n",
+			w.VMType, w.Arguments("plain", false), w.OwnBootDisk)
 		config := w.vm(acctest.Disk{GiB: 3, Label: "data"}, acctest.Disk{GiB: 4, KeepAs: "db"}) + w.Volume("loose")
 		w.Converge(config)
 		r := w.audit()
@@ -251,12 +252,15 @@ func TestOtherStatesAreOwners(t *testing.T) {
 			attributes["disk"] = attributes["disk"].([]any)[:1]
 			w.expect(w.audit([]byte(state.String())), "unmanaged 1")
 			w.expect(w.audit([]byte(state.String()), other))
+			w.Must(w.sim.DetachDisk(w.diskOf(1).Identity))
+			w.expect(w.audit(), "detached 1")
 			return
 		}
 		w.Converge(w.vm() + w.Volume("loose"))
 		_, link, _ := strings.Cut(w.Attachment("db", 1), "}\n")
 		link = strings.Replace(link, w.Address()+".id", acctest.Quote(w.Get(w.Address(), "id")), 1)
-		link = regexp.MustCompile(`\w+\.extra\.id`).ReplaceAllString(link, acctest.Quote(w.Get(w.volumeAddress(), "id")))
+		volume := acctest.Quote(w.Get(w.volumeAddress(), "id"))
+		link = regexp.MustCompile(`\w+\.extra\.id`).ReplaceAllString(link, volume)
 		w.Converge(w.vm() + w.Volume("loose") + link)
 		own, other := minitf.State{w.Address(): w.State[w.Address()]}, maps.Clone(w.State)
 		delete(other, w.Address())
@@ -276,7 +280,8 @@ func TestWhatNoVMHolds(t *testing.T) {
 	each(t, func(w world) {
 		const name = "db \u202e<b>"
 		config := func(disks ...acctest.Disk) string {
-			return w.Config("db", acctest.VM{Disks: disks, Policy: "snapshot_before = \"change\"\non_discard = \"delete\""})
+			const policy = "snapshot_before = \"change\"\non_discard = \"delete\""
+			return w.Config("db", acctest.VM{Disks: disks, Policy: policy})
 		}
 		w.Converge(config(acctest.Disk{GiB: 3, Label: "data"}, acctest.Disk{GiB: 7, KeepAs: name}))
 		w.Converge(config(acctest.Disk{GiB: 4, Label: "data"}, acctest.Disk{GiB: 7, KeepAs: name}))
@@ -380,7 +385,8 @@ func TestNoSecretIsPrinted(t *testing.T) {
 				}
 			}
 			for _, format := range []string{"table", "json"} {
-				if status, output, _ := w.run(format); (status == 2) != wrongPassword || strings.Contains(output, secret) {
+				status, output, _ := w.run(format)
+				if (status == 2) != wrongPassword || strings.Contains(output, secret) {
 					w.Errorf("the status is %d, with:\n%s", status, output)
 				}
 			}

@@ -146,9 +146,12 @@ func argumentsOf(blocks ...tfjson.Value) tfdisk.Arguments {
 	a := tfdisk.Arguments{}
 	for _, value := range blocks {
 		for _, key := range value.Keys() {
-			if member := value.Get(key); member.IsBool() {
+			switch member := value.Get(key); {
+			case member.IsBool():
 				a[key] = strconv.FormatBool(member.Bool())
-			} else {
+			case member.IsNumber():
+				a[key] = strconv.FormatInt(member.Int(), 10)
+			default:
 				a[key] = member.String()
 			}
 		}

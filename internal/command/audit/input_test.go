@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,8 +49,9 @@ func TestModulesAndDeposedObjectsCount(t *testing.T) {
 		w.Must(w.sim.GrowDisk(w.diskOf(3).Identity, 4*1024))
 		values, err := json.Marshal(w.State[w.Address()].Attributes())
 		w.Must(err)
+		values = regexp.MustCompile(`(":-?\d+)([,}])`).ReplaceAll(values, []byte("$1.0$2")) // as some tools write them
 		state := fmt.Appendf(nil, `{"format_version":"1.0","values":{"root_module":{
-			"resources":[{"address":"data.outscale_volume.a","mode":"data","type":"outscale_volume","values":{"id":"a"}}],
+			"resources":[{"address":"data.outscale_volume.a","mode":"data","type":"outscale_volume"}],
 			"child_modules":[{"child_modules":[{"resources":[
 				{"address":"module.a[\"\u001b[2J\"].vm","mode":"managed","type":%q,"deposed_key":"00ff","values":%s}
 			]}]}]}}}`, w.VMType, values)

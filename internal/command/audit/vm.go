@@ -103,7 +103,7 @@ func (p *place) judgeGoneVM(ctx context.Context, c claim) error {
 	f.ID, f.Detail = c.vm, "the VM is gone"
 	p.addGone(c, f)
 	for _, b := range c.blocks {
-		if b.volume == "" && b.arguments["keep_as"] == "" || c.origin == (lifecycle.Origin{}) {
+		if p.volumeOf(b) == "" || c.origin == (lifecycle.Origin{}) {
 			continue
 		}
 		if err := p.judgeMissing(ctx, c, b); err != nil {
@@ -113,9 +113,17 @@ func (p *place) judgeGoneVM(ctx context.Context, c claim) error {
 	return nil
 }
 
+// volumeOf returns the id that a block's disk has apart from its VM, or "".
+func (p *place) volumeOf(b block) string {
+	if image := p.stored[b.arguments["image_id"]]; image.Reattaches {
+		return image.ID
+	}
+	return cmp.Or(b.volume, p.kept[b.arguments["keep_as"]])
+}
+
 // judgeMissing judges a disk that its VM does not have.
 func (p *place) judgeMissing(ctx context.Context, c claim, b block) error {
-	b.volume = cmp.Or(b.volume, p.kept[b.arguments["keep_as"]])
+	b.volume = p.volumeOf(b)
 	p.claimed[b.volume] = b.volume != "" // so that it is not reported twice
 	f := c.finding(gone)
 	f.Block, f.Device, f.ID, f.Size = b.path, b.device, b.volume, cmp.Or(b.sizes.read, b.sizes.asked)

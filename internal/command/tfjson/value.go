@@ -70,6 +70,12 @@ func (v Value) IsBool() bool {
 	return is
 }
 
+// IsNumber tells a number from a string of digits.
+func (v Value) IsNumber() bool {
+	_, is := v.raw.(json.Number)
+	return is
+}
+
 // Bool reports whether the value is true.
 func (v Value) Bool() bool { return v.raw == true }
 

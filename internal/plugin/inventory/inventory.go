@@ -57,6 +57,8 @@ type Stored struct {
 	Size        diskdiff.Size
 	// Held says that a VM has it, or is taking it or letting it go.
 	Held bool
+	// Reattaches says that a block which names it as its image gets this very disk, and no copy.
+	Reattaches bool
 	// KeepAs and Unfinished are empty on what belongs to another user.
 	KeepAs string
 	// Unfinished is the trace of an apply that it bears, as a clause. It counts only if no VM holds it.

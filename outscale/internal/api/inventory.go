@@ -27,7 +27,8 @@ func (c *Client) AllSnapshots(ctx context.Context) ([]Snapshot, error) {
 	return c.OwnSnapshots(ctx, filters)
 }
 
-// PeekVolume is [Client.Volume] without its probe, which is a write. So it gives [ErrUnlisted], and never [ErrNotFound].
+// PeekVolume is [Client.Volume] without its probe, which is a write. So it gives
+// [ErrUnlisted], and never [ErrNotFound].
 func (c *Client) PeekVolume(ctx context.Context, id string) (Volume, error) {
 	return c.volumeLookup(id).peek(ctx, id)
 }
