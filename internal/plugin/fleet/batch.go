@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 const (
@@ -13,7 +15,8 @@ const (
 	crowd = 8
 	// crowdMemory is how long a read counts toward a crowd. It outlasts the longest pause of a wait.
 	crowdMemory = 20 * time.Second
-	// linger is how long a round waits for more reads to join it.
+	// linger is how long a round waits for more reads to join it. A round of polls alone
+	// waits for as long as all of them can.
 	linger = 40 * time.Millisecond
 )
 
@@ -34,6 +37,9 @@ type round[T any] struct {
 	ids     map[string]bool
 	objects map[string]T
 	done    chan struct{}
+	// timer fires at due, when the round is sent.
+	due   time.Time
+	timer *time.Timer
 }
 
 // Many reads several objects in as few requests as it can. It may leave out any of them.
@@ -42,7 +48,7 @@ type Many[T any] func(ctx context.Context, ids []string) (map[string]T, error)
 // Find returns an object if a joint request has it. Otherwise the caller reads it directly.
 // The object is shared, and must not be changed.
 func (b *Batch[T]) Find(ctx context.Context, id string, many Many[T]) (object T, found bool) {
-	r, leads := b.join(id)
+	r, leads := b.join(id, max(linger, time.Until(wait.AnswerBy(ctx))))
 	if r == nil {
 		return object, false
 	}
@@ -58,19 +64,24 @@ func (b *Batch[T]) Find(ctx context.Context, id string, many Many[T]) (object T,
 }
 
 // join returns the round for a read, or nil if there is no crowd.
-func (b *Batch[T]) join(id string) (r *round[T], leads bool) {
+func (b *Batch[T]) join(id string, patience time.Duration) (r *round[T], leads bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.asked == nil {
 		b.asked = map[string]time.Time{}
 	}
 	b.asked[id] = time.Now()
+	due := time.Now().Add(patience)
 	if b.open == nil {
 		maps.DeleteFunc(b.asked, func(_ string, at time.Time) bool { return time.Since(at) > crowdMemory })
 		if len(b.asked) < crowd {
 			return nil, false
 		}
 		b.open, leads = &round[T]{ids: map[string]bool{}, done: make(chan struct{})}, true
+		b.open.due, b.open.timer = due, time.NewTimer(patience)
+	} else if due.Before(b.open.due) {
+		b.open.due = due
+		b.open.timer.Reset(patience)
 	}
 	b.open.ids[id] = true
 	return b.open, leads
@@ -79,7 +90,7 @@ func (b *Batch[T]) join(id string) (r *round[T], leads bool) {
 func (b *Batch[T]) send(ctx context.Context, r *round[T], many Many[T]) {
 	defer close(r.done)
 	select {
-	case <-time.After(linger):
+	case <-r.timer.C:
 	case <-ctx.Done():
 	}
 	b.mu.Lock()

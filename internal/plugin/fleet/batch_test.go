@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
 
 func TestJoinedReadsAreFewAndNeverOlderThanTheirAsking(t *testing.T) {
@@ -62,6 +64,42 @@ func TestAFewReadsAreNotDelayedAndAFailedRequestAnswersNone(t *testing.T) {
 		go batch.Find(t.Context(), "b", failing)
 		if _, found := batch.Find(t.Context(), "a", failing); found {
 			t.Error("a failed request has answered")
+		}
+	})
+}
+
+func TestWaitsThatBeganApartShareTheirPolls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const work = 20 * time.Second
+		var batch Batch[bool]
+		var requests atomic.Int64
+		many := func(_ context.Context, ids []string) (map[string]bool, error) {
+			requests.Add(1)
+			found := map[string]bool{}
+			for _, id := range ids {
+				found[id] = true
+			}
+			return found, nil
+		}
+		var waits sync.WaitGroup
+		for i := range 50 {
+			time.Sleep(20 * time.Millisecond)
+			waits.Go(func() {
+				start := time.Now()
+				err := wait.Until(t.Context(), "work", func(ctx context.Context) (bool, string, error) {
+					if _, found := batch.Find(ctx, fmt.Sprint(i), many); !found {
+						requests.Add(1)
+					}
+					return time.Since(start) >= work, "working", nil
+				})
+				if late := time.Since(start) - work; err != nil || late > work/3 {
+					t.Errorf("a wait ended %s late, with %v", late, err)
+				}
+			})
+		}
+		waits.Wait()
+		if n := requests.Load(); n > 100 {
+			t.Errorf("50 waits took %d requests", n)
 		}
 	})
 }

@@ -23,6 +23,12 @@ const (
 	maxPause    = 15 * time.Second
 )
 
+// A poll can be put off by half a pause, within these bounds.
+const (
+	minSlack = 150 * time.Millisecond
+	maxSlack = 2 * time.Second
+)
+
 // logInterval is how often a wait is logged while its status stays the same.
 const logInterval = 30 * time.Second
 
@@ -55,6 +61,15 @@ func Briefly(ctx context.Context) context.Context { return context.WithValue(ctx
 // OutlastsOutages reports whether ctx comes from [ThroughOutages].
 func OutlastsOutages(ctx context.Context) bool { return ctx.Value(outagesKey{}) != nil }
 
+type answerByKey struct{}
+
+// AnswerBy returns the time until which the poll that ctx belongs to can be put off, so that
+// it shares a request with others. It is zero outside a poll, and in a wait's first one.
+func AnswerBy(ctx context.Context) time.Time {
+	by, _ := ctx.Value(answerByKey{}).(time.Time)
+	return by
+}
+
 // Until polls at once and then at growing intervals, until check is done or
 // fails or ctx ends. what completes "waiting for", as in "volume 1f3a to grow".
 // The requests of a check are tried [ThroughOutages].
@@ -66,8 +81,9 @@ func Until(ctx context.Context, what string, check Check) error {
 	}
 	waited := func() time.Duration { return time.Since(start).Round(100 * time.Millisecond) }
 	last, logged := "no answer yet", start
+	var answerBy time.Time
 	for {
-		done, status, err := check(ThroughOutages(ctx))
+		done, status, err := check(context.WithValue(ThroughOutages(ctx), answerByKey{}, answerBy))
 		switch {
 		case err == nil && done:
 			tflog.Debug(ctx, "Done waiting", map[string]any{"for": what, "waited": waited().String()})
@@ -87,6 +103,7 @@ func Until(ctx context.Context, what string, check Check) error {
 				what, waited(), last, context.Cause(ctx))
 		case <-time.After(pause(time.Since(began))):
 		}
+		answerBy = time.Now().Add(min(max(pause(time.Since(began))/2, minSlack), maxSlack))
 	}
 }
 
