@@ -69,6 +69,7 @@ func planExistingVM(p *lifecycle.Plan, facts *vmFacts) error {
 	disks := p.Blocks.Decide(rules, tfdisk.Effects{
 		Stops:       stops,
 		SideEffects: erasuresOf(p, stops, newRoot, mayStop),
+		MayStop:     mayStop || rules.Running && !p.Planned.Known("state"),
 	})
 	if changesLinks(disks) {
 		p.SetUnknown("block_device_mappings_created")

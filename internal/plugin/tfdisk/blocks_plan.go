@@ -24,6 +24,7 @@ type BlocksPlan struct {
 
 	// Decide sets the rest.
 	decided bool
+	mayStop bool
 	in      diskdiff.Input
 	result  diskdiff.Plan
 	// unusable says, by id, what is wrong with each snapshot that a block cannot be restored from.
@@ -51,6 +52,8 @@ type Effects struct {
 	// Stops and SideEffects are as in [diskdiff.Input].
 	Stops       []string
 	SideEffects []diskdiff.SideEffect
+	// MayStop says that a value which is not known yet may turn out to stop the VM.
+	MayStop bool
 }
 
 // Edits returns the questions that [BlocksPlan.Decide] would put to these rules, which may
@@ -85,6 +88,7 @@ func (p *BlocksPlan) planInput(rules diskdiff.Rules) diskdiff.Input {
 // and a replacement if they need one. The result, which is empty after a refusal, tells
 // the cloud which of its own attributes will change. A destroy needs no call.
 func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan {
+	p.mayStop = effects.MayStop
 	p.validate()
 	p.decided = true
 	p.in = p.planInput(rules)

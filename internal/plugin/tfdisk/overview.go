@@ -109,7 +109,7 @@ func (p *BlocksPlan) planOverview() {
 	switch {
 	case p.plan.Config.Value().IsWhollyKnown() || p.plan.Creating():
 		p.plan.Set(stopsAttribute, cty.BoolVal(stops))
-	case stops || !differs && p.plan.Prior.Bool(stopsAttribute):
+	case stops || p.mayStop || !differs && p.plan.Prior.Bool(stopsAttribute):
 		// The value that is not known yet may turn out to need no stop, or to be no edit.
 		p.plan.SetUnknown(stopsAttribute)
 	default:
