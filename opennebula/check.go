@@ -68,6 +68,7 @@ func findProblems(p *lifecycle.Plan, connect lifecycle.Connect[*connection], run
 	run(k)
 	// During an apply, another resource may have mended a problem since the answer was given.
 	if len(k.problems) > 0 && k.err == nil && !p.CountsQuota() {
+		c.ForgetReads()
 		k = &checker{conn: c, plan: p, fresh: true}
 		run(k)
 	}

@@ -76,6 +76,9 @@ func blockSource(a tfdisk.Arguments) diskdiff.Source {
 }
 
 func validateDisk(a tfdisk.Arguments) (string, error) {
+	if argument, err := validateNaming(a); err != nil {
+		return argument, err
+	}
 	switch err := api.CheckValue(a["keep_as"]); {
 	case !a.Known("keep_as"):
 	case err != nil:
@@ -106,8 +109,10 @@ func validateDisk(a tfdisk.Arguments) (string, error) {
 }
 
 // expandDisk returns the DISK to ask for. image is nil if it has not been read.
-func expandDisk(disk tfdisk.NewDisk, image *api.Image) api.Vector {
-	v := api.Vector{markerKey: disk.Marker, "TARGET": disk.Device, "TYPE": disk.Arguments["volatile_type"]}
+func expandDisk(disk tfdisk.NewDisk, image *api.Image, serial string) api.Vector {
+	v := api.Vector{
+		markerKey: disk.Marker, "TARGET": disk.Device, "TYPE": disk.Arguments["volatile_type"], "SERIAL": serial,
+	}
 	for name, key := range diskSettings {
 		v[key] = disk.Arguments[name]
 	}
@@ -142,7 +147,9 @@ func describeDisk(disk api.Disk) tfdisk.Disk {
 		Device:     disk.Vector["TARGET"],
 		Source:     source(disk.Image(), disk.Vector["TYPE"]),
 		Size:       diskdiff.Size(disk.MiB()) * diskdiff.MiB,
-		Settings:   map[string]string{},
+		Settings:   map[string]string{tfdisk.NameSetting: ""},
+		Metadata:   map[string]string{},
+		GuestPath:  guestPath(disk),
 		DiesWithVM: !persistent && !isCDROM(disk),
 		Reattaches: persistent,
 		Rescue:     diskdiff.BySaving,
@@ -188,6 +195,7 @@ func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api
 	}
 	if f.KeepAs != "" || f.DiesWithVM {
 		f.Settings[madeFromSetting] = cmp.Or(note.madeFrom, "-1")
+		f.Settings[tfdisk.NameSetting], f.Metadata = image.Name, metadataOf(image)
 	}
 	return f, nil
 }
@@ -195,19 +203,21 @@ func (c *connection) describeWithImage(ctx context.Context, vm *api.VM, disk api
 // describeDisks describes all of a VM's disks. One that is being attached or
 // detached counts, since it is attached unless that work succeeds or fails.
 func (c *connection) describeDisks(ctx context.Context, vm *api.VM, fromTemplate []api.Disk) ([]tfdisk.Disk, error) {
-	boot, err := c.bootDisk(ctx, vm)
-	if err != nil {
-		return nil, err
-	}
 	var found []tfdisk.Disk
 	for _, disk := range vm.Disks() {
 		f, err := c.describeWithImage(ctx, vm, disk)
 		if err != nil {
 			return nil, err
 		}
-		f.Boot = disk.ID() == boot
 		f.Builtin = slices.ContainsFunc(fromTemplate, func(other api.Disk) bool { return other.ID() == disk.ID() })
 		found = append(found, f)
+	}
+	boot, err := c.bootDisk(ctx, vm)
+	if err != nil {
+		return nil, err
+	}
+	for i := range found {
+		found[i].Boot = found[i].ID == strconv.Itoa(boot)
 	}
 	return found, nil
 }

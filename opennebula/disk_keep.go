@@ -151,11 +151,11 @@ func (c *connection) isStaleCopy(ctx context.Context, image *api.Image) (bool, e
 }
 
 // acceptCopy makes a copy the kept disk for good, once the disk that it was saved from is detached.
-func (c *connection) acceptCopy(ctx context.Context, image *api.Image) error {
+func (m *vmClient) acceptCopy(ctx context.Context, image *api.Image) error {
 	note := noteOf(image)
 	note.lastVM, note.copyOfVM, note.copyOfDisk = note.copyOfVM, "", ""
-	if err := c.leaveDraftName(ctx, image, note.keepAs); err != nil {
+	if err := m.conn.nameDraft(ctx, m.op.Request, image, m.keptImageName(note.keepAs)); err != nil {
 		return err
 	}
-	return c.writeNote(ctx, image, note)
+	return m.conn.writeNote(ctx, image, note)
 }

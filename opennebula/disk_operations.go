@@ -26,7 +26,9 @@ func (m *vmClient) Disks(ctx context.Context) ([]tfdisk.Disk, error) {
 			return nil, err
 		}
 	}
-	return m.conn.describeDisks(ctx, vm, listedDisks(m.prior, vm))
+	disks, err := m.conn.describeDisks(ctx, vm, listedDisks(m.prior, vm))
+	spellAsBlocks(disks, m.op.Prior, m.op.Planned)
+	return disks, err
 }
 
 // attached returns the disk that was seen as known, and never another with its id.
@@ -45,11 +47,11 @@ func diskWhere(vm *api.VM, matches func(tfdisk.Disk) bool) (api.Disk, bool) {
 
 var errDetached = errors.New("the disk is no longer attached")
 
-// Change implements [tfdisk.VM]. The rules let no setting but the name change in place.
+// Change implements [tfdisk.VM].
 func (m *vmClient) Change(ctx context.Context, known tfdisk.Disk, change diskapply.Change) error {
 	declared, _ := m.op.Blocks.Declared()
 	for _, setting := range change.Settings {
-		if err := m.changeName(ctx, known, declared[change.Block], setting.To); err != nil {
+		if err := m.changeSetting(ctx, known, declared[change.Block], setting); err != nil {
 			return err
 		}
 	}
@@ -57,6 +59,23 @@ func (m *vmClient) Change(ctx context.Context, known tfdisk.Disk, change diskapp
 		return nil
 	}
 	return m.grow(ctx, known, change.Size)
+}
+
+// changeSetting makes one of the changes that the rules allow in place, all of which are to a disk's image.
+func (m *vmClient) changeSetting(
+	ctx context.Context, known tfdisk.Disk, block tfdisk.Arguments, change diskdiff.Change,
+) error {
+	image, err := parseID(known.Source.ID)
+	switch {
+	case err != nil:
+		return err
+	case change.Setting == tfdisk.NameSetting:
+		return m.renameImage(ctx, image, change.To)
+	case change.Setting == tfdisk.MetadataSetting:
+		return m.conn.changeMetadata(ctx, image, change.From, change.To)
+	default:
+		return m.changeName(ctx, known, block, change.To)
+	}
 }
 
 func (m *vmClient) grow(ctx context.Context, known tfdisk.Disk, size diskdiff.Size) error {
@@ -115,6 +134,10 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 		}
 		wanted.Device = cmp.Or(wanted.Device, restoredDevice(vm, image))
 	}
+	serial, err := m.conn.serialFor(ctx, wanted)
+	if err != nil {
+		return "", err
+	}
 	boot := !isAttached(vm) && fillsBoot(vm, wanted)
 	if boot {
 		// Without a boot disk there is no guest to answer a request to shut down.
@@ -127,7 +150,7 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 		states: plugStates,
 		done:   isAttached,
 		send: func(ctx context.Context, vm *api.VM) error {
-			disk := expandDisk(wanted, image)
+			disk := expandDisk(wanted, image, serial)
 			if boot {
 				disk = asBootDisk(vm, disk)
 			}
@@ -138,17 +161,25 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 		return "", m.conn.addImageUsers(ctx, err, api.ImageInUse(err))
 	}
 	found := describeDisk(made)
+	return found.ID, m.finishAdd(ctx, found, wanted, boot)
+}
+
+// finishAdd does what has to wait until a new disk is attached.
+func (m *vmClient) finishAdd(ctx context.Context, found tfdisk.Disk, wanted tfdisk.NewDisk, boot bool) error {
 	if boot {
 		if err := m.updateBootOrder(ctx); err != nil {
-			return found.ID, err
+			return err
 		}
 	}
 	if wanted.Existing != "" {
 		if err := m.noteHolder(ctx, found); err != nil {
-			return found.ID, err
+			return err
+		}
+		if err := m.applyNaming(ctx, imageToAttach(wanted), wanted.Arguments); err != nil {
+			return err
 		}
 	}
-	return found.ID, m.grow(ctx, found, wanted.Size)
+	return m.grow(ctx, found, wanted.Size)
 }
 
 // imageToAttach returns the id of a new disk's image, or -1 for a volatile disk.

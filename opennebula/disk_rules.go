@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
@@ -112,6 +113,8 @@ func settingCost(edit diskdiff.Edit) diskdiff.Cost {
 	moot := func(why string) diskdiff.Cost { return diskdiff.Cost{Method: diskdiff.Moot, Why: why} }
 	disk, change := edit.Disk, edit.Change
 	switch change.Setting {
+	case tfdisk.NameSetting, tfdisk.MetadataSetting:
+		return namingCost(edit)
 	case "driver":
 		return moot("OpenNebula takes the driver from the disk's format")
 	case "datastore_id":

@@ -101,7 +101,7 @@ func (m *vmClient) settle(ctx context.Context, id string) error {
 	case stale, note.owner != "", !hasNote(image) && strings.HasPrefix(image.Name, draftPrefix):
 		return m.conn.deleteImage(ctx, image, m.conn.Image)
 	case note.copyOfVM != "":
-		return m.conn.acceptCopy(ctx, image)
+		return m.acceptCopy(ctx, image)
 	default:
 		return nil
 	}

@@ -142,6 +142,7 @@ func configureImage(
 func formatOf(image *api.Image) string { return cmp.Or(image.Template.Get("FORMAT"), image.Format) }
 
 func readImage(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	ctx = readsOf(ctx, op.Request)
 	image, err := imageOf(ctx, op, c)
 	if err != nil {
 		return err

@@ -54,8 +54,8 @@ func noteOf(image *api.Image) (note imageNote) {
 	return note
 }
 
-// writeNote returns once the image is persistent and shows the note.
-func (c *connection) writeNote(ctx context.Context, image *api.Image, note imageNote) error {
+// writeNote returns once the image is persistent and shows the note. The same call sets any other attributes.
+func (c *connection) writeNote(ctx context.Context, image *api.Image, note imageNote, others ...api.Attribute) error {
 	if !image.Persistent {
 		if err := c.SetImagePersistent(ctx, image.ID, true); err != nil {
 			return fmt.Errorf("making image %d persistent: %w", image.ID, err)
@@ -66,7 +66,8 @@ func (c *connection) writeNote(ctx context.Context, image *api.Image, note image
 		v[key] = *field
 	}
 	maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
-	if err := c.editImage(ctx, image, api.Template{{Name: noteKey, Vector: v}}, snapshotKey); err != nil {
+	set := append(api.Template{{Name: noteKey, Vector: v}}, others...)
+	if err := c.editImage(ctx, image, set, snapshotKey); err != nil {
 		return fmt.Errorf("setting %s on image %d: %w", noteKey, image.ID, err)
 	}
 	now, err := c.Image(ctx, image.ID)
@@ -106,7 +107,7 @@ func draftName(parts ...string) string {
 
 var notInName = regexp.MustCompile(`[^\w.]+`)
 
-// leaveDraftName gives an image a name for people to read. Nothing goes by that name.
+// leaveDraftName frees the draft name of an image that no block is waiting for.
 func (c *connection) leaveDraftName(ctx context.Context, image *api.Image, keepAs string) error {
 	if !strings.HasPrefix(image.Name, draftPrefix) {
 		return nil

@@ -25,6 +25,7 @@ type imageFacts struct {
 func preflightImage(
 	ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], facts *imageFacts,
 ) error {
+	ctx = api.ForPlan(ctx)
 	count := func(k *checker, q quotaFacts) { k.countImages(ctx, q) }
 	if p.Destroying() {
 		facts.quota = measure(ctx, p, connect, count)

@@ -51,7 +51,7 @@ func TestABlankKeptDiskIsAPersistentDatablock(t *testing.T) {
 			w.Converge(vm(disks(bootDisk, block+"2048; datastore_id = 1")))
 			made := w.image(4)
 			equal(w, "the image", fmt.Sprintln(made.Name, made.Type(), made.Persistent, made.Format, made.MiB),
-				"multidisk-4-a-b DATABLOCK true qcow2 2048\n")
+				"db-a-b DATABLOCK true qcow2 2048\n")
 			w.Must(w.one.Write(w.one.Disks()[0].Identity, "rows"))
 			w.Converge(vm(disks(bootDisk, block+"3072")))
 			w.Converge(vm(disks(bootDisk)))
@@ -283,7 +283,7 @@ func TestImportOfKeptDisks(t *testing.T) {
 	e.EmptyPlan()
 
 	e.Converge("")
-	e.Write(image(`name = "multidisk-4-db-data"`, "size = 2048", "persistent = true"))
+	e.Write(image(`name = "db-db-data"`, "size = 2048", "persistent = true"))
 	e.Terraform("import", imageAddress, "4")
 	e.EmptyPlan()
 	e.Fails([]string{"destroy"}, `kept as "db/data"`)

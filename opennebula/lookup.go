@@ -7,6 +7,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 )
 
@@ -28,12 +29,24 @@ func (c *connection) groupID(ctx context.Context, name string) (int, error) {
 // mayBeOS reports whether an image has the type OS, or cannot be seen to have another.
 func (c *connection) mayBeOS(ctx context.Context, id int) (bool, error) {
 	return c.osImages.Get(ctx, id, func() (bool, error) {
-		image, err := c.Image(ctx, id)
+		image, err := c.Image(api.ForPlan(ctx), id) // the read of its disk may just have asked
 		if api.Inaccessible(err) {
 			return true, nil
 		}
 		return err == nil && image.Type() == "OS", err
 	})
+}
+
+// readsOf tells the client what a request's reads are for.
+func readsOf(ctx context.Context, req *request.Request) context.Context {
+	switch req.Phase {
+	case request.Refreshing:
+		return api.ForRefresh(ctx)
+	case request.Planning:
+		return api.ForPlan(ctx)
+	default:
+		return ctx
+	}
 }
 
 func parseID(text string) (int, error) {

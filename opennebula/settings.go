@@ -44,7 +44,7 @@ type connection struct {
 	osImages    memo.Map[int, bool]
 	// turns is held for work on a VM that two resources, or two copies, must not do at once.
 	turns memo.Locks
-	// answers is for plans alone, since an apply must see the cloud as it is.
+	// answers is for plans and for choosing serials. All else in an apply must see the cloud as it is.
 	answers memo.Map[question, answer]
 }
 

@@ -26,6 +26,7 @@ func (s imageStore) Scope() string { return s.conn.Endpoint() + " " + s.conn.Use
 
 // Kept implements [tfdisk.Store].
 func (s imageStore) Kept(ctx context.Context, name string) ([]tfdisk.StoredDisk, error) {
+	ctx = readsOf(ctx, s.req)
 	images, err := s.conn.Images(ctx, api.Mine)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func (s imageStore) Make(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 		return "", err
 	}
 	if err == nil {
-		err = s.conn.leaveDraftName(ctx, image, disk.KeepAs)
+		err = s.conn.nameDraft(ctx, s.req, image, imageNameFor(disk, s.req.Planned.String("name")))
 	}
 	return strconv.Itoa(image.ID), err
 }
@@ -68,7 +68,7 @@ func (s imageStore) notedDraft(ctx context.Context, disk tfdisk.NewDisk) (*api.I
 	if err != nil || hasNote(image) {
 		return image, err
 	}
-	return image, s.conn.writeNote(ctx, image, note)
+	return image, s.conn.writeNote(ctx, image, note, metadataAttributes(disk.Arguments[tfdisk.MetadataSetting])...)
 }
 
 // usableDraft returns the image that an earlier try has made, or else frees its name and returns nil.

@@ -39,6 +39,7 @@ func vmResource() lifecycle.Resource[*connection] {
 var userArguments = []string{"description", "sched_requirements", "sched_ds_requirements"}
 
 func readVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
+	ctx = readsOf(ctx, op.Request)
 	id, err := parseID(op.ID())
 	if err != nil {
 		return err
@@ -56,6 +57,7 @@ func readVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
 	if err != nil {
 		return err
 	}
+	spellAsBlocks(disks, op.Prior, op.Planned)
 	op.Blocks.Observe(disks)
 
 	vm = asConfigured(vm, wantedState(op))

@@ -25,6 +25,7 @@ func (k *checker) newVM(ctx context.Context) {
 			k.securityGroups(ctx, i, kind.expand(block), nil)
 		}
 	}
+	k.volumeNames(ctx)
 	k.bootOrder()
 	k.aliasParents()
 	k.template(ctx)
@@ -59,6 +60,7 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 			k.diskBlock(ctx, step.Block, declared[step.Block])
 		}
 	}
+	k.volumeNames(ctx)
 	k.group(ctx, false)
 }
 

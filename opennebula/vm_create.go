@@ -37,6 +37,13 @@ func createVM(ctx context.Context, op *lifecycle.Operation, c *connection) error
 	}
 	disks := op.Blocks.NewDisks()
 	spec.disks = disks[:min(len(disks), maxNewDisks)]
+	for i, disk := range spec.disks {
+		serial, err := c.serialFor(ctx, disk)
+		if err != nil {
+			return fmt.Errorf("disk[%d]: %w", i, err)
+		}
+		spec.serials = append(spec.serials, serial)
+	}
 
 	id, err := c.makeVMOnceFree(ctx, op, spec)
 	if err != nil {

@@ -16,6 +16,8 @@ type vmSpec struct {
 	// template is the body of the VM's template, if it has one.
 	template api.Template
 	disks    []tfdisk.NewDisk
+	// serials holds each disk's SERIAL.
+	serials []string
 	// persistent holds, by the disk's index, the images that are known to be persistent.
 	persistent map[int]*api.Image
 	// keepsRestricted says that the NICs repeat the restricted keys of the template's.
@@ -50,7 +52,7 @@ func (spec vmSpec) expand() api.Template {
 		t = append(t, n.attribute())
 	}
 	for i, disk := range spec.disks {
-		t.AddVector("DISK", expandDisk(disk, spec.persistent[i]))
+		t.AddVector("DISK", expandDisk(disk, spec.persistent[i], spec.serials[i]))
 	}
 
 	keepLimits(template.Vectors("DISK"), t.Vectors("DISK"))

@@ -47,7 +47,8 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 	disks := p.Blocks.Decide(diskRules(p.Prior, p.Config), tfdisk.Effects{Stops: stopReasons(p)})
 
 	edited := editedVMAttributes(p)
-	if err := cmp.Or(checkVMConfig(p, edited), reportProblems(p, facts.problems)); err != nil {
+	err := cmp.Or(checkVMConfig(p, edited), checkNamingOfNewDisks(p, disks), reportProblems(p, facts.problems))
+	if err != nil {
 		return err
 	}
 	facts.quota.report(p)

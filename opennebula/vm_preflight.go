@@ -24,6 +24,7 @@ type vmFacts struct {
 }
 
 func preflightVM(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[*connection], facts *vmFacts) error {
+	ctx = api.ForPlan(ctx)
 	countWhole := func(k *checker, q quotaFacts) { k.countWholeVMs(ctx, q) }
 	if p.Destroying() {
 		state := stateOf(p.Prior)

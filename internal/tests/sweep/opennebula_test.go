@@ -67,6 +67,8 @@ func machineSamples() map[string]sample {
 		"disk.discard":         texts("unmap", "ignore"),
 		"disk.io":              texts("native", "threads"),
 		"disk.datastore_id":    {with: `disk.keep_as = "kept"`, one: "1", other: "2"},
+		"disk.volume_name":     {with: `disk.keep_as = "kept"`},
+		"disk.volume_metadata": {with: `disk.keep_as = "kept"`},
 		"disk.volatile_type":   {with: volatile},
 		"disk.volatile_format": {with: volatile},
 

@@ -35,6 +35,7 @@ type Client struct {
 	config Config
 	shown  string
 	http   *http.Client
+	shared sharedReads
 }
 
 // New returns a client. It sends no request.
@@ -121,6 +122,7 @@ func unreadable(method string) error {
 
 // write makes a call that is not safe to repeat; see [httpclient.Write].
 func (c *Client) write(ctx context.Context, method string, args ...any) error {
+	c.noteWrite()
 	_, err := c.call(ctx, method, args...)
 	return err
 }
@@ -132,6 +134,7 @@ func (c *Client) set(ctx context.Context, method string, args ...any) error {
 
 // create makes a call that returns a new object's id. It is not safe to repeat.
 func (c *Client) create(ctx context.Context, method string, args ...any) (int, error) {
+	c.noteWrite()
 	value, err := c.call(ctx, method, args...)
 	if err != nil {
 		return 0, err
@@ -155,4 +158,16 @@ func read[T any](ctx context.Context, c *Client, method string, args ...any) (*T
 		return nil, fmt.Errorf("%s: cannot read oned's document: %w", method, err)
 	}
 	return &document, nil
+}
+
+// Version returns the numbers in oned's version. It asks once.
+func (c *Client) Version(ctx context.Context) ([]int, error) {
+	return c.shared.version.Get(ctx, struct{}{}, func() (numbers []int, err error) {
+		value, err := c.call(httpclient.Repeatable(ctx), "one.system.version")
+		text, _ := value.(string) // any other type counts as an old version
+		for part := range strings.SplitSeq(text, ".") {
+			numbers = append(numbers, number(part))
+		}
+		return numbers, err
+	})
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/xml"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -73,7 +74,7 @@ func (c *Client) Image(ctx context.Context, id int) (*Image, error) {
 	page := func(ctx context.Context, offset, size int) ([]Image, error) {
 		return c.imagePool(ctx, Anyone, offset, -size)
 	}
-	image, err := readAmongMany(ctx, c, "one.image.info", id, page)
+	image, err := readAmongMany(ctx, c, "one.image.info", id, &c.shared.images, c.imagesAmong, page)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,10 @@ type imagePool struct {
 
 // Images lists images.
 func (c *Client) Images(ctx context.Context, owners Owners) ([]Image, error) {
-	return c.imagePool(ctx, owners, -1, -1)
+	images, err := remembered(ctx, c, "images"+strconv.Itoa(int(owners)), func() ([]Image, error) {
+		return c.imagePool(ctx, owners, -1, -1)
+	})
+	return slices.Clone(images), err
 }
 
 func (c *Client) imagePool(ctx context.Context, owners Owners, start, end int) ([]Image, error) {

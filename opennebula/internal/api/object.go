@@ -128,10 +128,11 @@ type identified interface{ identity() string }
 
 func (o Object) identity() string { return strconv.Itoa(o.ID) }
 
-// readAmongMany reads an object of a kind that a refresh may list ahead. A pool
-// takes an offset and a negated page size in place of a range of ids.
+// readAmongMany reads an object of a kind that a refresh may list ahead, and whose reads an
+// apply may join. A pool takes an offset and a negated page size in place of a range of ids.
 func readAmongMany[T identified](
 	ctx context.Context, c *Client, method string, id int,
+	batch *fleet.Batch[T], many func(ctx context.Context, ids []int) ([]T, error),
 	pool func(ctx context.Context, offset, size int) ([]T, error),
 ) (*T, error) {
 	page := func(ctx context.Context, cursor string, limit int) ([]T, string, error) {
@@ -143,11 +144,15 @@ func readAmongMany[T identified](
 		}
 		return objects, strconv.Itoa(offset + size), err
 	}
-	listed, found := fleet.Find(ctx, c, strconv.Itoa(id), T.identity, page)
-	if found {
-		return &listed, nil
-	}
-	return read[T](ctx, c, method, id, false)
+	return remembered(ctx, c, method+strconv.Itoa(id), func() (*T, error) {
+		if listed, found := fleet.Find(ctx, c, strconv.Itoa(id), T.identity, page); found {
+			return &listed, nil
+		}
+		if listed, found := joined(ctx, batch, id, many); found {
+			return &listed, nil
+		}
+		return read[T](ctx, c, method, id, false)
+	})
 }
 
 func wrongObject(kind string, asked, got int) error {

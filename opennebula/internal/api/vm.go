@@ -62,9 +62,10 @@ func (d Disk) MiB() int {
 
 // VM reads a VM.
 func (c *Client) VM(ctx context.Context, id int) (*VM, error) {
-	vm, err := readAmongMany(ctx, c, "one.vm.info", id, func(ctx context.Context, offset, size int) ([]VM, error) {
+	page := func(ctx context.Context, offset, size int) ([]VM, error) {
 		return c.vmPool(ctx, "one.vmpool.infoextended", int(Anyone), offset, -size, -1)
-	})
+	}
+	vm, err := readAmongMany(ctx, c, "one.vm.info", id, &c.shared.vms, c.VMs, page)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@
 package onesim
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
@@ -40,6 +41,8 @@ type Options struct {
 	WipingDetach bool
 	// AllowETHUpdates is CONTEXT_ALLOW_ETH_UPDATES, which lets a context's ETH keys be edited.
 	AllowETHUpdates bool
+	// Version is what one.system.version answers in place of 7.0.2. Nothing else changes with it.
+	Version string
 }
 
 // Cloud is a simulated OpenNebula. It implements sim.Cloud.
@@ -120,3 +123,5 @@ func (c *Cloud) client() *user {
 	}
 	return c.admin
 }
+
+func (c *Cloud) systemVersion(*call) (any, error) { return cmp.Or(c.options.Version, "7.0.2"), nil }

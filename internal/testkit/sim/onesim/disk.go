@@ -142,8 +142,10 @@ func (c *Cloud) describeImage(v vector, img *image) {
 	if v["SIZE"] == "" {
 		v.setInt("SIZE", img.size)
 	}
-	if target := img.template.get("TARGET"); target != "" && v["TARGET"] == "" {
-		v["TARGET"] = target
+	for _, key := range []string{"TARGET", "SERIAL"} {
+		if value := img.template.get(key); value != "" && v[key] == "" {
+			v[key] = value
+		}
 	}
 	if c.options.CopyingDatastore {
 		v["LN_TARGET"] = "SYSTEM"

@@ -18,7 +18,7 @@ type method struct {
 }
 
 var methods = map[string]method{
-	"one.system.version": {"", sim.Read, func(*Cloud, *call) (any, error) { return "7.0.2", nil }},
+	"one.system.version": {"", sim.Read, (*Cloud).systemVersion},
 	"one.system.config":  {"", sim.Read, (*Cloud).systemConfig},
 	"one.user.info":      {"iB", sim.Read, (*Cloud).userInfo},
 	"one.userpool.info":  {"", sim.Read, (*Cloud).userPool},

@@ -75,6 +75,24 @@ func (c *Cloud) Snapshots() (list []sim.Disk) {
 	return list
 }
 
+// Shows implements [sim.Console]. Only a disk that is an image has a name and attributes.
+func (c *Cloud) Shows(disk sim.Identity) (name string, metadata map[string]string) {
+	metadata = map[string]string{}
+	c.core.Do(func() {
+		img := c.holderOf(disk).image
+		if img == nil {
+			return
+		}
+		name = img.name
+		for _, a := range img.template {
+			if a.vector == nil {
+				metadata[a.name] = a.value
+			}
+		}
+	})
+	return name, metadata
+}
+
 // holder is where a disk's data is: on a VM, in an image, or both.
 type holder struct {
 	data  *data
