@@ -32,7 +32,7 @@ var OpenNebula = &Cloud{
 		"image_id": "2", "size": "4096", "target": `"vdx"`, "driver": `"raw"`, "cache": `"writeback"`, "dev_prefix": `"sd"`,
 		"discard": `"unmap"`, "io": `"native"`, "volatile_type": `"fs"`, "volatile_format": `"raw"`, "label": `"data"`, "protect": "true",
 		"keep_as": `"data"`, "adopt_id": `"none"`, "restore_from": `"none"`,
-		"volume_name": `"data"`, "volume_metadata": `{ role = "data" }`,
+		"volume_name": `"data"`, "volume_metadata": `{ role = "data" }`, "datastore_id": "1",
 	}, "%s"),
 }
 
