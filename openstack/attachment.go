@@ -28,6 +28,7 @@ func attachmentResource() resource {
 				attr.OptionalComputed, attr.Checked(checkDevice), unchangedIf(func(string, string) bool {
 					return true
 				})),
+			"guest_path": tfdisk.GuestPathSchema(),
 			"multiattach": attr.Bool("Whether the volume is one that several servers share, "+
 				"so that the plan checks that the cloud can do that.", attr.Optional),
 			"tag": attr.String("A tag by which the guest's metadata names the device.",
@@ -43,8 +44,9 @@ func attachmentResource() resource {
 		Create:   regional(createAttachment),
 		Read:     regional(readAttachment),
 		// What can change only steers this provider, and is no reason to take a disk from its guest.
-		Update: func(context.Context, *lifecycle.Operation, *api.Session) error { return nil },
-		Delete: regional(deleteAttachment),
+		Update:     func(context.Context, *lifecycle.Operation, *api.Session) error { return nil },
+		Delete:     regional(deleteAttachment),
+		AmendState: withGuestPath,
 		Import: func(_ context.Context, op *lifecycle.Operation, _ *api.Session) error {
 			_, err := linkOf(op)
 			return err

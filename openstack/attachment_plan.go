@@ -82,7 +82,7 @@ func planAttachment(p *lifecycle.Plan, f *facts) error {
 			return err
 		}
 	case p.Creating():
-		p.SetUnknown("device") // whatever uses the device must wait for the real one
+		p.SetUnknown("device", "guest_path") // whatever uses the device must wait for the real one
 		return checkAttachable(p.Planned, f)
 	default:
 		keepAttachment(p, f)
@@ -96,6 +96,7 @@ func planAttachment(p *lifecycle.Plan, f *facts) error {
 func keepAttachment(p *lifecycle.Plan, f *facts) {
 	keepIfTrue(p, f, "tag")
 	keepRegion(p)
+	p.Keep("guest_path") // the SDK takes a null for a value that is yet to be computed
 }
 
 func checkAttachable(attachment attr.Object, f *facts) error {

@@ -39,7 +39,7 @@ func provenance(server api.Server, v attachedVolume, justBuilt bool) string {
 	switch {
 	case v.marker != "" && (young || v.Metadata[serverKey] == server.ID), v.DisplayName() == server.ID+"-blank-vol":
 		return certainly
-	case unnamed && justBuilt:
+	case v.Metadata[builtKey] == server.ID, unnamed && justBuilt:
 		return certainly
 	case !young || !launched.IsZero() && created.After(launched.Add(time.Second)):
 		return ""

@@ -41,6 +41,9 @@ func describeBlock(a tfdisk.Arguments) diskdiff.Block {
 }
 
 func validateBlock(a tfdisk.Arguments) (argument string, err error) {
+	if argument, err := validateLook(a); err != nil {
+		return argument, err
+	}
 	source, destination := a["source_type"], a["destination_type"]
 	switch {
 	case !slices.Contains([]string{"blank", "image", "snapshot", "volume", diskdiff.Unknown}, source):

@@ -70,9 +70,7 @@ func (s serverDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 }
 
 func (s serverDisks) addNew(ctx context.Context, server api.Server, disk tfdisk.NewDisk) (string, error) {
-	wanted := volumeFor(disk)
-	// This is Nova's own name for a blank volume.
-	wanted.Name = s.id + "-" + disk.Arguments["source_type"] + "-vol"
+	wanted := volumeFor(disk, s.op.Planned.String("name"))
 	wanted.Metadata[serverKey] = s.id
 	zone := func() (string, error) { return s.zoneFor(ctx, server, wanted.Type) }
 	id, fresh, err := ensureVolume(ctx, s.client, wanted, zone)
@@ -90,13 +88,10 @@ func (s serverDisks) addNew(ctx context.Context, server api.Server, disk tfdisk.
 	return id, err
 }
 
-func volumeFor(disk tfdisk.NewDisk) api.NewVolume {
+func volumeFor(disk tfdisk.NewDisk, serverName string) api.NewVolume {
 	wanted := api.NewVolume{
 		GiB: int(disk.Size / diskdiff.GiB), Type: disk.Arguments["volume_type"], Marker: disk.Marker,
-		Metadata: map[string]string{},
-	}
-	if label := storedLabel(disk); label != "" {
-		wanted.Metadata[api.LabelKey] = label
+		Name: volumeName(disk, serverName), Metadata: newMetadata(disk),
 	}
 	if disk.Source.Kind == diskdiff.Snapshot {
 		wanted.SnapshotID = disk.Source.ID

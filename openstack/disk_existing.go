@@ -55,6 +55,9 @@ func (s serverDisks) ready(ctx context.Context, disk tfdisk.NewDisk) (api.Volume
 			return volume, err
 		}
 	}
+	if err := s.client.SetLook(ctx, id, askedLook(disk.Arguments)); err != nil {
+		return volume, err
+	}
 	if disk.KeepAs == "" {
 		return volume, nil
 	}

@@ -2,10 +2,15 @@ package openstack
 
 import (
 	"context"
+	"slices"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
 )
+
+// storedSettings are those that Cinder only stores on a volume.
+var storedSettings = []string{diskdiff.KeepSetting, tfdisk.NameSetting, tfdisk.MetadataSetting}
 
 // askAboutDisks gathers what [blockRules] needs to judge the edits of a server's blocks.
 func (pf preflight) askAboutDisks(ctx context.Context, edits []diskdiff.Edit) {
@@ -26,7 +31,7 @@ func (pf preflight) askAboutDisks(ctx context.Context, edits []diskdiff.Edit) {
 			if edit.Block.Source.Kind != diskdiff.Volume {
 				pf.askAboutRetype(ctx, blockRetype(edit))
 			}
-		case edit.Action == diskdiff.Modify && edit.Change.Setting == diskdiff.KeepSetting:
+		case edit.Action == diskdiff.Modify && slices.Contains(storedSettings, edit.Change.Setting):
 			pf.askVolume(ctx, edit.Disk.ID)
 		case edit.Action == diskdiff.Rebuild:
 			pf.askServer(ctx, serverID)

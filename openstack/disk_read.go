@@ -172,8 +172,10 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 	declared, _ := s.op.Blocks.Declared()
 	root := rootVolume(server, volumes, declared)
 	disks := localDisks(server, flavor, root)
+	scsi := sdIsSCSI(declared, volumes)
 	for _, v := range slices.Concat(volumes, away) {
 		settings := map[string]string{
+			tfdisk.NameSetting:      v.DisplayName(),
 			"destination_type":      "volume",
 			"volume_type":           v.Type,
 			"delete_on_termination": strconv.FormatBool(v.dies),
@@ -193,6 +195,7 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 		disk := volumeDisk(v.Volume, server, v.device)
 		disk.Marker, disk.Settings, disk.DiesWithVM = v.marker, settings, v.dies
 		disk.Boot, disk.Builtin = v.ID == root, withImage
+		disk.GuestPath, disk.Metadata = guestPath(v.ID, v.device, scsi), usersMetadata(v.Volume)
 		disks = append(disks, disk)
 	}
 	return disks, nil

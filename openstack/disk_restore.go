@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/go-cty/cty"
+
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
@@ -57,6 +59,23 @@ func (pf preflight) askAboutOwnSnapshot(ctx context.Context, p *lifecycle.Plan, 
 			"the snapshot %s is of the volume %s, which this plan deletes, and Cinder deletes no volume that has a "+
 				`snapshot. Set on_discard = "keep" in disk_policy, or use multidisk_snapshot and restore_from`,
 			id, snapshot.VolumeID)})
+	}
+}
+
+// askAboutDeleted refuses to delete a volume that has snapshots of Cinder's own kind.
+func (pf preflight) askAboutDeleted(ctx context.Context, steps []diskdiff.Step) {
+	for _, step := range steps {
+		if step.Action != diskdiff.Delete || !isUUID(step.Disk) {
+			continue
+		}
+		pf.checkReference(ctx, api.Cinder, cty.GetAttrPath("block_device"), func(client *api.Client) error {
+			found, err := client.SnapshotsInTheWay(ctx, step.Disk)
+			if len(found) == 0 {
+				return err
+			}
+			return fmt.Errorf("volume %s cannot be deleted while it has snapshots (%d, among them %s). "+
+				`Delete them first, or set on_discard = "keep" in disk_policy`, step.Disk, len(found), found[0].ID)
+		})
 	}
 }
 

@@ -151,7 +151,7 @@ func (r blockRules) settingCost(edit diskdiff.Edit) diskdiff.Cost {
 		return r.typeCost(edit)
 	case "delete_on_termination":
 		return r.onlineWith("without it the flag is fixed when the volume is attached", api.DeleteFlagUpdate)
-	case diskdiff.KeepSetting:
+	case diskdiff.KeepSetting, tfdisk.NameSetting, tfdisk.MetadataSetting:
 		return r.namingCost(edit.Disk)
 	case "volume_retype_policy":
 		return moot("it counts when the type next changes")

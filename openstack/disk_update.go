@@ -111,6 +111,9 @@ func (u diskUpdate) Change(ctx context.Context, disk tfdisk.Disk, change diskapp
 			return err
 		}
 	}
+	if err := u.client.SetLook(ctx, disk.ID, changedLook(change)); err != nil {
+		return err
+	}
 	if err := u.changeFate(ctx, disk, change); err != nil {
 		return err
 	}

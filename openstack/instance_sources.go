@@ -184,6 +184,7 @@ func (pf preflight) askAboutEditedDisks(ctx context.Context, p *lifecycle.Plan, 
 			pf.askAboutVolumeImage(ctx, p, step)
 		}
 	}
+	pf.askAboutDeleted(ctx, disks.Steps)
 	// An added disk comes before a removal, and so gains no room by it.
 	freed, changedFrom, changedTo := volumeEdits(p, disks)
 	if len(after.volumes) == 0 {

@@ -20,7 +20,7 @@ func TestSchemasDifferFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		{How: "added", Paths: `blockstorage_volume_v3.disk_changes blockstorage_volume_v3.disk_policy blockstorage_volume_v3.origin
 			blockstorage_volume_v3.configured_size blockstorage_volume_v3.protect blockstorage_volume_v3.timeouts.update`},
 		{How: "added", Paths: "compute_volume_attach_v2.origin networking_floatingip_v2.origin networking_floatingip_associate_v2.origin"},
-		{How: "added", Paths: "compute_volume_attach_v2.disk_policy provider.extend"},
+		{How: "added", Paths: "compute_volume_attach_v2.disk_policy compute_volume_attach_v2.guest_path provider.extend"},
 		// At most 256 blocks.
 		{How: "max_items", Paths: "compute_instance_v2.block_device"},
 		// They are secrets.

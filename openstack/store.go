@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,8 +123,7 @@ func (s volumeStore) zoneObstacle(ctx context.Context, volume api.Volume) (strin
 
 // Make implements [tfdisk.Store].
 func (s volumeStore) Make(ctx context.Context, disk tfdisk.NewDisk) (id string, err error) {
-	wanted := volumeFor(disk)
-	wanted.Name = cmp.Or(disk.Arguments[diskdiff.KeepSetting], "restored-from-"+disk.RestoreFrom)
+	wanted := volumeFor(disk, s.req.Planned.String("name"))
 	if disk.RestoreFrom != "" {
 		if wanted, err = s.restoring(ctx, wanted, disk.RestoreFrom); err != nil {
 			return "", err

@@ -25,8 +25,8 @@ const needsOnlineResize = "the volume is attached; set enable_online_resize = tr
 var bookkeeping = append(
 	[]string{"readonly", "attached_mode", "src_backup_id", api.MarkerKey, api.SeatKey, serverKey}, blockKeys...)
 
-// blockKeys lists the metadata that a volume has from its block's keep_as, label and restore_from.
-var blockKeys = append([]string{api.LabelKey, api.RestoredKey}, keepKeys...)
+// blockKeys lists the metadata that a volume has from its block, such as its keep_as name and its label.
+var blockKeys = append([]string{api.LabelKey, api.RestoredKey, builtKey}, keepKeys...)
 
 func volumeResource() resource {
 	limit := schema.DefaultTimeout(10 * time.Minute)

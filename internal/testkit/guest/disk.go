@@ -49,6 +49,22 @@ func (g *Guest) Device(volumeID string) string {
 	return ""
 }
 
+// linkOf prints the name that udev's 60-persistent-storage.rules give a disk under /dev/disk/by-id. For SCSI
+// that is scsi_id's: the vendor, the model, and the first identifier in the data page 0x83, if it is of type 0.
+const linkOf = `cd /sys/block/%s
+if [ -e serial ]; then echo "virtio-$(cat serial)"; else
+  set -- $(od -An -tu1 -j5 -N3 device/vpd_pg83)
+  id=$(tail -c +9 device/vpd_pg83 | head -c "$3")
+  echo "scsi-$(($1 & 15))$(echo $(cat device/vendor device/model) "$id" | tr ' ' _)"
+fi
+cd /`
+
+// StablePath returns the link that udev would make for a volume. The guest has no udev, so it is built from /sys.
+func (g *Guest) StablePath(volumeID string) string {
+	g.t.Helper()
+	return "/dev/disk/by-id/" + strings.TrimSpace(g.Run(fmt.Sprintf(linkOf, path.Base(g.Device(volumeID)))))
+}
+
 // Number runs a script that prints a number.
 func (g *Guest) Number(script string) int64 {
 	g.t.Helper()

@@ -41,8 +41,9 @@ const (
 type Server struct {
 	ID, Name, Description string
 	Status                string
-	State                 string `json:"OS-EXT-STS:vm_state"`
-	Task                  string `json:"OS-EXT-STS:task_state"`
+	State                 string  `json:"OS-EXT-STS:vm_state"`
+	Task                  string  `json:"OS-EXT-STS:task_state"`
+	Percent               float64 `json:"progress"`
 	Fault                 struct{ Message string }
 	Created, Updated      time.Time
 	Launched              Stamp `json:"OS-SRV-USG:launched_at"`
@@ -76,7 +77,12 @@ type Server struct {
 func (s Server) identity() string { return s.ID }
 
 // Progress says what the server is doing.
-func (s Server) Progress() string { return cmp.Or(s.Task, s.State) }
+func (s Server) Progress() string {
+	if s.Task != "" && s.Percent > 0 {
+		return fmt.Sprintf("%s, %g%% done", s.Task, s.Percent)
+	}
+	return cmp.Or(s.Task, s.State)
+}
 
 // LockedOut reports whether the server has a lock that holds for this user. None holds for an administrator.
 func (s Server) LockedOut() bool { return s.Locked && s.InstanceName == "" }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
@@ -148,15 +149,17 @@ type Client struct {
 	// Region is empty if neither the resource nor the settings name one.
 	Region string
 
-	endpoints   memo.Map[*Service, endpoint]
-	flavors     memo.Map[string, Flavor]
-	allFlavor   memo.Map[struct{}, []Flavor]
-	images      memo.Map[string, Image]
-	sources     memo.Map[[2]string, Source]
-	quotas      memo.Map[*Service, map[string]Quota]
-	defaultType memo.Map[struct{}, string]
-	imageIDs    memo.Map[string, string]
-	types       memo.Map[struct{}, []VolumeType]
+	endpoints         memo.Map[*Service, endpoint]
+	flavors           memo.Map[string, Flavor]
+	allFlavor         memo.Map[struct{}, []Flavor]
+	images            memo.Map[string, Image]
+	sources           memo.Map[[2]string, Source]
+	quotas            memo.Map[*Service, map[string]Quota]
+	defaultType       memo.Map[struct{}, string]
+	imageIDs          memo.Map[string, string]
+	types             memo.Map[struct{}, []VolumeType]
+	snapshots         memo.Map[struct{}, []Snapshot]
+	askedForSnapshots atomic.Int64
 	networking
 	placement
 	zones memo.Map[string, bool]

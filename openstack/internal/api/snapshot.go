@@ -32,6 +32,23 @@ func (c *Client) Snapshots(ctx context.Context, filter SnapshotFilter) ([]Snapsh
 	}), err
 }
 
+// fewVolumes is how many volumes a run asks about one by one before it lists all snapshots.
+const fewVolumes = 5
+
+// SnapshotsInTheWay returns a volume's snapshots, for a plan that may ask about many volumes.
+// It misses those that were taken since the run began.
+func (c *Client) SnapshotsInTheWay(ctx context.Context, volumeID string) ([]Snapshot, error) {
+	if c.askedForSnapshots.Add(1) > fewVolumes {
+		all, err := c.snapshots.Get(ctx, struct{}{}, func() ([]Snapshot, error) {
+			return c.Snapshots(ctx, SnapshotFilter{})
+		})
+		if !slices.ContainsFunc(all, func(s Snapshot) bool { return s.VolumeID == volumeID }) {
+			return nil, err
+		}
+	}
+	return c.Snapshots(ctx, SnapshotFilter{VolumeID: volumeID})
+}
+
 // RequireNoSnapshots returns an error if snapshots keep a volume from being deleted.
 func (c *Client) RequireNoSnapshots(ctx context.Context, volumeID string) error {
 	found, err := c.Snapshots(ctx, SnapshotFilter{VolumeID: volumeID})

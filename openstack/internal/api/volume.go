@@ -26,20 +26,23 @@ const MarkerKey = "multidisk_marker"
 type Volume struct {
 	ID, Status, Description string
 	// Name is nil unless the volume was given one. Nova gives the empty one.
-	Name          *string
-	GiB           int    `json:"size"`
-	Type          string `json:"volume_type"`
-	Zone          string `json:"availability_zone"`
-	SnapshotID    string `json:"snapshot_id"`
-	SourceID      string `json:"source_volid"`
-	Bootable      string
-	Multiattach   bool
-	Metadata      map[string]string
-	Created       Stamp  `json:"created_at"`
-	Host          string `json:"os-vol-host-attr:host"`
+	Name        *string
+	GiB         int    `json:"size"`
+	Type        string `json:"volume_type"`
+	Zone        string `json:"availability_zone"`
+	SnapshotID  string `json:"snapshot_id"`
+	SourceID    string `json:"source_volid"`
+	Bootable    string
+	Multiattach bool
+	Metadata    map[string]string
+	Created     Stamp  `json:"created_at"`
+	Host        string `json:"os-vol-host-attr:host"`
+	// Migration is shown only to an administrator.
+	Migration     string `json:"os-vol-mig-status-attr:migstat"`
 	ImageMetadata struct {
 		ImageID   string `json:"image_id"`
 		ImageName string `json:"image_name"`
+		DiskBus   string `json:"hw_disk_bus"`
 	} `json:"volume_image_metadata"`
 	GroupID            string `json:"group_id"`
 	ConsistencyGroupID string `json:"consistencygroup_id"`
@@ -102,7 +105,11 @@ func (v Volume) broken() bool { return strings.HasPrefix(v.Status, "error") }
 
 // Progress says what the volume is doing.
 func (v Volume) Progress() string {
-	return fmt.Sprintf("volume %s is %s at %d GiB", v.ID, v.Status, v.GiB)
+	text := fmt.Sprintf("volume %s is %s at %d GiB", v.ID, v.Status, v.GiB)
+	if v.Busy() && slices.Contains([]string{"starting", "migrating", "completing"}, v.Migration) {
+		text += " (migration: " + v.Migration + ")"
+	}
+	return text
 }
 
 // volumeView is the first microversion that shows a volume's group.
@@ -303,7 +310,11 @@ func (c *Client) DescribeVolume(ctx context.Context, id, name, description strin
 	if metadata != nil {
 		volume["metadata"] = metadata
 	}
-	// volumes.UpdateOpts leaves out empty metadata, and so cannot remove the last key.
+	return c.putVolume(ctx, id, volume)
+}
+
+// putVolume takes the place of volumes.Update, which leaves out empty metadata and so cannot remove the last key.
+func (c *Client) putVolume(ctx context.Context, id string, volume object) error {
 	return c.repeat(ctx, Cinder.base(), func(ctx context.Context, cinder *serviceClient) error {
 		address := cinder.ServiceURL("volumes", url.PathEscape(id))
 		_, err := sendRaw(ctx, cinder, http.MethodPut, address, rawOptions{JSONBody: object{"volume": volume}})

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -46,48 +44,6 @@ func (c *Client) KeptVolumes(ctx context.Context, name string) ([]Volume, error)
 		return cmp.Or(byAge, unused(a)-unused(b), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.DeleteFunc(kept, func(v Volume) bool { return v.Status == "deleting" }), err
-}
-
-// Annotate sets some keys of a volume's metadata, and removes those whose value is "".
-// It sends nothing for a key that is right already.
-func (c *Client) Annotate(ctx context.Context, id string, wanted map[string]string) error {
-	wrong := func() (map[string]string, error) {
-		volume, err := c.Volume(ctx, id)
-		edits := maps.Clone(wanted)
-		maps.DeleteFunc(edits, func(key, value string) bool { return volume.Metadata[key] == value })
-		return edits, vanished(err, "volume "+id)
-	}
-	edits, err := wrong()
-	if err != nil || len(edits) == 0 {
-		return err
-	}
-	if err := c.editMetadata(ctx, id, edits); err != nil {
-		return vanished(err, "volume "+id)
-	}
-	if edits, err = wrong(); err != nil || len(edits) == 0 {
-		return err
-	}
-	return fmt.Errorf("volume %s does not show the metadata %q: %s", id, edits, noReason)
-}
-
-// editMetadata sets before it removes, so that a volume which trades its marker for a name always has one of them.
-func (c *Client) editMetadata(ctx context.Context, id string, edits map[string]string) error {
-	set := maps.Clone(edits)
-	maps.DeleteFunc(set, func(_, value string) bool { return value == "" })
-	if len(set) > 0 {
-		if err := c.setMetadata(ctx, id, set); err != nil {
-			return err
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(edits)) {
-		if edits[key] != "" {
-			continue
-		}
-		if err := c.dropMetadata(ctx, id, key); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // MakeBootable lets a server boot from a volume that was not made from an image.

@@ -85,6 +85,16 @@ func (c *Cloud) Write(identity sim.Identity, contents string) error {
 	})
 }
 
+// Shows implements [sim.Console]. A local disk shows nothing.
+func (c *Cloud) Shows(identity sim.Identity) (name string, metadata map[string]string) {
+	c.core.Do(func() {
+		if d := c.disks[identity]; d != nil && d.volume != nil {
+			name, metadata = d.volume.displayName(), maps.Clone(d.volume.metadata)
+		}
+	})
+	return name, metadata
+}
+
 // GrowDisk gives a volume a larger size.
 func (c *Cloud) GrowDisk(identity sim.Identity, mib int64) error {
 	return with(c, "disk", c.disks, identity, func(d *disk) error {
