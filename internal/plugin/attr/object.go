@@ -154,7 +154,11 @@ func (o Object) With(name string, value cty.Value) Object {
 
 // WithAll is [Object.With] for several attributes.
 func (o Object) WithAll(values map[string]cty.Value) Object {
-	all := o.value.AsValueMap()
+	types := o.value.Type().AttributeTypes()
+	all := make(map[string]cty.Value, len(types))
+	for name := range types { // AsValueMap would sort them
+		all[name] = o.value.GetAttr(name)
+	}
 	maps.Copy(all, values)
 	return Object{cty.ObjectVal(all)}
 }

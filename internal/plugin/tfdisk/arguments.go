@@ -2,6 +2,7 @@ package tfdisk
 
 import (
 	"fmt"
+	"math/big"
 	"strconv"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -54,10 +55,14 @@ func toText(value cty.Value) string {
 		return ""
 	case value.Type() == cty.String:
 		return value.AsString()
-	default:
-		encoded, _ := ctyjson.Marshal(value, value.Type()) // every known value has a JSON form
-		return string(encoded)
+	case value.Type() == cty.Number:
+		// A big.Float is slow to print, and a plan prints each block's numbers several times.
+		if n, accuracy := value.AsBigFloat().Int64(); accuracy == big.Exact {
+			return strconv.FormatInt(n, 10)
+		}
 	}
+	encoded, _ := ctyjson.Marshal(value, value.Type()) // every known value has a JSON form
+	return string(encoded)
 }
 
 // fromText is the inverse of toText. Text that does not fit gives the zero value.

@@ -86,8 +86,8 @@ func (l *Blocks) isUnset(name, text string, fixed bool) bool {
 
 func (l *Blocks) arguments(value cty.Value) Arguments {
 	arguments := make(Arguments, len(l.attributes))
-	for name, element := range value.AsValueMap() {
-		switch {
+	for name := range value.Type().AttributeTypes() { // AsValueMap would sort them
+		switch element := value.GetAttr(name); {
 		case name == l.Inner:
 			if !attr.IsZero(element) {
 				maps.Copy(arguments, l.arguments(element.Index(cty.Zero)))
