@@ -132,45 +132,39 @@ func TestAListThatLeavesOutAServersVolumesRemovesNoBlock(t *testing.T) {
 	})
 }
 
-// cost takes one VM through its life, on a clock that makes the polls repeatable.
-// It leaves out the bytes of the unweighed calls.
-func (a *account) cost(cloud *acctest.Cloud, unweighed []string) (requests, bytes float64) {
-	for _, config := range []string{cloud.Config("db", threeDisks), cloud.Config("db", twoGrown), ""} {
-		_, log := a.run(minitf.Apply, config)
-		for _, request := range log {
-			requests++
-			if !slices.Contains(unweighed, request.Call) {
-				bytes += float64(request.ReplyBytes)
-			}
-		}
-	}
-	return requests, bytes
-}
-
-// crowding compares a VM's life among others to its life in an empty account.
-func crowding(tb testing.TB, cloud *acctest.Cloud, others int, unweighed ...string) (requests, bytes float64) {
-	empty, crowded := newAccount(tb, cloud), newAccount(tb, cloud)
-	calls := bareCalls[cloud](tb, &http.Client{Transport: crowded.network}, crowded.Env("http://127.0.0.1:1"))
-	for range others {
-		calls.create()
-		crowded.Core().Settle()
-	}
-	if got := len(crowded.VMs()); got != others {
-		tb.Fatalf("the account has %d VMs, want %d", got, others)
-	}
-	empty.Core().SetPace(0)
-	crowded.Core().SetPace(0)
-	fewRequests, fewBytes := empty.cost(cloud, unweighed)
-	requests, bytes = crowded.cost(cloud, unweighed)
-	return requests / fewRequests, bytes / fewBytes
+// life takes one VM through its life, on a clock that makes the polls repeatable.
+func (a *account) life(cloud *acctest.Cloud) (create, rest traffic) {
+	a.Core().SetPace(0)
+	_, create = a.run(minitf.Apply, cloud.Config("db", threeDisks))
+	return create, a.during(func() {
+		a.run(minitf.Plan, cloud.Config("db", threeDisks))
+		a.run(minitf.Apply, cloud.Config("db", twoGrown))
+		a.run(minitf.Apply, "")
+	})
 }
 
 func TestOneVMCostsTheSameInAFullAccount(t *testing.T) {
+	const others = 10_000
 	eachCloud(t, func(a *account, cloud *acctest.Cloud) {
-		// The plan checks the boot image, and oned shows no image without the id of each VM that uses it.
-		if requests, bytes := crowding(a, cloud, 100, "one.image.info"); requests != 1 || bytes > 1.05 {
-			a.Errorf("it takes %.2f times the requests and %.2f times the bytes", requests, bytes)
+		fewToCreate, fewOthers := newAccount(a, cloud).life(cloud)
+		a.seed(others)
+		create, rest := a.life(cloud)
+		if len(create) != len(fewToCreate) || len(rest) != len(fewOthers) {
+			a.Errorf("it takes%s\nand in an empty account%s", slices.Concat(create, rest), slices.Concat(fewToCreate, fewOthers))
 		}
+		a.atMost("bytes after the create, against an empty account", ratio(rest.bytes(), fewOthers.bytes()), 1.05, rest)
+		a.Logf("bytes of the whole life, against an empty account: %.2f",
+			ratio(create.bytes()+rest.bytes(), fewToCreate.bytes()+fewOthers.bytes()))
+		if cloud != acctest.OpenNebula {
+			a.atMost("bytes of the create, against an empty account", ratio(create.bytes(), fewToCreate.bytes()), 1.05, create)
+			return
+		}
+		// The goal is 1.05 here too. But a plan that creates checks each image, and oned shows
+		// none without <ID>n</ID> for each VM that uses it. The VM has two images, which all
+		// the others use, and Terraform plans a second time at apply.
+		const images, plans = 2, 2
+		limit := float64(images * plans * len("&lt;ID&gt;9999&lt;/ID&gt;"))
+		a.atMost("more bytes in the create for each other VM", ratio(create.bytes()-fewToCreate.bytes(), others), limit, create)
 	})
 }
 

@@ -118,14 +118,9 @@ func BenchmarkOneVM(b *testing.B) {
 		})
 		// A life is three runs of Terraform.
 		b.ReportMetric(took[0]/(3*took[1]+took[2]), "x-floor")
-	})
-}
-
-func BenchmarkOneVMAmong10000(b *testing.B) {
-	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
-		requests, bytes := crowding(b, cloud, 10_000)
-		b.ReportMetric(requests, "x-requests")
-		b.ReportMetric(bytes, "x-bytes")
+		b.ReportMetric(1000*took[0], "life-ms")
+		b.ReportMetric(1000*took[1], "idle-apply-ms")
+		b.ReportMetric(1000*took[2], "calls-ms")
 	})
 }
 
@@ -167,6 +162,8 @@ func (f folder) providerCost(config string) (cpu time.Duration, mib float64) {
 			f.Env["TF_REATTACH_PROVIDERS"] = strings.Trim(setting, "'")
 		}
 	}
+	// Terraform takes most of the time here, and is not what is measured.
+	f.Env["GOGC"] = "400"
 	f.emptyPlan(config)
 	// The peak that the kernel reports at exit counts the parent's memory too.
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", provider.Process.Pid))
@@ -178,7 +175,7 @@ func (f folder) providerCost(config string) (cpu time.Duration, mib float64) {
 	return provider.ProcessState.UserTime() + provider.ProcessState.SystemTime(), kib / 1024
 }
 
-func BenchmarkPlanOf2000(b *testing.B) {
+func BenchmarkPlanOf10000(b *testing.B) {
 	if _, err := os.Stat("/proc/self/status"); err != nil {
 		b.Skip("the provider's memory is read from Linux's /proc")
 	}
@@ -187,9 +184,10 @@ func BenchmarkPlanOf2000(b *testing.B) {
 			_, f, config := fleet(b, cloud, vms)
 			return f.providerCost(config)
 		}
-		small, _ := cost(200)
-		large, mib := cost(2000)
-		b.ReportMetric(float64(large)/float64(small), "x-CPU-of-200")
+		small, _ := cost(1000)
+		large, mib := cost(10_000)
+		b.ReportMetric(float64(large)/float64(small), "x-CPU-of-1000")
+		b.ReportMetric(large.Seconds(), "CPU-seconds")
 		b.ReportMetric(mib, "peak-MiB")
 	})
 }

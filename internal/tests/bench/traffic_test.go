@@ -21,10 +21,6 @@ func (t traffic) bytes() (n int) {
 	return n
 }
 
-func (t traffic) where(match func(sim.Request) bool) traffic {
-	return slices.DeleteFunc(slices.Clone(t), func(r sim.Request) bool { return !match(r) })
-}
-
 var idInPath = regexp.MustCompile(`/(req-)?[0-9a-f-]{32,36}`)
 
 // String gives the requests and the bytes received by call, the most frequent first.
