@@ -36,7 +36,7 @@ func (s *Server) plan(
 		return nil, err
 	}
 	if !p.Failed() {
-		t.completePlan(ctx, p)
+		t.completePlan(s.session.Load().refresh.Load().ForPlan(ctx), p)
 	}
 	if !p.Failed() {
 		t.planTimeouts(p, private)
