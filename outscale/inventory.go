@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
@@ -87,7 +86,7 @@ func storedVolume(volume api.Volume) inventory.Stored {
 	case volume.Tag(spareTag) != "":
 		stored.Unfinished = "it is an image's root that no guest has booted"
 	case stored.KeepAs != "", volume.Tag(lastVMTag) != "":
-	case tfdisk.IsMarker(token), strings.HasPrefix(token, "keep-") && len(volume.GetTags()) == 0:
+	case tfdisk.IsMarker(token), madeForName(volume) && len(volume.GetTags()) == 0:
 		stored.Unfinished = inventory.Marked
 	}
 	return stored

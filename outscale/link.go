@@ -10,9 +10,12 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/outscale/internal/api"
 )
+
+const guestPathAttribute = "guest_path"
 
 func linkResource() resource {
 	bySlot := func(s *schema.Schema) {
@@ -33,6 +36,7 @@ func linkResource() resource {
 				attr.Default(false)),
 
 			deleteWithVMArgument: attr.Bool("Whether the volume dies with the VM.", attr.Computed),
+			guestPathAttribute:   tfdisk.GuestPathSchema(),
 			"request_id":         requestIDSchema(),
 			"state":              attr.String("The link's state.", attr.Computed),
 		},
@@ -42,9 +46,10 @@ func linkResource() resource {
 		Create:   createLink,
 		Read:     readLink,
 		// force_unlink and disk_policy matter only to a later Delete.
-		Update: func(context.Context, *lifecycle.Operation, *api.Client) error { return nil },
-		Delete: deleteLink,
-		Import: importer(api.VolumeKind),
+		Update:     func(context.Context, *lifecycle.Operation, *api.Client) error { return nil },
+		Delete:     deleteLink,
+		Import:     importer(api.VolumeKind),
+		AmendState: amendLinkState,
 	}
 	tfdisk.AddPolicy(link.Schema)
 	return link
@@ -81,7 +86,26 @@ func preflightLink(ctx context.Context, p *lifecycle.Plan, connect connector, fa
 
 func planLink(p *lifecycle.Plan, facts *linkFacts) error {
 	tfdisk.PlanAttachment(p.Plan, attachmentOf(p.Prior, facts.running))
+	switch {
+	case p.Destroying():
+	case !p.Creating():
+		p.Keep(guestPathAttribute) // a state that lacks it is no reason for an update
+	case p.Config.Known("device_name"):
+		p.Set(guestPathAttribute, guestPathOf(p.Config))
+	}
 	return facts.report(p)
+}
+
+func guestPathOf(link attr.Object) cty.Value {
+	return tfdisk.GuestPathValue(api.GuestPath(link.String("device_name")))
+}
+
+// amendLinkState sets guest_path, which the SDK could not leave null.
+func amendLinkState(op *lifecycle.Operation, state attr.Object) attr.Object {
+	if op.Phase == request.Updating {
+		return state.With(guestPathAttribute, op.Prior.Get(guestPathAttribute)) // as planned
+	}
+	return state.With(guestPathAttribute, guestPathOf(state))
 }
 
 // attachmentOf describes an outscale_volume_link, or an element of a volume's linked_volumes.

@@ -119,6 +119,9 @@ func validateMapping(a tfdisk.Arguments) (argument string, err error) {
 	if err := api.CheckDevice(a["device_name"]); err != nil && a.Known("device_name") {
 		return "device_name", err
 	}
+	if argument, err := validateNaming(a); err != nil {
+		return argument, err
+	}
 	isRoot := a["device_name"] == api.RootDevice
 	hasSize := a.Int("volume_size") != 0 || a["snapshot_id"] != ""
 	switch {

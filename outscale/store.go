@@ -43,7 +43,13 @@ func (s store) wanted() attr.Object {
 // nameKey starts the client tokens of the volumes that are made for a name.
 func nameKey(name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("keep-%x", sum[:16])
+	return fmt.Sprintf("%s%x", nameKeyPrefix, sum[:16])
+}
+
+const nameKeyPrefix = "keep-"
+
+func madeForName(volume api.Volume) bool {
+	return strings.HasPrefix(volume.GetClientToken(), nameKeyPrefix)
 }
 
 // rootMapping returns a VM's mapping for the root, or an absent one.
@@ -124,7 +130,7 @@ func (s store) holder(ctx context.Context, volume api.Volume) (tfdisk.VMName, er
 	if !listed {
 		return tfdisk.VMName{ID: linked}, err
 	}
-	return tfdisk.VMName{ID: id, Name: api.TagsOf(vm.GetTags())["Name"]}, nil
+	return tfdisk.VMName{ID: id, Name: api.TagsOf(vm.GetTags())[nameTag]}, nil
 }
 
 // subregion returns where the VM is or will be, or "" if nothing says. A new VM that is

@@ -3,7 +3,6 @@ package outscale
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -59,7 +58,7 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	if err := vm.Expect(state); err != nil {
 		return err
 	}
-	if err := tagNewVolumes(ctx, op, client, vm.VM); err != nil {
+	if err := newVMDisks(op, client).tagNewVolumes(ctx, vm.VM); err != nil {
 		return err
 	}
 	check := op.Config.Bool("is_source_dest_checked")
@@ -72,22 +71,6 @@ func createVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 		return err
 	}
 	return awaitPassword(ctx, op, client, vm.VM)
-}
-
-func tagNewVolumes(ctx context.Context, op *lifecycle.Operation, client *api.Client, vm api.VM) error {
-	bySlot := map[string]tfdisk.NewDisk{}
-	for _, disk := range op.Blocks.NewDisks() {
-		if disk.Existing == "" {
-			bySlot[api.Slot(disk.Device)] = disk
-		}
-	}
-	for _, mapping := range vm.Mappings() {
-		disk := bySlot[api.Slot(mapping.GetDeviceName())]
-		if err := tagNewVolume(ctx, client, mapping.Bsu.GetVolumeId(), nil, disk); err != nil {
-			return fmt.Errorf("tagging %s: %w", mapping.GetDeviceName(), err)
-		}
-	}
-	return nil
 }
 
 // awaitPassword does not wait for a password that cannot come.

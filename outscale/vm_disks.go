@@ -103,7 +103,7 @@ func plainDisk(volume api.Volume, device string) tfdisk.Disk {
 func diskOf(op *lifecycle.Operation, volume api.Volume, device string, deleteWithVM bool) tfdisk.Disk {
 	tags := api.TagsOf(volume.GetTags())
 	disk := plainDisk(volume, device)
-	disk.DiesWithVM = deleteWithVM
+	disk.DiesWithVM, disk.GuestPath, disk.Metadata = deleteWithVM, api.GuestPath(device), metadataOf(volume)
 	disk.Settings = map[string]string{
 		"volume_type":        volume.GetVolumeType(),
 		"iops":               fmt.Sprint(volume.GetIops()),
@@ -111,6 +111,7 @@ func diskOf(op *lifecycle.Operation, volume api.Volume, device string, deleteWit
 		deleteWithVMArgument: strconv.FormatBool(deleteWithVM),
 		"tags":               tagsText(tags.Only(namedTags(op, disk.ID, device))),
 		allTags:              tagsText(tags),
+		tfdisk.NameSetting:   tags[nameTag],
 	}
 	if api.Unusable(volume.GetState()) {
 		disk.Settings[unusableState] = volume.GetState()
@@ -166,12 +167,10 @@ func (m vmDisks) changeSettings(ctx context.Context, disk tfdisk.Disk, change di
 	if err := m.client.UpdateVolume(ctx, disk.ID, specAfter(change)); err != nil {
 		return err
 	}
-	to := newSettings(change)
-	if tags, changed := to["tags"]; changed {
-		if err := m.client.UpdateTags(ctx, disk.ID, parseTags(disk.Settings["tags"]), parseTags(tags)); err != nil {
-			return err
-		}
+	if err := m.changeTags(ctx, disk, change); err != nil {
+		return err
 	}
+	to := newSettings(change)
 	deleteWithVM := disk.DiesWithVM
 	if _, changed := to[deleteWithVMArgument]; changed {
 		deleteWithVM = to.Bool(deleteWithVMArgument)
@@ -234,7 +233,7 @@ func (m vmDisks) Prepare(ctx context.Context, disk tfdisk.NewDisk) (string, erro
 		return volume.GetVolumeId(), err
 	}
 	id := volume.GetVolumeId()
-	return id, unfinished(id, tagNewVolume(ctx, m.client, id, api.TagsOf(volume.GetTags()), disk))
+	return id, unfinished(id, m.tagNewVolume(ctx, volume, disk))
 }
 
 func (m vmDisks) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {

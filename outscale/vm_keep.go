@@ -33,8 +33,11 @@ func (m vmDisks) attachExisting(ctx context.Context, disk tfdisk.NewDisk) error 
 	if err != nil {
 		return err
 	}
-	tags := parseTags(a["tags"])
-	maps.Copy(tags, labelTags(disk))
+	tags := labelTags(disk)
+	if awaitsFirstName(volume) {
+		tags[nameTag] = m.defaultName(disk)
+	}
+	maps.Copy(tags, askedTags(a))
 	if disk.KeepAs != "" {
 		newRoot := disk.Boot && volume.Tag(keepTag) == ""
 		maps.Copy(tags, nameTags(disk.KeepAs, m.id, newRoot, m.op.Planned))
@@ -42,6 +45,12 @@ func (m vmDisks) attachExisting(ctx context.Context, disk tfdisk.NewDisk) error 
 	touched := api.Tags{movingTag: "", swappedTag: "", labelTag: ""} // a VM that is gone may have left these
 	maps.Copy(touched, tags)
 	return m.client.UpdateTags(ctx, id, api.TagsOf(volume.GetTags()).Only(touched), tags)
+}
+
+// awaitsFirstName reports whether [store.Make] made a volume, and no VM has had it.
+func awaitsFirstName(volume api.Volume) bool {
+	ours := madeForName(volume) || tfdisk.IsMarker(volume.GetClientToken())
+	return ours && volume.Tag(lastVMTag) == "" && volume.Tag(nameTag) == ""
 }
 
 // name gives a linked volume a name.

@@ -60,6 +60,15 @@ func CheckDevice(name string) error {
 // Slot gives /dev/sdX and /dev/xvdX, which are one device, one name.
 func Slot(device string) string { return strings.Replace(device, "/dev/xvd", "/dev/sd", 1) }
 
+// GuestPath returns the path at which Outscale's CSI driver finds the volume of a data device, whose
+// serial is its slot. It returns "" for the root, which that driver has no rule for.
+func GuestPath(device string) string {
+	if !dataDevice.MatchString(device) {
+		return ""
+	}
+	return "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_" + strings.TrimPrefix(Slot(device), "/dev/")
+}
+
 // Optional returns nil for a zero value, which leaves it out of a request.
 func Optional[T comparable](value T) *T {
 	var zero T

@@ -24,6 +24,12 @@ func CheckTagText(text string) error {
 	return nil
 }
 
+// TagText cuts a text to the length that a tag takes.
+func TagText(text string) string {
+	runes := []rune(text)
+	return string(runes[:min(len(runes), maxTagLength)])
+}
+
 // Tags holds tags' values by key.
 type Tags map[string]string
 
@@ -89,6 +95,27 @@ func (c *Client) UpdateTags(ctx context.Context, id string, from, to Tags) error
 		}
 	}
 	return fmt.Errorf("the cloud accepted the call, but %s does not show the change to the tags %q", id, lacking)
+}
+
+// StartTagging writes a volume's tags, for [Client.AwaitVolumeTags] to confirm.
+func (c *Client) StartTagging(ctx context.Context, id string, tags Tags) error {
+	return c.createTags(ctx, id, tags.list(func(string) bool { return false }))
+}
+
+// AwaitVolumeTags makes sure that volumes show the tags that were written, in one read if they do.
+func (c *Client) AwaitVolumeTags(ctx context.Context, written map[string]Tags) error {
+	ids := slices.Sorted(maps.Keys(written))
+	volumes, err := c.volumesByID(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		volume := volumes[id]
+		if err := c.UpdateTags(ctx, id, TagsOf(volume.GetTags()).Only(written[id]), written[id]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // awaitTags gives reads time to show a write, and returns the keys for which they do not.

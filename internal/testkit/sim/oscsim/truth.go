@@ -43,6 +43,18 @@ func (c *Cloud) Disks() (disks []sim.Disk) {
 	return disks
 }
 
+// Shows implements [sim.Console] for the main account. A volume's name is its Name tag.
+func (c *Cloud) Shows(disk sim.Identity) (name string, metadata map[string]string) {
+	c.core.Do(func() {
+		if v := c.disks[disk]; v != nil {
+			metadata = maps.Clone(c.main.tags[v.id])
+		}
+	})
+	name = metadata["Name"]
+	delete(metadata, "Name")
+	return name, metadata
+}
+
 // Snapshot is a snapshot as it really is.
 type Snapshot struct {
 	osc.Snapshot
