@@ -199,5 +199,8 @@ func (s store) Discard(ctx context.Context, id string) error {
 	if vm := cmp.Or(volume.Link().GetVmId(), volume.Tag(lastVMTag)); vm != "" {
 		return fmt.Errorf("%s stays, because %w (%s)", id, tfdisk.ErrHeld, vm)
 	}
+	if madeForName(volume) && !s.client.SawBeingMade(id) {
+		return fmt.Errorf("%s stays, with the tag %s, because it was taken over and may hold data", id, keepTag)
+	}
 	return s.client.DeleteVolume(ctx, id)
 }

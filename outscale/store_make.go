@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
@@ -30,6 +31,11 @@ func (s store) Make(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	id := volume.GetVolumeId()
 	if err != nil || volume.Tag(keepTag) == disk.KeepAs {
 		return id, err
+	}
+	if !s.client.SawBeingMade(id) {
+		s.req.Warn("Volume "+id+" is taken over", fmt.Sprintf(
+			"It was made for the name %q within the last hour and has no tags, so an apply was probably cut short. "+
+				"If instead its tags were removed after a VM had used it, it still has that VM's data.", disk.KeepAs))
 	}
 	tags := nameTags(disk.KeepAs, "", disk.Boot, s.wanted())
 	maps.Copy(tags, birthTags(disk))
@@ -62,19 +68,23 @@ func (s store) restored(wanted api.NewVolume, disk tfdisk.NewDisk) api.NewVolume
 	return wanted
 }
 
+// resumeWithin is how long a volume without tags may be taken for the unfinished one of its name.
+const resumeWithin = time.Hour
+
 // fits reports whether a volume that was made for a name has that name, or is still waiting for it.
 func (s store) fits(volume api.Volume, wanted api.NewVolume, name string) bool {
 	if len(volume.GetTags()) > 0 || volume.Link() != nil {
 		return volume.Tag(keepTag) == name
 	}
 	if volume.GetSubregionName() == wanted.Subregion && volume.GetSnapshotId() == wanted.SnapshotID &&
-		(wanted.GiB == 0 || volume.GetSize() <= wanted.GiB) {
+		(wanted.GiB == 0 || volume.GetSize() <= wanted.GiB) && volume.YoungerThan(resumeWithin) {
 		return true
 	}
 	// Nothing proves that it is empty: another tool may have taken the tags off a volume with data.
 	s.req.Warn("Volume "+volume.GetVolumeId()+" is left behind", fmt.Sprintf(
-		"An earlier apply made it for the name %q, but it has no tags, and its mapping has changed since. "+
-			"If that apply did not finish, the volume is unused and you can delete it.", name))
+		"An earlier apply made it for the name %q, but it has no tags, and it is over an hour old or its mapping "+
+			"has changed since. If that apply did not finish, the volume is unused and you can delete it. "+
+			"If its tags were removed, it may hold data.", name))
 	return false
 }
 

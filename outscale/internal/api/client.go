@@ -37,6 +37,7 @@ type Client struct {
 	account memo.Map[struct{}, string]
 	catalog memo.Map[catalogKey, finding]
 	created sync.Map // the time at which this client made an object, by id, until it is listed
+	unused  sync.Map // the ids for [Client.SawBeingMade]
 }
 
 // New returns a client for a resolved profile. It sends no request.

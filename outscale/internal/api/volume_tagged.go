@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 )
@@ -101,6 +102,27 @@ func (s *series) finish(ctx context.Context, volume Volume) (_ Volume, found boo
 	if volume.broken() || !s.fits(volume) {
 		return volume, false, nil
 	}
-	volume, err = s.client.finishVolume(ctx, volume.id())
+	await := s.client.ReadyVolume
+	if volume.GetState() == creating && volume.YoungerThan(justMade) {
+		s.client.unused.Store(volume.id(), true)
+		await = s.client.finishVolume
+	}
+	volume, err = await(ctx, volume.id())
 	return volume, err == nil && s.fits(volume), err
+}
+
+// justMade leaves room for a clock that differs from the cloud's.
+const justMade = 5 * time.Minute
+
+// YoungerThan reports whether the volume is known to have been made within that time.
+func (v Volume) YoungerThan(age time.Duration) bool {
+	made, err := time.Parse(time.RFC3339, v.GetCreationDate())
+	return err == nil && time.Since(made) < age
+}
+
+// SawBeingMade reports whether [Client.EnsureVolumeInSeries] got a volume while it was still being
+// made. Nothing else shows that no VM has had it before.
+func (c *Client) SawBeingMade(id string) bool {
+	_, saw := c.unused.Load(id)
+	return saw
 }
