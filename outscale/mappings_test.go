@@ -181,7 +181,7 @@ func TestLabelledDiskMovesAndAFailureLosesNothing(t *testing.T) {
 		disk := e.Expect(m, acctest.Same(5), root)[0]
 		e.has(e.Blocks()[0], "device_name", device)
 		e.has(e.cloudVolume(disk.ID), "LinkedVolumes.0.DeviceName", device, "LinkedVolumes.0.DeleteOnVmDeletion", "true",
-			"Tags", `[{"Key":"multidisk-label","Value":"data"}]`)
+			"Tags", `[{"Key":"multidisk-label","Value":"data"},{"Key":"Name","Value":"`+e.id(vmAddress)+`-data"}]`)
 	}
 	e.Refused(at("/dev/sdc", `on_downtime = "error"`), "offline")
 
