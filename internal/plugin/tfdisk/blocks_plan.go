@@ -163,6 +163,9 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 		Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed(),
 		Unnamed: p.unnamed(), Nameless: p.namelessBlocks(p.record.Disks), Successor: p.successorBlocks(),
 	}
+	if p.plan.Creating() {
+		destruction.Named = p.namedSnapshots()
+	}
 	if p.plan.Replacing() {
 		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Attribute)
 		destruction.successor = p.successorRows()

@@ -15,6 +15,10 @@ import (
 // copiesKey counts, in private state, the applies whose automatic snapshots no later try may supersede.
 const copiesKey = request.KeyPrefix + "_copies"
 
+// soundKey lists, in private state, the snapshots from before a step that failed and may have damaged its disk.
+// No later copy makes up for them, so retention leaves them until an update has succeeded.
+const soundKey = request.KeyPrefix + "_sound_copies"
+
 // copier takes one operation's automatic snapshots.
 type copier struct {
 	req *request.Request
@@ -22,15 +26,18 @@ type copier struct {
 	// vm is empty for a standalone disk.
 	vm    string
 	disks map[string]Disk
-	// named lists the snapshots that the resource's blocks name.
+	// named lists the snapshots that the resource or its successor names, as in [destroyPlan.Named].
 	named []string
+	// keep is the resource's own keep_snapshots.
+	keep int
 
 	cloud  Snapshots
 	copies []Copy
 }
 
 func (o *BlocksOperation) newCopier(attached []Disk) *copier {
-	c := &copier{req: o.req, env: o.env, vm: o.req.Prior.String("id")}
+	c := &copier{req: o.req, env: o.env, vm: o.req.Prior.String("id"), named: o.namedSnapshots()}
+	c.keep = ownRetention(policyHolder(o.req))
 	c.disks = byID(slices.Concat(o.record.retried().ToDelete, attached))
 	for _, b := range o.prior {
 		if disk, found := c.disks[o.spec.diskID(b)]; found {
@@ -38,14 +45,24 @@ func (o *BlocksOperation) newCopier(attached []Disk) *copier {
 			c.disks[disk.ID] = disk
 		}
 	}
-	for _, b := range slices.Concat(o.prior, o.wanted) {
-		c.named = append(c.named, b.RestoreFrom, b.Source.ID)
-	}
 	return c
 }
 
+// namedSnapshots returns every id in the blocks that could be a snapshot's.
+func (v *vmDisks) namedSnapshots() (ids []string) {
+	if !v.wantedKnown {
+		ids = append(ids, diskdiff.Unknown)
+	}
+	for _, b := range slices.Concat(v.prior, v.wanted) {
+		ids = append(ids, b.RestoreFrom, b.Source.ID)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+}
+
 func (o *VolumeOperation) newCopier() *copier {
-	return &copier{req: o.req, env: o.env, disks: byID(o.spec.disks(o.req.Prior))}
+	return &copier{
+		req: o.req, env: o.env, disks: byID(o.spec.disks(o.req.Prior)), keep: ownRetention(policyHolder(o.req)),
+	}
 }
 
 // CopyBeforeDestroy takes the snapshots that the policy asks for. Delete calls it after every
@@ -66,6 +83,9 @@ func (c *copier) beforeDestroy(ctx context.Context, disks []Disk, r record) erro
 	steps, err := diskdiff.Destroy(withoutBlocks(disks), r.policyOfDelete(c.req))
 	if err != nil {
 		return err
+	}
+	if r.Destroy != nil {
+		c.named, c.keep = append(c.named, r.Destroy.Named...), r.Destroy.KeepSnapshots
 	}
 	if err := c.take(ctx, copiesIn(steps), steps); err != nil {
 		return err
@@ -157,6 +177,9 @@ func (c *copier) attempt(disk Disk, steps []diskdiff.Step) (attempt string, over
 			overwrites = overwrites || step.Action == diskdiff.Rebuild
 		}
 	}
+	if overwrites {
+		own = nil // a later try may have fewer steps, or another image, and still meets the half-written disk
+	}
 	return AttemptOf(c.vm, c.req.Prior.Map("origin"), disk.ID, disk.Identity, own, settled), overwrites
 }
 
@@ -185,19 +208,35 @@ func (c *copier) finish(ctx context.Context, outcomes []diskapply.Outcome) {
 		_, untouched := errors.AsType[UntouchedError](o.Err)
 		return o.Err != nil && !untouched && o.DataLost && c.disks[o.Disk].Rescue != diskdiff.ByDetaching
 	})
+	halfWritten := slices.ContainsFunc(outcomes, func(o diskapply.Outcome) bool {
+		return o.Action == diskdiff.Rebuild && !o.Done
+	})
 	if !failed || damaged {
 		var settled int
 		c.req.Private.Load(copiesKey, &settled)
 		c.req.Private.Store(copiesKey, settled+1)
 	}
+	if damaged || halfWritten {
+		sound := c.sound()
+		for _, made := range c.copies {
+			sound = append(sound, made.ID)
+		}
+		c.req.Private.Store(soundKey, sound)
+	}
 	if !failed {
 		c.prune(ctx)
+		delete(c.req.Private, soundKey)
 	}
+}
+
+func (c *copier) sound() (ids []string) {
+	c.req.Private.Load(soundKey, &ids)
+	return ids
 }
 
 // prune deletes the oldest automatic snapshots of the disks just copied, as keep_snapshots says.
 func (c *copier) prune(ctx context.Context) {
-	keep := snapshotsToKeep(c.req)
+	keep := cmp.Or(c.keep, c.req.Provider.Block(policyAttribute).Int(keepSnapshots))
 	if keep == 0 || len(c.copies) == 0 {
 		return
 	}
@@ -221,18 +260,20 @@ func (c *copier) isOf(s Snapshot, disk Disk) bool {
 	switch {
 	case disk.KeepAs != "" && s.Tags[KeepAsTag] == disk.KeepAs:
 		return true
-	case sameVM && disk.Label != "" && s.Tags[LabelTag] != "":
+	// Under another name it is another disk, which may live on without the label.
+	case sameVM && disk.Label != "" && s.Tags[LabelTag] != "" && s.Tags[KeepAsTag] == "":
 		return s.Tags[LabelTag] == disk.Label
 	default:
-		// An id that the cloud may reuse counts only while the device is the same.
-		return sameVM && s.Tags[DiskTag] == disk.StoredID() && (disk.Identity == "" || s.Tags[DeviceTag] == disk.Device)
+		return sameVM && s.Tags[DiskTag] == disk.StoredID() && s.Tags[IdentityTag] == identityTag(disk)
 	}
 }
 
 // remove deletes automatic snapshots, except those that a block names. None of that can fail an apply.
 func (c *copier) remove(ctx context.Context, snapshots []Snapshot) {
+	spared := slices.Concat(c.named, c.sound())
 	for _, s := range snapshots {
-		if slices.Contains(c.named, s.ID) || s.Tags[PinnedTag] != "" {
+		mayBeNamed := s.Ready && slices.Contains(spared, diskdiff.Unknown)
+		if mayBeNamed || slices.Contains(spared, s.ID) || s.Tags[PinnedTag] != "" {
 			continue
 		}
 		if err := c.cloud.Delete(ctx, s.ID); err != nil {

@@ -42,6 +42,10 @@ type destroyPlan struct {
 
 	// SnapshotBefore is the same for snapshot_before.
 	SnapshotBefore string `json:"snapshot_before,omitempty"`
+	// KeepSnapshots is the same for keep_snapshots.
+	KeepSnapshots int `json:"keep_snapshots,omitempty"`
+	// Named lists the snapshots that the new object may be made from. [diskdiff.Unknown] stands for any.
+	Named []string `json:"named,omitempty"`
 	// Uncopied says that the policy in state asks for no copies.
 	Uncopied bool `json:"uncopied,omitempty"`
 
@@ -77,6 +81,7 @@ func planDestruction(p *request.Plan, r *record, own destroyPlan) bool {
 	case p.Creating():
 		r.Destroy = &destroyPlan{
 			OnDestroy: own.OnDestroy, SnapshotBefore: own.SnapshotBefore, Needed: own.Needed, Successor: own.Successor,
+			KeepSnapshots: ownRetention(p.Config), Named: own.Named,
 		}
 		if predecessor != nil {
 			predecessor.preview(p.Request, "replaced")

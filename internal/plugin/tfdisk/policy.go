@@ -33,8 +33,11 @@ var (
 		"keep": diskdiff.DiscardKeep, "delete": diskdiff.DiscardDelete, "release": diskdiff.DiscardRelease,
 	}
 	bootPolicies     = map[string]diskdiff.BootPolicy{"rebuild": diskdiff.BootRebuild}
-	snapshotPolicies = map[string]diskdiff.SnapshotPolicy{"loss": diskdiff.SnapshotLoss, "change": diskdiff.SnapshotChange}
-	strictness       = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
+	snapshotPolicies = map[string]diskdiff.SnapshotPolicy{
+		"loss": diskdiff.SnapshotLoss, "change": diskdiff.SnapshotChange,
+		"error": diskdiff.SnapshotLoss, // not known yet, and the delete of a replacement never learns more
+	}
+	strictness = map[string]diskdiff.Strictness{"error": diskdiff.Refuse}
 )
 
 // ProviderSchema returns the provider's own settings.
@@ -101,10 +104,12 @@ func policyHolder(req *request.Request) attr.Object {
 	}
 }
 
-// snapshotsToKeep returns keep_snapshots, or 0 for all.
-func snapshotsToKeep(req *request.Request) int {
-	own := policyHolder(req).Block(policyAttribute).Int(keepSnapshots)
-	return cmp.Or(own, req.Provider.Block(policyAttribute).Int(keepSnapshots))
+// ownRetention returns a resource's own keep_snapshots, or 0. One that is not known yet keeps all.
+func ownRetention(resource attr.Object) int {
+	if !resource.Known(policyAttribute) {
+		return math.MaxInt32
+	}
+	return resource.Block(policyAttribute).Int(keepSnapshots)
 }
 
 // copiesKnown reports whether a plan can tell which disks are copied first.

@@ -73,7 +73,16 @@ const (
 	LabelTag  = "label"
 	KeepAsTag = "keep_as"
 	DeviceTag = "device"
+	// IdentityTag tells disks with one id apart, where the cloud reuses ids.
+	IdentityTag = "identity"
 )
+
+func identityTag(disk Disk) string {
+	if disk.Identity == "" {
+		return ""
+	}
+	return digest(disk.Identity)
+}
 
 // The values of [KindTag].
 const (
@@ -124,6 +133,7 @@ func StartCopies(ctx context.Context, cloud Snapshots, vm string, copies []Copy)
 		tags := Tags{
 			TimeTag: time.Now().UTC().Format(time.RFC3339Nano), VMTag: vm,
 			DiskTag: c.Disk.StoredID(), KeepAsTag: c.Disk.KeepAs, DeviceTag: c.Disk.Device,
+			IdentityTag: identityTag(c.Disk),
 		}
 		if CheckStoredText(c.Disk.Label) == nil {
 			tags[LabelTag] = c.Disk.Label

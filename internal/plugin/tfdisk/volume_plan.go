@@ -82,6 +82,9 @@ func (p *VolumePlan) Finish(ctx context.Context) {
 	req := p.plan.Request
 	r := loadRecord(req)
 	destruction := destroyPlan{Disks: p.spec.disks(req.Prior), Protected: p.spec.protected(req)}
+	if p.plan.Creating() {
+		destruction.Named = []string{diskdiff.Unknown} // its source may be a snapshot, by id or by name
+	}
 	if p.plan.Replacing() {
 		destruction.reasons = replacedBecause(p.plan, p.result.Replace, p.spec.Size)
 	}
