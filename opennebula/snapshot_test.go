@@ -205,6 +205,10 @@ func TestCopiesAndRestoresCountAgainstTheQuota(t *testing.T) {
 		w.one.SetQuota(onesim.Quota{Images: 2})
 		snapshot, restore := w.overwritten(vm(disks(bootDisk, dataDisk+named)), "vdb")
 		const full = "IMAGES in datastore 1"
+		for _, source := range []string{`vm_id = "0"`, `volume_id = "2"`} {
+			another := strings.Replace(snapshotOf(source), `"multidisk_snapshot" "`, `"multidisk_snapshot" "another_`, 1)
+			w.warns(w.Plan(vm(disks(bootDisk, dataDisk+named))+snapshot+another), full)
+		}
 		w.warns(w.Plan(vm(discard, disks(bootDisk, dataDisk+named+restore))+snapshot), full)
 		w.warns(w.Plan(vm(`disk_policy { snapshot_before = "change" }`, disks(bootDisk+"; size = 2048", dataDisk+named))+snapshot), full)
 		w.Converge(vm(copyFirst, disks(bootDisk, dataDisk+named)) + snapshot)

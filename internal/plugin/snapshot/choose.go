@@ -7,16 +7,20 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 )
 
 // errNoSuchDisk is for a name in disks that another resource of the same apply may yet bring about.
 var errNoSuchDisk = errors.New("the VM has no such disk")
 
-// choose returns the disks that a resource's arguments ask for, by their keys.
-func choose(ctx context.Context, env tfdisk.Env, arguments attr.Object) (map[string]tfdisk.Disk, error) {
+// choose returns the disks that a resource's arguments ask for, by their keys. It warns of any that it leaves out.
+func choose(
+	ctx context.Context, req *request.Request, env tfdisk.Env, arguments attr.Object,
+) (map[string]tfdisk.Disk, error) {
 	cloud, err := env.Snapshots()
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func choose(ctx context.Context, env tfdisk.Env, arguments attr.Object) (map[str
 	if len(chosen) > 0 {
 		return chosen, nil
 	}
-	return allCopyable(disks, ids)
+	return allCopyable(req, disks, ids)
 }
 
 func firstError(first, second error) error {
@@ -126,11 +130,12 @@ func checkCopyable(name string, disk tfdisk.Disk) error {
 	return nil
 }
 
-func allCopyable(disks []tfdisk.Disk, ids map[string]string) (map[string]tfdisk.Disk, error) {
+func allCopyable(req *request.Request, disks []tfdisk.Disk, ids map[string]string) (map[string]tfdisk.Disk, error) {
 	if len(ids) > 0 {
 		disks = relabelled(disks, ids)
 	}
 	chosen := map[string]tfdisk.Disk{}
+	var left []string
 	for _, disk := range disks {
 		key := tfdisk.KeyOf(disk)
 		if _, taken := chosen[key]; taken {
@@ -138,10 +143,16 @@ func allCopyable(disks []tfdisk.Disk, ids map[string]string) (map[string]tfdisk.
 		}
 		if disk.Uncopyable == "" {
 			chosen[key] = disk
+		} else {
+			left = append(left, fmt.Sprintf("  %q: %s", key, disk.Uncopyable))
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, errors.New("the VM has no disk that can be copied")
+		return nil, errors.New("the VM has no disk that can be copied:\n" + strings.Join(left, "\n"))
+	}
+	if len(left) > 0 {
+		req.Warn("Some disks are not copied", strings.Join(left, "\n")+
+			"\n\nTo go without this warning, list the disks that you want in disks.")
 	}
 	return chosen, nil
 }

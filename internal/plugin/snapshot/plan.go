@@ -19,6 +19,14 @@ type facts struct {
 	chosen map[string]tfdisk.Disk
 	// missing says why one of them cannot be found.
 	missing error
+	// vmChanges says that the same plan updates the VM.
+	vmChanges bool
+}
+
+// QuotaCounter is for a cloud's [tfdisk.Snapshots] to implement.
+type QuotaCounter interface {
+	// CountCopies adds the snapshots of some disks to a plan's quotas. standalone says that they are no VM's.
+	CountCopies(ctx context.Context, p *lifecycle.Plan, disks []tfdisk.Disk, standalone bool)
 }
 
 func preflight(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect[lifecycle.Clouds], f *facts) error {
@@ -37,12 +45,21 @@ func preflight(ctx context.Context, p *lifecycle.Plan, connect lifecycle.Connect
 		return err
 	}
 	labels, _ := env.Labels(p.Config.String("vm_id"))
-	if !p.Creating() || !p.Config.Known("vm_id", "volume_id", "disks", "disk_ids") || labels.Changing {
+	f.vmChanges = labels.Changing
+	if !p.Creating() || !p.Config.Known("vm_id", "volume_id", "disks", "disk_ids") || f.vmChanges {
 		return nil
 	}
-	f.chosen, err = choose(ctx, env, p.Config)
+	f.chosen, err = choose(ctx, p.Request, env, p.Config)
 	if errors.Is(err, errNoSuchDisk) {
-		f.missing, err = err, nil
+		f.missing = err
+		return nil
+	}
+	if err != nil || !p.CountsQuota() {
+		return err
+	}
+	cloud, err := env.Snapshots()
+	if counter, counts := cloud.(QuotaCounter); counts {
+		counter.CountCopies(ctx, p, slices.Collect(maps.Values(f.chosen)), p.Config.Given("volume_id"))
 	}
 	return err
 }
@@ -73,6 +90,11 @@ func plan(p *lifecycle.Plan, f *facts) error {
 	if f.missing != nil {
 		p.Missing(cty.GetAttrPath("disks"), f.missing.Error())
 	}
+	if f.vmChanges {
+		p.Warn("The snapshot comes after the VM's update", "Terraform updates a VM before any resource that refers to it, "+
+			"so this snapshot cannot undo that update. To copy the disks as they are now, apply the snapshot first, "+
+			"by itself, or set snapshot_before on the VM.")
+	}
 	stops := p.Config.Bool("stop_vm")
 	if stops && tfdisk.PolicyOf(p.Request).OnDowntime == diskdiff.Refuse {
 		return cty.GetAttrPath("stop_vm").NewErrorf(`on_downtime is "error", and stop_vm stops the VM. ` +
@@ -84,10 +106,18 @@ func plan(p *lifecycle.Plan, f *facts) error {
 
 func planUpdate(p *lifecycle.Plan) {
 	// Naming the disks that it has anyway, as after an import, takes no new snapshot.
-	has := slices.Sorted(maps.Keys(p.Prior.Map("ids")))
-	if p.Config.Known("disks") && slices.Equal(slices.Sorted(slices.Values(p.Config.Strings("disks"))), has) {
+	has := slices.AppendSeq(lostKeys(p.Request), maps.Keys(p.Prior.Map("ids")))
+	slices.Sort(has)
+	switch {
+	case !p.Config.Known("disks"):
+		// It may come from a VM that is being replaced. If it turns out to differ,
+		// Terraform rejects the plan at apply, which is better than a backup deleted on a guess.
+		p.UpdateInPlace("disks")
+	case slices.Equal(slices.Sorted(slices.Values(p.Config.Strings("disks"))), has):
 		p.Keep("disks")
 	}
+	// The copies stay where they are, wherever the VM goes.
+	p.Keep("region")
 	// Nor is a backup deleted because its name is left out.
 	if p.Config.Known("name") && p.Config.String("name") == "" {
 		p.Keep("name")

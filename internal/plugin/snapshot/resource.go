@@ -75,7 +75,7 @@ func create(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Cloud
 	if err != nil {
 		return err
 	}
-	chosen, err := choose(ctx, env, op.State)
+	chosen, err := choose(ctx, op.Request, env, op.State)
 	if err != nil {
 		return err
 	}
@@ -187,6 +187,14 @@ func members(ctx context.Context, op *lifecycle.Operation, cloud tfdisk.Snapshot
 	return set, nil
 }
 
+// lostKey lists, in private state, the keys that have left ids because their snapshots were deleted.
+const lostKey = request.KeyPrefix + "_lost"
+
+func lostKeys(req *request.Request) (keys []string) {
+	req.Private.Load(lostKey, &keys)
+	return keys
+}
+
 func read(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds) error {
 	cloud, err := connect(op, clouds)
 	if err != nil {
@@ -202,6 +210,7 @@ func read(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds)
 	values := flatten(set)
 	for key, id := range op.State.Map("ids") {
 		if !slices.ContainsFunc(set, func(s tfdisk.Snapshot) bool { return s.ID == id }) {
+			op.Private.Store(lostKey, append(lostKeys(op.Request), key))
 			op.Warn("A snapshot is gone", fmt.Sprintf("The snapshot %s of %q was deleted outside Terraform. "+
 				"The others stay. No new one is taken, since it would not hold the same data.", id, key))
 		}

@@ -29,14 +29,14 @@ func Types() lifecycle.AnyCloud {
 	}
 }
 
-// withCommonSchema adds what the resource and the data source both have. traits apply to its arguments.
+// withCommonSchema adds what the resource and the data source both have. traits apply to cloud.
 func withCommonSchema(own map[string]*schema.Schema, traits ...attr.Trait) map[string]*schema.Schema {
 	sizes := attr.New(schema.TypeMap, "Each snapshot's size in MiB, with the keys of `ids`.", attr.Computed)
 	sizes.Elem = &schema.Schema{Type: schema.TypeInt}
 	maps.Copy(own, map[string]*schema.Schema{
 		"cloud": attr.String("`openstack`, `opennebula` or `outscale`.", append(traits, attr.Required)...),
-		"region": attr.String("On OpenStack, the region if it is not the provider's.",
-			append(traits, attr.Optional)...),
+		"region": attr.String("On OpenStack, the region if it is not the provider's. "+
+			"A snapshot stays in the region where it was taken.", attr.Optional),
 		"ids": attr.Strings(schema.TypeMap,
 			"Each disk's snapshot, for `restore_from`. The keys are the names in `disks`, "+
 				"or else each disk's label, `keep_as` name or device.", attr.Computed),
