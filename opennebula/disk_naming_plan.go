@@ -122,6 +122,27 @@ func (k *checker) volumeNames(ctx context.Context) {
 	}
 }
 
+// namesInUse refuses a name that another of the VM's disks has, which would give it up too late or never.
+func (k *checker) namesInUse(disks diskdiff.Plan) {
+	declared, _ := k.plan.Blocks.Declared()
+	renames := func(change diskdiff.Change) bool { return change.Setting == tfdisk.NameSetting }
+	for _, step := range disks.Steps {
+		adds := step.Action == diskdiff.Add && step.Restore == ""
+		if !adds && !slices.ContainsFunc(step.Changes, renames) {
+			continue
+		}
+		block := declared[step.Block]
+		name := block[tfdisk.NameSetting]
+		for _, disk := range k.plan.Blocks.Recorded() {
+			comesBack := adds && disk.KeepAs != "" && disk.KeepAs == block["keep_as"]
+			if name != "" && disk.Settings[tfdisk.NameSetting] == name && !comesBack {
+				k.add(fatal, blockArgument("disk", step.Block, tfdisk.NameSetting),
+					"the image of %s is named %q. Rename it in an earlier apply", disk.Device, name)
+			}
+		}
+	}
+}
+
 // yieldsName reports whether an image is a block's own, or gives up its name in time.
 func (k *checker) yieldsName(image *api.Image, block tfdisk.Arguments) bool {
 	note, vm := noteOf(image), k.plan.PriorID()

@@ -154,7 +154,7 @@ func (m *vmClient) Add(ctx context.Context, wanted tfdisk.NewDisk) (string, erro
 			if boot {
 				disk = asBootDisk(vm, disk)
 			}
-			return m.conn.AttachDisk(ctx, m.id, disk)
+			return m.attachDisk(ctx, disk)
 		},
 	})
 	if err != nil {

@@ -45,6 +45,23 @@ func (c *connection) serialFor(ctx context.Context, disk tfdisk.NewDisk) (string
 	return fmt.Sprintf("md%x", sum[:9]), nil
 }
 
+// refusesSerial reports whether a call may have failed because an administrator has restricted
+// DISK/SERIAL. oned names only the vector when it compares a request with a template.
+func refusesSerial(err error) bool {
+	name := api.Restricted(err)
+	return certainlyRefused(err) && (name == "SERIAL" || name == "DISK")
+}
+
+// attachDisk starts to attach a disk, and goes without its serial if that is refused.
+func (m *vmClient) attachDisk(ctx context.Context, disk api.Vector) error {
+	err := m.conn.AttachDisk(ctx, m.id, disk)
+	if disk["SERIAL"] == "" || !refusesSerial(err) {
+		return err
+	}
+	delete(disk, "SERIAL")
+	return m.conn.AttachDisk(ctx, m.id, disk)
+}
+
 // sharedImage returns an image as this run's plans have seen it, or else reads it.
 func (c *connection) sharedImage(ctx context.Context, id int) (*api.Image, error) {
 	got, err := c.answers.Get(ctx, question{"image", id}, func() (answer, error) {

@@ -1,7 +1,9 @@
 package opennebula_test
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
@@ -127,6 +129,32 @@ func TestARestoredDiskTakesOverItsName(t *testing.T) {
 			if policy == keep {
 				equal(w, "the old image", w.image(4).Name, "orders-4")
 			}
+		})
+	}
+}
+
+func TestNoDiskTakesTheNameOfItsNeighbour(t *testing.T) {
+	inProcess(t, func(w *world) {
+		kept := func(as, name string) string {
+			return fmt.Sprintf("%s; keep_as = %q; volume_name = %q", dataDisk, as, name)
+		}
+		w.Converge(vm(disks(bootDisk, kept("a", "x"), kept("b", "y"))))
+		w.Fails(w.Plan(vm(disks(bootDisk, kept("a", "y"), kept("b", "x")))), "in an earlier apply")
+		w.Fails(w.Plan(vm(disks(bootDisk, kept("a", "x"), kept("c", "y")))), "in an earlier apply")
+		w.Converge(vm(disks(bootDisk, kept("a", "x")+`; cache = "none"`, kept("b", "z"))))
+		w.Converge(vm(discard, disks("image_id = 3", kept("a", "x"), kept("b", "z"))))
+		equal(w, "the names", w.image(4).Name+w.image(5).Name, "xz")
+	})
+}
+
+func TestARestrictedSerialIsLeftOut(t *testing.T) {
+	for _, template := range []string{"", "template_id = 0"} {
+		inCloud(t, onesim.Options{RestrictedSerial: true}, func(w *world) {
+			w.Provider = strings.NewReplacer(onesim.AdminPassword, onesim.RegularPassword, onesim.AdminName, onesim.RegularName).Replace(w.Provider)
+			w.Converge(vm(template, disks(bootDisk)))
+			w.Converge(vm(template, disks(bootDisk, dataDisk)))
+			equal(w, "disks", len(w.cloudVM().Disks()), 2)
+			equal(w, "the paths", w.Get(vmAddress, "disk.0.guest_path")+w.Get(vmAddress, "disk.1.guest_path"), "")
 		})
 	}
 }

@@ -16,7 +16,27 @@ import (
 // disk snapshots would not do, since they die with their disk.
 type imageSnapshots struct{ conn *connection }
 
-func newSnapshots(c *connection, _ *request.Request) tfdisk.Snapshots { return imageSnapshots{c} }
+func newSnapshots(c *connection, req *request.Request) tfdisk.Snapshots {
+	return requestSnapshots{imageSnapshots{c}, req}
+}
+
+// requestSnapshots lets the plans of many snapshots and restores share their reads.
+type requestSnapshots struct {
+	imageSnapshots
+	req *request.Request
+}
+
+func (s requestSnapshots) Disks(ctx context.Context, vm string) ([]tfdisk.Disk, error) {
+	return s.imageSnapshots.Disks(readsOf(ctx, s.req), vm)
+}
+
+func (s requestSnapshots) Volume(ctx context.Context, id string) (tfdisk.Disk, error) {
+	return s.imageSnapshots.Volume(readsOf(ctx, s.req), id)
+}
+
+func (s requestSnapshots) Get(ctx context.Context, id string) (tfdisk.Snapshot, error) {
+	return s.imageSnapshots.Get(readsOf(ctx, s.req), id)
+}
 
 // Where implements [tfdisk.Snapshots].
 func (s imageSnapshots) Where(ctx context.Context) (endpoint, scope string, err error) {

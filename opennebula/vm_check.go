@@ -61,6 +61,7 @@ func (k *checker) vmUpdate(ctx context.Context, disks diskdiff.Plan) {
 		}
 	}
 	k.volumeNames(ctx)
+	k.namesInUse(disks)
 	k.group(ctx, false)
 }
 

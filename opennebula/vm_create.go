@@ -138,6 +138,10 @@ func (c *connection) makeVM(ctx context.Context, spec vmSpec) (id int, err error
 		id, found, err = c.vmWithToken(ctx, t.Get("NAME"), token)
 		return found, err
 	})
+	if refusesSerial(err) && strings.Join(spec.serials, "") != "" {
+		spec.serials = make([]string, len(spec.disks))
+		return c.makeVM(ctx, spec)
+	}
 	return id, err
 }
 

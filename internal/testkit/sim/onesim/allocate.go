@@ -24,7 +24,7 @@ func (c *Cloud) vmAllocate(q *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name := q.user.setsRestricted(t, restrictedInVM); name != "" {
+	if name := q.user.setsRestricted(t, c.restrictedInVM); name != "" {
 		return nil, q.user.denied("VM Template includes a restricted attribute %s.", name)
 	}
 	v, err := c.createVM(q, t, q.bool(1))

@@ -41,6 +41,8 @@ type Options struct {
 	WipingDetach bool
 	// AllowETHUpdates is CONTEXT_ALLOW_ETH_UPDATES, which lets a context's ETH keys be edited.
 	AllowETHUpdates bool
+	// RestrictedSerial adds DISK/SERIAL to VM_RESTRICTED_ATTR.
+	RestrictedSerial bool
 	// Version is what one.system.version answers in place of 7.0.2. Nothing else changes with it.
 	Version string
 }

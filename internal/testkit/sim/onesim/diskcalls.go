@@ -11,7 +11,7 @@ func (c *Cloud) vmAttach(q *call, v *vm) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if key := q.user.setsRestricted(t, restrictedInVM); key != "" {
+	if key := q.user.setsRestricted(t, c.restrictedInVM); key != "" {
 		return nil, q.user.denied("DISK includes a restricted attribute %s.", key)
 	}
 	if !v.placed {

@@ -183,7 +183,7 @@ func (c *Cloud) vmAttachNIC(q *call, v *vm) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if key := q.user.setsRestricted(t, restrictedInVM); key != "" {
+	if key := q.user.setsRestricted(t, c.restrictedInVM); key != "" {
 		return nil, q.user.denied("NIC includes a restricted attribute %s.", key)
 	}
 	transient, ok := nicTransients[v.state]

@@ -17,7 +17,7 @@ func (c *Cloud) vmRename(q *call, v *vm) (any, error) {
 }
 
 func (c *Cloud) vmUpdate(q *call, v *vm) (_ any, err error) {
-	v.userTemplate, err = updated(q, v.userTemplate, restrictedInVM)
+	v.userTemplate, err = updated(q, v.userTemplate, c.restrictedInVM)
 	return v.id, err
 }
 
@@ -81,7 +81,7 @@ func (c *Cloud) vmUpdateConf(q *call, v *vm) (any, error) {
 		t.remove("CONTEXT")
 		t.add("CONTEXT", context)
 	}
-	if name := q.user.changesRestricted(v.template, t, restrictedInVM); name != "" {
+	if name := q.user.changesRestricted(v.template, t, c.restrictedInVM); name != "" {
 		return nil, q.user.denied("Template includes a restricted attribute %s.", name)
 	}
 	if err := checkVideo(t.vector("VIDEO")); err != nil {

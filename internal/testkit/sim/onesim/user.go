@@ -154,7 +154,11 @@ var restrictedVMPattern = regexp.MustCompile(`^(` +
 
 // restrictedInVM and restrictedInImage tell what only an administrator may set.
 // The key is empty for an attribute that is no vector.
-func restrictedInVM(name, key string) bool  { return restrictedVMPattern.MatchString(name + "/" + key) }
+func (c *Cloud) restrictedInVM(name, key string) bool {
+	path := name + "/" + key
+	return restrictedVMPattern.MatchString(path) || c.options.RestrictedSerial && path == "DISK/SERIAL"
+}
+
 func restrictedInImage(name, _ string) bool { return name == "SOURCE" }
 
 // setsRestricted returns the first attribute of t that the user may not set.

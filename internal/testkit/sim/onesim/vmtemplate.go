@@ -29,7 +29,7 @@ func (c *Cloud) templateAllocate(q *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name := q.user.setsRestricted(body, restrictedInVM); name != "" {
+	if name := q.user.setsRestricted(body, c.restrictedInVM); name != "" {
 		return nil, q.user.denied("VM Template includes a restricted attribute %s.", name)
 	}
 	name := body.take("NAME")
@@ -81,7 +81,7 @@ func (c *Cloud) templateInstantiate(q *call, t *vmTemplate) (any, error) {
 		return nil, err
 	}
 	body := t.body.merged(extra)
-	if name := q.user.changesRestricted(t.body, body, restrictedInVM); name != "" {
+	if name := q.user.changesRestricted(t.body, body, c.restrictedInVM); name != "" {
 		return nil, q.user.denied("User Template includes a restricted attribute %s.", name)
 	}
 	name := q.string(1)
