@@ -27,7 +27,7 @@ func (e env) likeness(id string) []onesim.Stored {
 	e.Must(err)
 	delete(system.Values, "VMID")
 	delete(user.Values, "MULTIDISK_KEY")
-	own := []string{"MULTIDISK_KEY", "UUID", "PORT", "PASSWD", "IP", "MAC", "IMAGE_STATE", "TARGET"}
+	own := []string{"MULTIDISK_KEY", "SERIAL", "UUID", "PORT", "PASSWD", "IP", "MAC", "IMAGE_STATE", "TARGET"}
 	for name, vectors := range system.Vectors {
 		for _, v := range vectors {
 			maps.DeleteFunc(v, func(key, _ string) bool {

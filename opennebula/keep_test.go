@@ -268,7 +268,7 @@ func TestAFleetOfKeptDisksIsRefreshedFromLists(t *testing.T) {
 		w.Converge(config)
 		before := len(w.one.Core().Requests())
 		w.EmptyPlan(config)
-		if requests := w.one.Core().Requests()[before:]; len(requests) > 12 {
+		if requests := w.one.Core().Requests()[before:]; len(requests) > 13 { // five VMs with their images, the boot image and two lists
 			w.Fatalf("%d requests: %+v", len(requests), requests)
 		}
 	})

@@ -148,13 +148,46 @@ func TestNoDiskTakesTheNameOfItsNeighbour(t *testing.T) {
 }
 
 func TestARestrictedSerialIsLeftOut(t *testing.T) {
-	for _, template := range []string{"", "template_id = 0"} {
+	for _, template := range []string{"", "template_id = 1"} {
 		inCloud(t, onesim.Options{RestrictedSerial: true}, func(w *world) {
+			_, err := w.one.AddTemplate("public", `CPU="1" MEMORY="128" DISK=[IMAGE_ID="1"]`)
+			w.Must(err)
 			w.Provider = strings.NewReplacer(onesim.AdminPassword, onesim.RegularPassword, onesim.AdminName, onesim.RegularName).Replace(w.Provider)
 			w.Converge(vm(template, disks(bootDisk)))
 			w.Converge(vm(template, disks(bootDisk, dataDisk)))
 			equal(w, "disks", len(w.cloudVM().Disks()), 2)
 			equal(w, "the paths", w.Get(vmAddress, "disk.0.guest_path")+w.Get(vmAddress, "disk.1.guest_path"), "")
 		})
+	}
+}
+
+func TestNamesAndAttributesArriveWhicheverWriteFails(t *testing.T) {
+	kept := func(as, name string) string {
+		return fmt.Sprintf("%s; keep_as = %q; volume_name = %q; volume_metadata = { %[3]s = \"1\" }", dataDisk, as, name)
+	}
+	for _, fault := range []sim.Fault{sim.Forbidden, sim.LostReply, sim.ServerError} {
+		for skip, more := 0, true; more; skip++ {
+			inProcess(t, func(w *world) {
+				w.Converge(vm(disks(bootDisk, kept("a", "OLD"))))
+				w.Must(w.one.Write(w.one.Disks()[0].Identity, "rows"))
+				config, writes := vm(disks(bootDisk, kept("a", "X"), kept("b", "Y"))), 0
+				w.one.Core().Inject(sim.Rule{Fault: fault, Match: func(r sim.Request) bool {
+					if r.Kind.IsWrite() {
+						writes++
+					}
+					return r.Kind.IsWrite() && writes == skip+1
+				}})
+				w.Apply(config)
+				more = writes > skip
+				w.one.Core().Heal()
+				w.Converge(config)
+				for i, name := range []string{"X", "Y"} {
+					image := w.image(w.cloudVM().Disks()[i+1].Image())
+					equal(w, fmt.Sprint(fault, " at write ", skip), image.Name+image.Template.Get(name)+image.Template.Get("OLD"), name+"1")
+				}
+				equal(w, "the data", w.places(), "rows@0/vdb")
+				equal(w, "disks", len(w.one.Disks()), 3)
+			})
+		}
 	}
 }
