@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
 
@@ -17,8 +18,8 @@ import (
 // offlineArguments change only while the VM is stopped.
 var offlineArguments = []string{"vm_type", "performance", "user_data", "nested_virtualization"}
 
-// parallelUpdates is how many of a VM's volumes are changed at once.
-const parallelUpdates = 4
+// parallelUpdates is how many of a VM's volumes are changed at once. No more requests than that are ever in flight.
+const parallelUpdates = 16
 
 var errStarted = errors.New(
 	"the VM has been started since the plan was made, " +
@@ -74,8 +75,21 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	return awaitPassword(ctx, op, client, vm)
 }
 
+// vmArguments names the arguments of the VM itself, which leaves out its mappings.
+var vmArguments = sync.OnceValue(func() (names []string) {
+	for name, attribute := range vmSchema() {
+		if name != mappingsAttribute && (attribute.Optional || attribute.Required) {
+			names = append(names, name)
+		}
+	}
+	return names
+})
+
 // updateSettings makes every edit but those of the disks.
 func updateSettings(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if !op.Changed(vmArguments()...) && len(loadNICEdits(op.Request)) == 0 {
+		return nil
+	}
 	read := client.SteadyVM
 	if isLocked(op.Prior) {
 		read = client.VM // the plan has allowed only tags

@@ -8,10 +8,12 @@ import (
 	"strconv"
 
 	osc "github.com/outscale/osc-sdk-go/v2"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 )
 
 // The Find functions are for the checks of a plan. They only list, and a run asks for an object once.
-// An object that is absent, or on its way to another state, is asked for again.
+// An object that is absent is asked for again. During an apply, so is one on its way to another state.
 var (
 	// ErrAbsent says that two lists in a row lack an object. That is enough to stop a plan, and not to forget one.
 	ErrAbsent = errors.New("the cloud does not list it")
@@ -49,7 +51,7 @@ func findOnce[T any](ctx context.Context, c *Client, key catalogKey, list pager[
 	if found.forbidden {
 		return object, ErrForbidden
 	}
-	if err == nil && passing != nil && passing(object) {
+	if err == nil && passing != nil && passing(object) && !fleet.OnlyPlans(ctx) {
 		c.catalog.Forget(key, func(finding) bool { return true })
 	}
 	return object, err
@@ -74,11 +76,18 @@ func (c *Client) FindSnapshot(ctx context.Context, id string) (Snapshot, error) 
 
 // FindVolume finds a volume by its id.
 func (c *Client) FindVolume(ctx context.Context, id string) (Volume, error) {
+	// A list never refuses a plan, so it answers only for an object that is sound.
+	if volume, listed := fleet.Listed[Volume](ctx, c, id); listed && !volume.broken() {
+		return volume, nil
+	}
 	return findOnce(ctx, c, catalogKey{"volume", id}, c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}), nil)
 }
 
 // FindVM finds a VM that is not terminated by its id.
 func (c *Client) FindVM(ctx context.Context, id string) (VM, error) {
+	if vm, listed := fleet.Listed[VM](ctx, c, id); listed && vm.steady() {
+		return vm, nil
+	}
 	vm, err := findOnce(ctx, c, catalogKey{"vm", id}, c.vms(osc.FiltersVm{VmIds: &[]string{id}}), nil)
 	if vm.GetState() == terminated {
 		err = ErrAbsent

@@ -33,6 +33,8 @@ type Client struct {
 	region    string
 	accessKey string
 	keys      keyGate
+	pacer     *pacer
+	batches   batches
 
 	account memo.Map[struct{}, string]
 	catalog memo.Map[catalogKey, finding]
@@ -50,13 +52,14 @@ func New(profile Profile) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	pacer := newPacer(profile.RequestsPerSecond)
 	config := osc.NewConfiguration()
 	config.UserAgent = "terraform-provider-multidisk " + config.UserAgent
 	config.Servers, config.OperationServers = osc.ServerConfigurations{{URL: endpoint}}, nil
 	config.HTTPClient = httpclient.New(httpclient.Options{
 		TLS:            tlsConfig,
 		Sign:           signer(profile),
-		Wrap:           paced(profile.RequestsPerSecond),
+		Wrap:           pacer.wrap,
 		ThrottledPause: throttledPause,
 		WellFormed:     func(_ *http.Response, body []byte) bool { return json.Valid(body) },
 	})
@@ -65,6 +68,7 @@ func New(profile Profile) (*Client, error) {
 		endpoint:  endpoint,
 		region:    profile.Region,
 		accessKey: profile.AccessKey,
+		pacer:     pacer,
 		keys:      keyGate{first: semaphore.NewWeighted(1)},
 	}, nil
 }

@@ -60,8 +60,10 @@ type lookup[T object] struct {
 	kind Kind
 	// all lists the account, and one only the object.
 	all, one pager[T]
-	probe    func(context.Context) error
-	absent   string
+	// joined, if set, reads the object together with those of other resources.
+	joined func(context.Context, string) (T, bool)
+	probe  func(context.Context) error
+	absent string
 	// probeIsUnclear says that the probe's success, or any other refusal, proves nothing.
 	probeIsUnclear bool
 	// deleteAgain is set only for an object whose deletion has been asked for, so
@@ -75,6 +77,12 @@ func (l lookup[T]) find(ctx context.Context, c *Client, id string) (found T, err
 	}
 	if listed, ok := listedAhead(ctx, c, id, l.all); ok {
 		return listed, nil
+	}
+	if l.joined != nil {
+		if item, ok := l.joined(ctx, id); ok {
+			c.created.Delete(id)
+			return item, nil
+		}
 	}
 	misses := 0
 	err = wait.Until(ctx, id+" to be listed", func(ctx context.Context) (bool, string, error) {

@@ -64,6 +64,7 @@ func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 		absent: codeNoVM,
 		all:    c.vms(osc.FiltersVm{}),
 		one:    c.vms(osc.FiltersVm{VmIds: &[]string{id}}),
+		joined: c.joinedVM,
 		probe: func(ctx context.Context) error {
 			_, err := c.AdminPassword(ctx, id)
 			return err
@@ -78,6 +79,9 @@ func (c *Client) VM(ctx context.Context, id string) (VM, error) {
 // ListedVM reports whether a VM is listed and not terminated. Unlike [Client.VM] it does
 // not wait out an outage, so it suits a plan, which has no time limit.
 func (c *Client) ListedVM(ctx context.Context, id string) (_ VM, listed bool, _ error) {
+	if vm, ok := c.joinedVM(ctx, id); ok {
+		return vm, vm.GetState() != terminated, nil
+	}
 	for range 2 { // one empty list proves nothing
 		vms, err := pages(ctx, c.vms(osc.FiltersVm{VmIds: &[]string{id}}))
 		if err != nil {
@@ -99,11 +103,17 @@ type VMWithVolumes struct {
 
 // VMWithVolumes reads a VM and all its volumes, in two requests. The volumes named in
 // also are included unless the cloud says that they do not exist.
-func (c *Client) VMWithVolumes(ctx context.Context, id string, also ...string) (m VMWithVolumes, err error) {
+func (c *Client) VMWithVolumes(ctx context.Context, id string, also ...string) (VMWithVolumes, error) {
+	return c.withVolumes(ctx, id, c.VM, also)
+}
+
+func (c *Client) withVolumes(
+	ctx context.Context, id string, read func(context.Context, string) (VM, error), also []string,
+) (m VMWithVolumes, err error) {
 	misses := 0
 	err = wait.Until(ctx, "the volumes of "+id+" to be listed",
 		func(ctx context.Context) (_ bool, _ string, err error) {
-			m.VM, err = c.VM(ctx, id)
+			m.VM, err = read(ctx, id)
 			if err != nil {
 				return false, "", err
 			}
@@ -141,12 +151,9 @@ func (c *Client) VMWithVolumes(ctx context.Context, id string, also ...string) (
 // SettledVM is [Client.VMWithVolumes] once no work is under way on the VM, its
 // links or its volumes.
 func (c *Client) SettledVM(ctx context.Context, id string, also ...string) (m VMWithVolumes, err error) {
-	if _, err := c.SteadyVM(ctx, id); err != nil {
-		return m, err
-	}
 	err = wait.Until(ctx, "work on the volumes of "+id+" to end",
 		func(ctx context.Context) (_ bool, _ string, err error) {
-			m, err = c.VMWithVolumes(ctx, id, also...)
+			m, err = c.withVolumes(ctx, id, c.SteadyVM, also)
 			if err != nil {
 				return false, "", err
 			}

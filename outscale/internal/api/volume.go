@@ -72,7 +72,7 @@ func (c *Client) volumes(filters osc.FiltersVolume) pager[Volume] {
 	}
 }
 
-// volumesByID returns those of the volumes that the cloud lists, in at most one request.
+// volumesByID returns those of the volumes that the cloud lists, in one request unless a joint one lacks some.
 func (c *Client) volumesByID(ctx context.Context, ids []string) (map[string]Volume, error) {
 	found := map[string]Volume{}
 	var rest []string
@@ -82,6 +82,16 @@ func (c *Client) volumesByID(ctx context.Context, ids []string) (map[string]Volu
 		} else {
 			rest = append(rest, id)
 		}
+	}
+	if len(rest) > 0 {
+		joined := c.joinedVolumes(ctx, rest...)
+		rest = slices.DeleteFunc(rest, func(id string) bool {
+			volume, ok := joined[id]
+			if ok {
+				found[id] = volume
+			}
+			return ok
+		})
 	}
 	if len(rest) == 0 {
 		return found, nil
@@ -103,6 +113,7 @@ func (c *Client) volumeLookup(id string) lookup[Volume] {
 		kind:           VolumeKind,
 		all:            c.volumes(osc.FiltersVolume{}),
 		one:            c.volumes(osc.FiltersVolume{VolumeIds: &[]string{id}}),
+		joined:         c.joinedVolume,
 		probe:          c.probeByTag(id),
 		probeIsUnclear: true,
 		absent:         codeNoVolume,

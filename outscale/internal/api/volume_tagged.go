@@ -28,6 +28,7 @@ func (c *Client) VolumesTagged(ctx context.Context, key, value string) (volumes 
 	filters := osc.FiltersVolume{TagKeys: &[]string{key}}
 	if plainValue.MatchString(value) {
 		filters = osc.FiltersVolume{Tags: &[]string{key + "=" + value}}
+		volumes = c.joinedTagged(ctx, key+"="+value)
 	}
 	for try := 0; try < 2 && len(volumes) == 0; try++ { // one empty list proves nothing
 		if volumes, err = c.Volumes(ctx, filters); err != nil {

@@ -119,14 +119,24 @@ func (c *Client) awaitUpdate(ctx context.Context, id, taskID string, wanted Volu
 
 // task returns the zero value for a task that is not listed.
 func (c *Client) task(ctx context.Context, id string) (osc.VolumeUpdateTask, error) {
-	ctx = httpclient.Repeatable(ctx)
-	request := osc.ReadVolumeUpdateTasksRequest{Filters: &osc.FiltersReadVolumeUpdateTask{TaskIds: &[]string{id}}}
-	prepared := c.sdk.VolumeApi.ReadVolumeUpdateTasks(ctx).ReadVolumeUpdateTasksRequest(request)
-	reply, err := call(ctx, c, "ReadVolumeUpdateTasks", prepared.Execute)
-	for _, task := range reply.GetVolumeUpdateTasks() {
+	if task, ok := c.joinedTask(ctx, id); ok {
+		return task, nil
+	}
+	tasks, err := pages(ctx, c.tasks(&[]string{id}))
+	for _, task := range tasks {
 		if task.GetTaskId() == id {
 			return task, err
 		}
 	}
 	return osc.VolumeUpdateTask{}, err
+}
+
+func (c *Client) tasks(ids *[]string) pager[osc.VolumeUpdateTask] {
+	return func(ctx context.Context, page *string, size *int32) ([]osc.VolumeUpdateTask, *string, error) {
+		filters := osc.FiltersReadVolumeUpdateTask{TaskIds: ids}
+		request := osc.ReadVolumeUpdateTasksRequest{Filters: &filters, NextPageToken: page, ResultsPerPage: size}
+		prepared := c.sdk.VolumeApi.ReadVolumeUpdateTasks(ctx).ReadVolumeUpdateTasksRequest(request)
+		reply, err := call(ctx, c, "ReadVolumeUpdateTasks", prepared.Execute)
+		return reply.GetVolumeUpdateTasks(), reply.NextPageToken, err
+	}
 }
