@@ -69,8 +69,25 @@ func (s imageStore) describe(ctx context.Context, image *api.Image) (tfdisk.Stor
 		return disk, err
 	}
 	disk.Size = diskdiff.Size(mib) * diskdiff.MiB
-	disk.Holder, err = s.conn.holderOf(ctx, image)
+	if disk.Holder, err = s.conn.holderOf(ctx, image); err != nil || s.req.Phase != request.Planning {
+		return disk, err
+	}
+	disk.Growing, err = s.conn.isGrowing(ctx, image)
 	return disk, err
+}
+
+// isGrowing reports whether the VM that has an image is resizing its disk.
+func (c *connection) isGrowing(ctx context.Context, image *api.Image) (bool, error) {
+	if len(image.VMs) == 0 {
+		return false, nil
+	}
+	vm, err := c.VM(ctx, image.VMs[0])
+	if api.Inaccessible(err) {
+		return false, nil
+	}
+	return err == nil && slices.ContainsFunc(vm.Disks(), func(disk api.Disk) bool {
+		return disk.Image() == image.ID && disk.Yes("RESIZE")
+	}), err
 }
 
 // obstacle says why no VM can have a kept image as it is, or returns "".
