@@ -190,6 +190,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	if !p.plan.Creating() || len(p.record.Stored) > 0 {
 		preview{in: p.in, plan: p.result, name: name, size: p.spec.Size, unit: p.spec.Unit}.warn(p.req)
 	}
+	p.warnOfSecondRestores(name)
 	planChanges(p.plan, p.result, p.changeLog(name))
 	if p.in.BlocksUnknown {
 		p.plan.SetUnknown(changesAttribute)

@@ -53,6 +53,25 @@ func (p *BlocksPlan) ReportUnusable(missing func(path cty.Path, text string)) {
 	}
 }
 
+// warnOfSecondRestores is for a restore_from that follows a data source, and so finds the copy
+// that its own last restore has caused.
+func (p *BlocksPlan) warnOfSecondRestores(name stepNamer) {
+	for _, step := range p.result.Steps {
+		tags := p.record.Snapshots[step.Restore].Tags
+		if step.Action != diskdiff.Add || tags[KindTag] != Automatic || tags[VMTag] != p.req.Prior.String("id") {
+			continue
+		}
+		restored := slices.ContainsFunc(p.prior, func(b block) bool {
+			return b.RestoreFrom != "" && p.spec.diskID(b) == p.record.Follows[step.Block]
+		})
+		if restored {
+			p.req.Warn("A disk is restored again", fmt.Sprintf("The restore_from of %s changes to %s, which "+
+				"snapshot_before took. If that id comes from a data source, this may undo the last restore: "+
+				"remove restore_from to keep the disk as it is.", name(step), step.Restore))
+		}
+	}
+}
+
 func (v *vmDisks) snapshotSizes() map[string]diskdiff.Size {
 	sizes := map[string]diskdiff.Size{}
 	for id, snapshot := range v.record.Snapshots {

@@ -50,7 +50,8 @@ func TestLosingOneSnapshotOfAnImportedSetKeepsTheOthers(t *testing.T) {
 		w.state = minitf.Import(w.online(w.Context()), w.state, "", "multidisk_snapshot.it", id).State
 		w.expectEmptyPlan(config)
 
-		elsewhere := minitf.Import(w.online(w.Context()), nil, "", "outscale_snapshot.it", w.snapshot().Get("ids.wal").String())
+		lost := w.snapshot().Get("ids.wal").String()
+		elsewhere := minitf.Import(w.online(w.Context()), nil, "", "outscale_snapshot.it", lost)
 		minitf.Apply(w.online(w.Context()), elsewhere.State, "", "")
 		w.expectSnapshots(1)
 		w.expectSameSnapshots(config)

@@ -137,7 +137,8 @@ func TestRetentionSparesTheCopyFromBeforeAFailedDetach(t *testing.T) {
 	onCloud(t, acctest.OpenNebula, func(w *world) {
 		w.mustApply(w.cloud.Config("db", acctest.VM{Disks: acctest.Sizes(3), Policy: keepOne}))
 		w.put(1, "sound")
-		w.sim.Core().Inject(sim.Rule{Fault: sim.WorkFails, Match: func(r sim.Request) bool { return r.Kind == sim.DetachDisk }})
+		detaches := func(r sim.Request) bool { return r.Kind == sim.DetachDisk }
+		w.sim.Core().Inject(sim.Rule{Fault: sim.WorkFails, Match: detaches})
 		without := w.cloud.Config("db", acctest.VM{Policy: keepOne})
 		w.apply(w.Context(), without)
 		w.heal()
@@ -171,6 +172,41 @@ func TestRetentionSparesTheCopyFromBeforeAFailedRebuild(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheProvidersSnapshotBeforeCoversAReplacement(t *testing.T) {
+	onEachCloud(t, func(w *world) {
+		vm := acctest.VM{Disks: acctest.Sizes(3)}
+		w.mustApply(w.cloud.Config("db", vm))
+		w.put(1, "rows")
+		vm.Boot.OtherSource = true
+		settings := "disk_policy {\nsnapshot_before = \"loss\"\n}"
+		result := minitf.Apply(w.online(w.Context()), w.state, settings, w.cloud.Config("db", vm))
+		w.expectWarning(result, "Snapshots taken")
+		w.expectCopiesOf("rows")
+	})
+}
+
+// A data source that finds a disk's newest snapshot makes this edit by itself.
+func TestARestoreThatWouldUndoTheLastOneWarns(t *testing.T) {
+	onEachCloud(t, func(w *world) {
+		vm := acctest.VM{Disks: []acctest.Disk{{GiB: 3, Label: "data"}}, Policy: keepOne}
+		w.mustApply(w.cloud.Config("db", vm))
+		w.put(1, "good")
+		vm.Disks[0].GiB = 4
+		w.mustApply(w.cloud.Config("db", vm))
+		w.put(1, "bad")
+		restore := func(contents string) minitf.Result {
+			all := w.sim.(sim.Snapshotter).Snapshots()
+			vm.Disks[0].RestoreFrom = all[slices.IndexFunc(all, func(s sim.Disk) bool { return s.Contents == contents })].ID
+			return w.mustApply(w.cloud.Config("db", vm))
+		}
+		const warning = "restored again"
+		if told := strings.Join(restore("good").Warnings, "\n"); strings.Contains(told, warning) {
+			w.fail("the first restore warns: %s", told)
+		}
+		w.expectWarning(restore("bad"), warning)
+	})
 }
 
 func (w *world) expectWarning(result minitf.Result, text string) {

@@ -47,7 +47,8 @@ func TestSnapshotsInTheShapeOfAModule(t *testing.T) {
 
 		write("last", "good", 4)
 		apply(config(4, "null")+snapshot, "-replace="+e.Cloud.Address())
-		copied := slices.ContainsFunc(e.Sim.(sim.Snapshotter).Snapshots(), func(s sim.Disk) bool { return s.Contents == "last" })
+		all := e.Sim.(sim.Snapshotter).Snapshots()
+		copied := slices.ContainsFunc(all, func(s sim.Disk) bool { return s.Contents == "last" })
 		if now := e.State(snapshotAddress).Get("ids.data").String(); !copied || now != manual {
 			e.Errorf("the deposed VM's disk is copied: %v; the snapshot was %s, and is %s", copied, manual, now)
 		}
