@@ -84,7 +84,7 @@ func readAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 	if err != nil {
 		return err
 	}
-	attachment, err := client.Attachment(ctx, link.ServerID, link.VolumeID)
+	attachment, err := findAttachment(ctx, op, client, link)
 	if err != nil {
 		return err
 	}
@@ -106,6 +106,18 @@ func readAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		}
 	}
 	return op.Set(values)
+}
+
+// findAttachment tries the lists of a large refresh first, unless the tag counts.
+func findAttachment(
+	ctx context.Context, op *lifecycle.Operation, client *api.Client, link api.Link,
+) (api.Attachment, error) {
+	if !op.Importing && op.State.String("tag") == "" {
+		if attachment, found := client.ListedAttachment(ctx, link); found {
+			return attachment, nil
+		}
+	}
+	return client.Attachment(ctx, link.ServerID, link.VolumeID)
 }
 
 func deleteAttachment(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {

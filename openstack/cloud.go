@@ -9,6 +9,7 @@ import (
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
 
@@ -51,6 +52,10 @@ func Cloud() lifecycle.AnyCloud {
 // service's "not found" into the one that removes a resource.
 func regional(f func(context.Context, *lifecycle.Operation, *api.Client) error) lifecycle.Func[*api.Session] {
 	return func(ctx context.Context, op *lifecycle.Operation, session *api.Session) error {
+		// A refresh has lists of its own, and asks directly wherever those show a change.
+		if op.Phase != request.Refreshing {
+			ctx = api.Joined(ctx)
+		}
 		err := f(ctx, op, session.In(op.State.String("region")))
 		if errors.Is(err, api.ErrNotFound) {
 			return goneError{err}

@@ -88,7 +88,7 @@ func (pf preflight) askAboutOfflineGrowth(ctx context.Context, servers []string)
 	pf.askFeatures(ctx, api.OnlineExtend, api.DeleteFlagOnAttach)
 	for _, id := range servers {
 		if _, asked := pf.serversToStop[id]; !asked {
-			pf.serversToStop[id] = ask(pf, func(c *api.Client) (api.Server, error) { return c.Server(ctx, id) })
+			pf.serversToStop[id] = ask(pf, func(c *api.Client) (api.Server, error) { return c.ServerForPlan(ctx, id) })
 		}
 	}
 }

@@ -109,10 +109,24 @@ func (s serverDisks) volumes(ctx context.Context, server api.Server, dying bool)
 	}
 	volumes = slices.DeleteFunc(volumes, func(v attachedVolume) bool { return v.ID == "" })
 	// A disk that has a block needs no marker, which spares most refreshes a request.
-	if !slices.ContainsFunc(volumes, func(v attachedVolume) bool { return !v.declared || v.device == "" }) {
+	inDoubt := func(v attachedVolume) bool { return v.device == "" || !v.declared && !s.stillUnmarked(v) }
+	if !slices.ContainsFunc(volumes, inDoubt) {
 		return volumes, nil
 	}
 	return s.withAttachments(ctx, volumes)
+}
+
+// attachmentKey is a setting of a disk without a block. It holds Cinder's id of the attachment.
+const attachmentKey = "attachment"
+
+// stillUnmarked reports whether the last read found no marker on the same attachment, whose tag cannot change.
+func (s serverDisks) stillUnmarked(v attachedVolume) bool {
+	attachment, _ := v.On(s.id)
+	same := func(disk tfdisk.Disk) bool {
+		return disk.ID == v.ID && disk.Marker == "" && disk.Settings[attachmentKey] == attachment.Serial
+	}
+	return attachment.Serial != "" && v.Metadata[api.MarkerKey] == "" &&
+		slices.ContainsFunc(s.op.Blocks.Recorded(), same)
 }
 
 // withAttachments adds the markers, and the devices that Cinder does not show yet.
@@ -184,6 +198,8 @@ func (s serverDisks) describe(ctx context.Context, server api.Server, volumes []
 			settings[awayKey] = "true"
 		}
 		if !v.declared {
+			attachment, _ := v.On(server.ID)
+			settings[attachmentKey] = attachment.Serial
 			settings[createdKey] = time.Time(v.Created).Format(time.DateTime)
 			settings[provenanceKey] = provenance(server, v, s.op.Phase == request.Creating)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
@@ -31,6 +32,8 @@ func growsOffline(req *request.Request, diskSettings map[string]string) bool {
 type diskUpdate struct {
 	serverDisks
 	downtime *api.Downtime
+	// offline keeps offline growths apart, even those that the record of the disks did not foretell.
+	offline *sync.Mutex
 	// resumes says that the server is suspended, and that this apply wakes it anyway.
 	resumes bool
 }
@@ -40,16 +43,34 @@ func applyDisks(ctx context.Context, op *lifecycle.Operation, client *api.Client
 	pf := updatePreflight(op, client)
 	rules := diskRules(op.Request, pf.facts)
 	pf.announceWaking()
-	pf.askAboutDisks(ctx, op.Blocks.Edits(rules))
+	edits := op.Blocks.Edits(rules)
+	pf.askAboutDisks(ctx, edits)
+	options := diskapply.Options{Parallel: changesAtOnce(op.Request, edits)}
 
 	return client.WithDowntime(ctx, func(ctx context.Context, downtime *api.Downtime) error {
-		update := diskUpdate{serverDisks: disksOf(op, client), downtime: downtime, resumes: resumes(op.Request)}
-		err := op.Blocks.Apply(ctx, rules, update, diskapply.Options{})
+		update := diskUpdate{
+			serverDisks: disksOf(op, client), downtime: downtime, offline: &sync.Mutex{}, resumes: resumes(op.Request),
+		}
+		err := op.Blocks.Apply(ctx, rules, update, options)
 		if err == nil && powerTarget(op.Request) == api.Stopped {
 			downtime.LeaveStopped(op.ID())
 		}
 		return err
 	})
+}
+
+// changesAtOnce returns how many disks can change at a time. Whatever involves the server's state goes one by one.
+func changesAtOnce(req *request.Request, edits []diskdiff.Edit) int {
+	const most = 16
+	involvesServer := func(edit diskdiff.Edit) bool {
+		return edit.Action == diskdiff.Rebuild ||
+			edit.Action == diskdiff.Grow && growsOffline(req, edit.Disk.Settings) ||
+			edit.Action == diskdiff.Modify && edit.Change.Setting == "volume_type"
+	}
+	if resumes(req) || slices.ContainsFunc(edits, involvesServer) {
+		return 1
+	}
+	return most
 }
 
 // resume is needed since Nova neither stops a suspended server nor changes its attachments.
@@ -124,10 +145,12 @@ func (u diskUpdate) Change(ctx context.Context, disk tfdisk.Disk, change diskapp
 }
 
 func (u diskUpdate) grow(ctx context.Context, disk tfdisk.Disk, gib int) error {
-	switch {
-	case !growsOffline(u.op.Request, disk.Settings):
+	if !growsOffline(u.op.Request, disk.Settings) {
 		return growOnline(ctx, u.op, u.client, disk.ID, gib, true)
-	case disk.Boot:
+	}
+	u.offline.Lock()
+	defer u.offline.Unlock()
+	if disk.Boot {
 		return u.downtime.ExtendAttached(ctx, disk.ID, gib)
 	}
 	err := u.downtime.ExtendDetached(ctx, disk.ID, gib, u.id)

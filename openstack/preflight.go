@@ -107,14 +107,14 @@ func (pf preflight) askVolume(ctx context.Context, id string) {
 	if _, asked := pf.volumes[id]; asked || !isUUID(id) {
 		return
 	}
-	pf.volumes[id] = askAtPlan(pf, func(c *api.Client) (api.Volume, error) { return c.Volume(ctx, id) })
+	pf.volumes[id] = askAtPlan(pf, func(c *api.Client) (api.Volume, error) { return c.VolumeForPlan(ctx, id) })
 }
 
 func (pf preflight) askServer(ctx context.Context, id string) {
 	if _, asked := pf.servers[id]; asked || !isUUID(id) {
 		return
 	}
-	pf.servers[id] = askAtPlan(pf, func(c *api.Client) (api.Server, error) { return c.Server(ctx, id) })
+	pf.servers[id] = askAtPlan(pf, func(c *api.Client) (api.Server, error) { return c.ServerForPlan(ctx, id) })
 }
 
 func (pf preflight) askFeatures(ctx context.Context, features ...api.Feature) {

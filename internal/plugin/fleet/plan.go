@@ -17,7 +17,7 @@ func (r *Refresh) ForPlan(ctx context.Context) context.Context {
 func OnlyPlans(ctx context.Context) bool { return ctx.Value(refreshKey{}) != nil }
 
 // Listed returns an object to a plan if [Find] has listed it, and sends no request.
-// Before a plan is refused on account of the object, the cloud must be asked directly.
+// If the object looks at all unusual, the cloud must be asked directly.
 // The object is shared, and must not be changed.
 func Listed[T any](ctx context.Context, connection any, id string) (object T, found bool) {
 	r, ok := ctx.Value(refreshKey{}).(*Refresh)

@@ -14,6 +14,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 )
 
@@ -72,7 +73,7 @@ func findCached[T any](
 			return item, err
 		}
 		item, err = exactlyOne(all, what, matches)
-		if !again || !errors.Is(err, ErrNoMatch) {
+		if !again || !errors.Is(err, ErrNoMatch) || fleet.OnlyPlans(ctx) {
 			return item, err
 		}
 		cache.Forget(struct{}{}, func([]T) bool { return true })

@@ -14,6 +14,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/fleet"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 )
 
@@ -58,7 +59,7 @@ func (c *Client) Lists(ctx context.Context, service *Service) (bool, error) {
 }
 
 // keptIf is [memo.Map.Get] for an answer that another resource may yet change for the better.
-// One that does not suffice is asked for again, unless it is new.
+// One that does not suffice is asked for again, unless it is new or nothing is being applied.
 func keptIf[K comparable, V any](
 	ctx context.Context, cache *memo.Map[K, V], key K, suffices func(V) bool, fetch func() (V, error),
 ) (V, error) {
@@ -67,7 +68,7 @@ func keptIf[K comparable, V any](
 		fresh = true
 		return fetch()
 	})
-	if err != nil || fresh || suffices(value) {
+	if err != nil || fresh || suffices(value) || fleet.OnlyPlans(ctx) {
 		return value, err
 	}
 	cache.Forget(key, func(kept V) bool { return !suffices(kept) })

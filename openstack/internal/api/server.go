@@ -201,6 +201,9 @@ func (c *Client) Server(ctx context.Context, id string) (Server, error) {
 	var err error
 	server, found := findListed[Server](ctx, c, Nova.upTo(serverView), "servers", id, serverPage)
 	if !found {
+		server, found = c.joinedServer(ctx, id)
+	}
+	if !found {
 		server, err = c.getServer(ctx, id, serverView)
 	}
 	switch {

@@ -164,6 +164,12 @@ type Client struct {
 	placement
 	zones memo.Map[string, bool]
 	locks memo.Locks
+
+	joinedVolumes joiner[Volume]
+	joinedServers joiner[Server]
+	growths       growths
+	guestPace     pace
+
 	// Waking holds the ids of the servers that the plan of this run makes active.
 	Waking sync.Map
 	// parting holds the links that the plans of this run have ended so far.

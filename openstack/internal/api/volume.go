@@ -53,8 +53,10 @@ type Volume struct {
 // VolumeAttachment is Cinder's side of an attachment.
 type VolumeAttachment struct {
 	ID, Device string
-	ServerID   string `json:"server_id"`
-	Attached   Stamp  `json:"attached_at"`
+	// Serial is new each time that the volume is attached.
+	Serial   string `json:"attachment_id"`
+	ServerID string `json:"server_id"`
+	Attached Stamp  `json:"attached_at"`
 }
 
 func (v Volume) identity() string { return v.ID }
@@ -126,6 +128,9 @@ func (c *Client) Volume(ctx context.Context, id string) (Volume, error) {
 	}
 	var err error
 	volume, found := findListed[Volume](ctx, c, Cinder.upTo(volumeView), "volumes", id, volumePage)
+	if !found {
+		volume, found = c.joinedVolume(ctx, id)
+	}
 	if !found {
 		volume, err = get[Volume](ctx, c, Cinder.upTo(volumeView), "volume", id, fetch)
 	}

@@ -4,27 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
-)
-
-// ErrGuestUnconfirmed says that a volume has grown, and that Nova does not tell whether its guest sees that.
-var ErrGuestUnconfirmed = errors.New("the guest may not see the new size yet")
-
-const (
-	// noticeLimit is how long Nova may take to show that it has heard of a growth.
-	noticeLimit = 30 * time.Second
-	// messageLag is how long Cinder is watched for a failure to tell Nova.
-	messageLag = 5 * time.Second
-	// computeFailedExtend is Cinder's event for a growth that it could not tell Nova of.
-	computeFailedExtend = "VOLUME_VOLUME_007_009"
 )
 
 type message struct {
@@ -78,26 +63,20 @@ func (c *Client) Extend(ctx context.Context, id string, gib int, online bool) er
 	if volume.Status == "in-use" && !online {
 		return ErrInUse
 	}
-	guests := volume.Servers()
-	// Nova's record of a growth does not name the volume, so a server's volumes grow one at a time.
-	unlock, err := c.locks.Lock(ctx, guests...)
-	if err != nil {
+	if len(volume.Servers()) == 0 {
+		_, err := c.extend(ctx, volume, gib, offlineAdvice)
 		return err
 	}
-	defer unlock()
-	watches, err := c.watchGuests(ctx, guests)
-	if err != nil {
-		return err
-	}
-
+	g := c.growths.join(volume.Servers())
+	defer c.growths.leave(g)
 	ctx = wait.InStages(ctx)
-	requestID, err := c.extend(ctx, volume, gib, offlineAdvice)
+	watches, err := c.extendWith(ctx, g, volume, gib)
 	if err != nil {
 		return err
 	}
 	var unconfirmed error
 	for _, w := range watches {
-		err := c.awaitGuest(ctx, w, id, requestID)
+		err := c.outcome(ctx, g, w)
 		if errors.Is(err, ErrGuestUnconfirmed) {
 			unconfirmed = err
 		} else if err != nil {
@@ -144,84 +123,6 @@ func (c *Client) extend(ctx context.Context, volume Volume, gib int, advice stri
 	}
 	return "", fmt.Errorf("volume %s did not grow to %d GiB, and is %s at %d GiB: %s",
 		id, gib, volume.Status, volume.GiB, reason)
-}
-
-// watch is a server's history from before a growth, or why that is hidden.
-type watch struct {
-	server  string
-	earlier []action
-	hidden  error
-}
-
-func (c *Client) watchGuests(ctx context.Context, servers []string) (watches []watch, err error) {
-	for _, id := range servers {
-		w := watch{server: id}
-		w.earlier, err = c.actions(ctx, id)
-		if hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusNotFound) {
-			w.hidden = err
-		} else if err != nil {
-			return nil, err
-		} else if len(w.earlier) == 0 {
-			w.hidden = errors.New("its history is empty") // then an old growth could pass for this one
-		}
-		watches = append(watches, w)
-	}
-	return watches, nil
-}
-
-// awaitGuest waits for Nova's part of a growth, which starts after Cinder has shown success.
-func (c *Client) awaitGuest(ctx context.Context, w watch, volumeID, extendID string) error {
-	unconfirmed := func(why string) error {
-		return fmt.Errorf("%w: volume %s has grown, but server %s does not confirm it: %s",
-			ErrGuestUnconfirmed, volumeID, w.server, why)
-	}
-	if w.hidden != nil {
-		return unconfirmed(w.hidden.Error())
-	}
-	var requestID string
-	var checkedGuest bool
-	start := time.Now()
-	return wait.Until(ctx, "Nova to grow the guest's disk", func(ctx context.Context) (bool, string, error) {
-		if requestID == "" {
-			actions, err := c.actions(ctx, w.server)
-			if err != nil {
-				return false, "", vanished(err, "the server")
-			}
-			for _, a := range actions {
-				same := func(old action) bool { return old.RequestID == a.RequestID }
-				if a.Action == "extend_volume" && !slices.ContainsFunc(w.earlier, same) {
-					requestID = a.RequestID
-				}
-			}
-		}
-		if requestID != "" {
-			a, err := c.action(ctx, w.server, requestID)
-			if failure := a.failure(); failure != "" {
-				err = errors.New(failure)
-			} else if err == nil && len(a.Events) == 0 && time.Since(start) > noticeLimit {
-				err = unconfirmed("its action shows no events")
-			}
-			return a.finished(), "extend_volume is under way", vanished(err, "the server")
-		}
-		if !checkedGuest {
-			// An offloaded server has no guest, and finds the new size when it comes back.
-			if server, err := c.Server(ctx, w.server); err != nil || server.State == Offloaded {
-				return true, "", vanished(err, "the server")
-			}
-			checkedGuest = true
-		}
-		// Cinder tells Nova at once, so a failure of that shows soon, or when its call has timed out.
-		waited := time.Since(start)
-		if extendID != "" && (waited < messageLag || waited > noticeLimit) {
-			if m := c.lastMessage(ctx, volumeID, extendID); m.Event == computeFailedExtend {
-				return false, "", errors.New(m.Text)
-			}
-		}
-		if waited > noticeLimit {
-			return false, "", unconfirmed("Nova shows no extend_volume action")
-		}
-		return false, "Nova has not heard of it", nil
-	})
 }
 
 // Retype gives a volume the type with a name or id. policy is "never" or "on-demand".

@@ -23,12 +23,14 @@ func listed[T recorded](q *call, all map[string]T, keep func(T) bool) (list []T)
 }
 
 // sortAsAsked reorders a list that is newest first, by sort=key:dir or by
-// sort_key and sort_dir. Of the real keys it knows creation and name, and it
+// sort_key and sort_dir. Of the real keys it knows creation, last change and name, and it
 // refuses the others rather than ignore them.
-func sortAsAsked[T any](q *call, list []T, name func(T) string) *answer {
+func sortAsAsked[T recorded](q *call, list []T, name func(T) string) *answer {
 	key, direction, _ := strings.Cut(q.query.Get("sort"), ":")
 	switch key = cmp.Or(key, q.query.Get("sort_key")); key {
 	case "", "created_at":
+	case "updated_at":
+		slices.SortStableFunc(list, func(a, b T) int { return b.head().updated.Compare(a.head().updated) })
 	case "name", "display_name":
 		slices.SortStableFunc(list, func(a, b T) int { return strings.Compare(name(b), name(a)) })
 	default:
