@@ -20,9 +20,15 @@ import (
 const (
 	// itemsPerRead is about how many listed objects cost the cloud as much as one read.
 	itemsPerRead = 25
+	minPage      = 100
 	maxPage      = 1000
-	// restAfterMiss is how long no list is tried after one that was of no use.
+	// restAfterMiss is how long no list is tried after one that has failed, or has missed all of
+	// at least telling reads, as in a project where others change much more.
 	restAfterMiss = 10 * time.Second
+	telling       = 40
+	// A list that takes longer than slowList holds up the apply. None is tried for slowRest times as long as it took.
+	slowList = time.Second
+	slowRest = 30
 )
 
 type joinedKey struct{}
@@ -47,8 +53,9 @@ func (j *joiner[T]) find(ctx context.Context, c *Client, to target, key, id stri
 		return none, false
 	}
 	return j.batch.Find(ctx, id, func(ctx context.Context, ids []string) (map[string]T, error) {
+		start := time.Now()
 		result, err := c.fetch(wait.Briefly(ctx), to, func(ctx context.Context, s *serviceClient) gophercloud.Result {
-			return page(ctx, s, min(len(ids)*itemsPerRead, maxPage))
+			return page(ctx, s, min(max(len(ids)*itemsPerRead, minPage), maxPage))
 		})
 		var listed []T
 		if err == nil {
@@ -60,7 +67,9 @@ func (j *joiner[T]) find(ctx context.Context, c *Client, to target, key, id stri
 				found[item.identity()] = item
 			}
 		}
-		if len(found) == 0 {
+		if took := time.Since(start); took > slowList {
+			j.restUntil.Store(new(time.Now().Add(slowRest * took)))
+		} else if err != nil || len(found) == 0 && len(ids) >= telling {
 			j.restUntil.Store(new(time.Now().Add(restAfterMiss)))
 		}
 		return found, err
