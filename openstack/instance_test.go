@@ -114,10 +114,9 @@ func TestSnapshotIsFoundRestoredAndGuardsItsVolume(t *testing.T) {
 	e.Refused(lookup(true)+server(e, restored, discarding("delete")), "deletes no volume that has a snapshot")
 	copied := lookup(true) + volume(e, 2, "snapshot_id = "+found+".id")
 	e.Apply(copied + server(e, blank(2, dies), restored))
-	e.Write(copied + server(e, restored, discarding("delete")))
-	e.Fails(apply, "while it has snapshots")
+	e.Refused(copied+server(e, restored, discarding("delete")), "while it has snapshots")
 	expect(e, e.State(found), map[string]string{"id": newest, "volume_id": source.ID, "size": "2"})
-	if now := e.Machine().Disks; len(now) != 2 || now[0].Contents != source.Contents || now[1] != source || disk(e, data).Contents != source.Contents {
+	if now := e.Machine().Disks; len(now) != 2 || now[1].Contents != source.Contents || now[0] != source || disk(e, data).Contents != source.Contents {
 		e.Errorf("the cloud has %+v", cloud.Disks())
 	}
 }

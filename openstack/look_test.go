@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
@@ -104,4 +105,17 @@ func TestAPlanDeletesNoVolumeThatHasCindersSnapshots(t *testing.T) {
 			w.Converge(small(block("disk_policy", `on_discard = "keep"`)))
 		})
 	}
+}
+
+func TestASnapshotTakenAfterThePlanKeepsItsVolumeAttached(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small(blank(1, dies)))
+		before := w.blockVolume(0)
+		saved := minitf.Save(w.Context(), w.State, w.Provider, small(discarding("delete")))
+		w.nativeSnapshot(before.ID)
+		w.Fails(saved.Apply(w.Context(), 1), "while it has snapshots")
+		if now := w.volumeOf(before.ID); now != before {
+			t.Errorf("the volume is %+v", now)
+		}
+	})
 }

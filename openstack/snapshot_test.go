@@ -122,7 +122,7 @@ func TestASnapshotIsNoDiskAndADiskNoSnapshot(t *testing.T) {
 		kept := keptAs("db", 1, labelled)
 		snapshot, id := w.takeSnapshot(small(kept), "data")
 		for _, other := range []string{w.firstVolume(vm), w.nativeSnapshot(w.firstVolume(vm)), "../volumes"} {
-			w.expectRefusedAtPlan(small(keptAs("db", 1, labelled, restoredFrom(other)), discarding("delete"))+snapshot,
+			w.expectRefusedAtPlan(small(keptAs("db", 1, labelled, restoredFrom(other)), discarding("keep"))+snapshot,
 				"does not exist")
 		}
 		w.expectRefusedAtPlan(small(kept, dataFrom("volume", id))+snapshot, "is a snapshot")
