@@ -67,7 +67,7 @@ func usersMetadata(volume api.Volume) map[string]string {
 }
 
 func validateLook(a tfdisk.Arguments) (argument string, err error) {
-	errTooWide := errors.New("Cinder's usual database stores no character beyond U+FFFF, such as an emoji")
+	errTooWide := errors.New("a character beyond U+FFFF, such as an emoji, does not fit Cinder's usual database")
 	look := askedLook(a)
 	if strings.ContainsFunc(look.Name, tooWide) {
 		return tfdisk.NameSetting, errTooWide
@@ -136,7 +136,7 @@ func (s serverDisks) nameBuilt(ctx context.Context, server api.Server) error {
 
 func (s serverDisks) nameOne(ctx context.Context, server api.Server, disk tfdisk.NewDisk, built tfdisk.Disk) error {
 	if built.ID == "" {
-		return errors.New("Nova does not show a volume for every block")
+		return errors.New("the server does not show a volume for every block")
 	}
 	needed := api.Look{Name: disk.Arguments[tfdisk.NameSetting], Metadata: newMetadata(disk)}
 	// One call sets the name and all metadata. Nobody has had the time to add a key since the read.
