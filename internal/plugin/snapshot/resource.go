@@ -195,17 +195,24 @@ func lostKeys(req *request.Request) (keys []string) {
 	return keys
 }
 
+// existing connects, and returns the members of the set, or [lifecycle.ErrGone] if it has none.
+func existing(
+	ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds,
+) (cloud tfdisk.Snapshots, set []tfdisk.Snapshot, err error) {
+	if cloud, err = connect(op, clouds); err != nil {
+		return nil, nil, err
+	}
+	set, err = members(ctx, op, cloud)
+	if err == nil && len(set) == 0 {
+		err = lifecycle.ErrGone
+	}
+	return cloud, set, err
+}
+
 func read(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds) error {
-	cloud, err := connect(op, clouds)
+	_, set, err := existing(ctx, op, clouds)
 	if err != nil {
 		return err
-	}
-	set, err := members(ctx, op, cloud)
-	if err != nil {
-		return err
-	}
-	if len(set) == 0 {
-		return lifecycle.ErrGone
 	}
 	values := flatten(set)
 	for key, id := range op.State.Map("ids") {
@@ -225,16 +232,9 @@ func read(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds)
 }
 
 func remove(ctx context.Context, op *lifecycle.Operation, clouds lifecycle.Clouds) error {
-	cloud, err := connect(op, clouds)
+	cloud, set, err := existing(ctx, op, clouds)
 	if err != nil {
 		return err
-	}
-	set, err := members(ctx, op, cloud)
-	if err != nil {
-		return err
-	}
-	if len(set) == 0 {
-		return lifecycle.ErrGone
 	}
 	var ids []string
 	for _, s := range set {
