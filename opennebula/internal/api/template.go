@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 )
 
 // Vector is the value of an attribute such as DISK=[A="1",B="2"].
@@ -133,12 +134,15 @@ func (t *Template) UnmarshalXML(decoder *xml.Decoder, start xml.StartElement) er
 			a.Value, a.Vector = "", make(Vector, len(child.Children))
 		}
 		for _, leaf := range child.Children {
-			a.Vector[leaf.XMLName.Local] = leaf.Text
+			a.Vector[shared(leaf.XMLName.Local)] = shared(leaf.Text)
 		}
 		*t = append(*t, a)
 	}
 	return nil
 }
+
+// shared saves memory in the list of a fleet, whose disks repeat the same keys and mostly the same values.
+func shared(text string) string { return unique.Make(text).Value() }
 
 // encode writes a template for oned. Neither syntax carries everything: the text
 // form cannot end a value with a backslash, and the XML form drops empty values.
