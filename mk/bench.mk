@@ -5,10 +5,17 @@ BENCH ?= .
 # Which tests of request counts to run first, as for go test -run. COUNTS=none leaves them out.
 COUNTS ?= .
 
-.PHONY: bench
+# GOGC is for the harness. Neither Terraform nor the provider's binary inherits it.
+BENCHMARK = $(WITH_TERRAFORM) GOGC=400 MULTIDISK_BINARY="$(abspath bin/terraform-provider-multidisk)" \
+	MULTIDISK_UPSTREAM_OPENSTACK="$(abspath $(UPSTREAM_OPENSTACK))" \
+	$(GO) test -timeout 1h -run '^$$' -benchtime 1x $(TESTFLAGS) ./internal/tests/bench
 
-bench: build ## Print the figures of speed and memory, as ratios and counts
+.PHONY: bench bench-large
+
+bench: build ## Print the figures of speed, as ratios and counts
 	GOGC=400 $(GO) test -count 1 -run '$(COUNTS)' -v ./internal/tests/bench
-	$(WITH_TERRAFORM) GOGC=400 MULTIDISK_BINARY="$(abspath bin/terraform-provider-multidisk)" MULTIDISK_UPSTREAM_OPENSTACK="$(abspath $(UPSTREAM_OPENSTACK))" \
-		$(GO) test -timeout 1h -run '^$$' -bench '$(BENCH)' -benchtime 1x $(TESTFLAGS) ./internal/tests/bench
-	$(GO) test -run '^$$' -bench '$(BENCH)' ./shared/diskdiff ./internal/command/check ./internal/command/audit
+	$(BENCHMARK) -bench '$(BENCH)' -skip PlanOf10000
+	$(GO) test -run '^$$' -bench '$(BENCH)' ./shared/diskdiff ./internal/command/check
+
+bench-large: build ## Print the CPU time and memory of a plan of 10,000 VMs, which takes minutes for each cloud
+	$(BENCHMARK) -bench 'PlanOf10000/$(BENCH)'

@@ -17,3 +17,5 @@ fuzz: ## Run each fuzz target for FUZZTIME
 test-race: ## Run the concurrent code under the race detector
 	$(GO) test -race ./shared/diskapply ./internal/plugin/fleet ./internal/plugin/httpclient
 	$(GO) test -race -run 'TestConcurrentResources' ./internal/tests/faults
+	$(GO) test -race -run 'JoinedReads|GrowTogether|FleetSharesItsReads|ItsRefreshHasRead' ./openstack ./opennebula ./outscale
+	$(GO) test -race -run 'HonoursThrottling|EightDisks|RefreshedFromLists' ./internal/tests/bench

@@ -163,7 +163,7 @@ func (f folder) providerCost(config string) (cpu time.Duration, mib float64) {
 		}
 	}
 	// Terraform takes most of the time here, and is not what is measured.
-	f.Env["GOGC"] = "400"
+	f.Env["GOGC"] = "200"
 	f.emptyPlan(config)
 	// The peak that the kernel reports at exit counts the parent's memory too.
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", provider.Process.Pid))
