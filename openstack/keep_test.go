@@ -2,6 +2,7 @@ package openstack_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -145,7 +146,7 @@ func TestThePlanLeavesOpenTheSizeOfAKeptVolumeThatIsGrowing(t *testing.T) {
 		w.Converge(small())
 		w.cloud.Core().SetPace(time.Hour, sim.GrowDisk)
 		body := strings.NewReader(`{"os-extend": {"new_size": 2}}`)
-		extend := httptest.NewRequest("POST", "/volume/v3/volumes/"+id+"/action", body)
+		extend := httptest.NewRequest(http.MethodPost, "/volume/v3/volumes/"+id+"/action", body)
 		extend.Header.Set("X-Auth-Token", w.cloud.Token())
 		w.cloud.ServeHTTP(httptest.NewRecorder(), extend)
 		planned := w.Plan(small(keptAs("data", 2))).Planned[vm].Attributes()

@@ -233,7 +233,7 @@ func TestAFailedRequestIsAnError(t *testing.T) {
 		w.Converge(w.vm())
 		for _, fault := range []sim.Fault{sim.ServerError, sim.Forbidden, sim.Hang} {
 			w.sim.Core().Inject(sim.Rule{Fault: fault})
-			w.expectError(w.audit(), w.Cloud.Name)
+			w.expectError(w.audit(), w.Name)
 			w.sim.Core().Heal()
 		}
 	})
