@@ -15,7 +15,7 @@ BENCHMARK = $(WITH_TERRAFORM) GOGC=400 MULTIDISK_BINARY="$(abspath bin/terraform
 bench: build ## Print the figures of speed, as ratios and counts
 	GOGC=400 $(GO) test -count 1 -run '$(COUNTS)' -v ./internal/tests/bench
 	$(BENCHMARK) -bench '$(BENCH)' -skip PlanOf10000
-	$(GO) test -run '^$$' -bench '$(BENCH)' ./shared/diskdiff ./internal/command/check
+	$(GO) test -run '^$$' -bench '$(BENCH)' ./shared/diskdiff ./internal/command/check ./internal/command/audit
 
 bench-large: build ## Print the CPU time and memory of a plan of 10,000 VMs, which takes minutes for each cloud
 	$(BENCHMARK) -bench 'PlanOf10000/$(BENCH)'
