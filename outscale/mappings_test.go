@@ -163,7 +163,8 @@ func TestCreatedListIsRightStraightAfterTheApplyBesideALink(t *testing.T) {
 	want := map[string]string{"/dev/sda1": e.diskAt("/dev/sda1").ID, "/dev/sdc": e.diskAt("/dev/sdc").ID, "/dev/xvdz": linked.ID}
 	created := e.State(vmAddress).Get("block_device_mappings_created")
 	e.equal("the volumes", each(created, "device_name", "bsu.0.volume_id"), want)
-	e.has(created, "2.device_name", "/dev/sdc", "2.bsu.0.delete_on_vm_deletion", "true", "2.bsu.0.state", "attached", "2.bsu.0.tags.0.key", "a")
+	e.has(created, "2.device_name", "/dev/sdc", "2.bsu.0.delete_on_vm_deletion", "true", "2.bsu.0.state", "attached")
+	e.equal("the tags", each(created.Get("2.bsu.0.tags"), "key", "value"), map[string]string{"a": "b", "Name": e.id(vmAddress) + "-sdc"})
 	e.equal("the output", strings.TrimSpace(e.Terraform("output", "-json", "ids")), valueOf(want))
 	e.equal("the linked volume", e.diskAt("/dev/xvdz"), linked)
 	e.Refused(vm(mapping("/dev/sdz", "volume_size = 5"))+rest, linked.ID, "left alone")
@@ -180,8 +181,9 @@ func TestLabelledDiskMovesAndAFailureLosesNothing(t *testing.T) {
 		t.Helper()
 		disk := e.Expect(m, acctest.Same(5), root)[0]
 		e.has(e.Blocks()[0], "device_name", device)
-		e.has(e.cloudVolume(disk.ID), "LinkedVolumes.0.DeviceName", device, "LinkedVolumes.0.DeleteOnVmDeletion", "true",
-			"Tags", `[{"Key":"multidisk-label","Value":"data"},{"Key":"Name","Value":"`+e.id(vmAddress)+`-data"}]`)
+		e.has(e.cloudVolume(disk.ID), "LinkedVolumes.0.DeviceName", device, "LinkedVolumes.0.DeleteOnVmDeletion", "true")
+		e.equal("the tags", each(e.cloudVolume(disk.ID).Get("Tags"), "Key", "Value"),
+			map[string]string{"multidisk-label": "data", "Name": e.id(vmAddress) + "-data"})
 	}
 	e.Refused(at("/dev/sdc", `on_downtime = "error"`), "offline")
 
@@ -229,7 +231,7 @@ func TestMappingTagsLeaveOtherPeoplesAlone(t *testing.T) {
 	id := e.diskAt("/dev/sdb").ID
 	e.call("CreateTags", osc.CreateTagsRequest{ResourceIds: []string{id}, Tags: []osc.ResourceTag{{Key: "backup", Value: "x"}, {Key: "a", Value: "drift"}, {Key: "b", Value: "drift"}}})
 	e.Converge(config(tag("a", "1"), tag("c", `"<é>"`)))
-	e.equal("tags", each(e.cloudVolume(id).Get("Tags"), "Key", "Value"), map[string]string{"a": "1", "c": `"<é>"`, "backup": "x"})
+	e.equal("tags", each(e.cloudVolume(id).Get("Tags"), "Key", "Value"), map[string]string{"a": "1", "c": `"<é>"`, "backup": "x", "Name": e.id(vmAddress) + "-sdb"})
 }
 
 func TestMappingsWithoutAVolumeAreSentAndReplaceTheVM(t *testing.T) {

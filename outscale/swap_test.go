@@ -71,7 +71,7 @@ func (s swap) expectNoTags() {
 	s.Helper()
 	old, _ := s.cloud.Volume(s.old.ID)
 	for _, tag := range old.GetTags() {
-		if tag.Key != "multidisk-label" || len(old.GetLinkedVolumes()) == 0 {
+		if tag.Key != "Name" && (tag.Key != "multidisk-label" || len(old.GetLinkedVolumes()) == 0) {
 			s.Errorf("the old volume is left with the tag %v", tag)
 		}
 	}
