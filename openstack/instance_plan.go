@@ -101,6 +101,7 @@ func planInstance(p *lifecycle.Plan, f *facts) error {
 	}
 	newImage := planImage(p, f)
 	effects := tfdisk.Effects{Stops: stops(p), SideEffects: localDiskEffects(p, f, newImage)}
+	effects.MayStop = !p.Config.Known("power_state")
 	disks := p.Blocks.Decide(diskRules(p.Request, f), effects)
 	editsBlocks := len(disks.Steps) > 0 || len(disks.Replace) > 0
 	if p.Prior.String("power_state") == "build" && editsBlocks {

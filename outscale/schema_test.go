@@ -27,7 +27,7 @@ func TestSchemaDiffersFromUpstreamsOnlyOnPurpose(t *testing.T) {
 		{How: "added", Paths: "vm.origin volume.origin volume_link.origin snapshot.origin"},
 		// The disk policy and plan.
 		{How: "added", Paths: "vm.disk_policy vm.disk_changes volume.disk_policy volume.disk_changes volume.configured_size volume.protect"},
-		{How: "added", Paths: "volume_link.disk_policy"},
+		{How: "added", Paths: "volume_link.disk_policy volume_link.guest_path"},
 		// Each mapping shows its volume.
 		{How: "added", Paths: `vm.block_device_mappings.label vm.block_device_mappings.protect
 			vm.block_device_mappings.keep_as vm.block_device_mappings.adopt_id vm.block_device_mappings.restore_from

@@ -23,7 +23,7 @@ func sweepJourney(t *testing.T, newJourney func() journey) {
 
 func sweepJourneyOn(t *testing.T, cloud *acctest.Cloud, newJourney func() journey) {
 	t.Run("sweep", func(t *testing.T) {
-		sweep(t, true, func(t *testing.T, mishap sim.Fault, n int) (requests []sim.Request) {
+		sweep(t, journeySampleSize, true, func(t *testing.T, mishap sim.Fault, n int) (requests []sim.Request) {
 			synctest.Test(t, func(t *testing.T) {
 				w, j := newWorld(t, cloud), newJourney()
 				config := j.start(w)

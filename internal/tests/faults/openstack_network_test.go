@@ -99,4 +99,4 @@ func expectTrueInterfaces(w *world, cloud *stacksim.Cloud, theirs stacksim.Port,
 	}
 }
 
-func TestOpenStackNetworkFaultSweep(t *testing.T) { sweep(t, true, editPorts) }
+func TestOpenStackNetworkFaultSweep(t *testing.T) { sweep(t, sampleSize, true, editPorts) }

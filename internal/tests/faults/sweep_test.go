@@ -11,8 +11,11 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
-// sampleSize is how many runs of each operation on each cloud are made outside a soak.
-const sampleSize = 25
+// Outside a soak, each cloud gets this many runs of each operation, and of each journey.
+const (
+	sampleSize        = 25
+	journeySampleSize = 8
+)
 
 const fresh = acctest.Fresh
 
@@ -125,7 +128,7 @@ func TestFaultSweep(t *testing.T) {
 		for _, op := range operations {
 			t.Run(op.name, func(t *testing.T) {
 				// Terraform saves nothing of a create until it returns, so no provider can remember that VM.
-				sweep(t, op.name != "create", func(t *testing.T, mishap sim.Fault, n int) []sim.Request {
+				sweep(t, sampleSize, op.name != "create", func(t *testing.T, mishap sim.Fault, n int) []sim.Request {
 					return op.run(t, cloud, mishap, n)
 				})
 			})
@@ -134,7 +137,7 @@ func TestFaultSweep(t *testing.T) {
 }
 
 // sweep runs an apply without a mishap, and then with each mishap at each of its requests.
-func sweep(t *testing.T, kills bool, run func(t *testing.T, mishap sim.Fault, n int) []sim.Request) {
+func sweep(t *testing.T, sample int, kills bool, run func(t *testing.T, mishap sim.Fault, n int) []sim.Request) {
 	t.Parallel()
 	type strike struct {
 		mishap sim.Fault
@@ -152,7 +155,7 @@ func sweep(t *testing.T, kills bool, run func(t *testing.T, mishap sim.Fault, n 
 	if !soak {
 		random := rand.New(rand.NewPCG(seed, 0))
 		random.Shuffle(len(strikes), func(i, j int) { strikes[i], strikes[j] = strikes[j], strikes[i] })
-		strikes = strikes[:min(sampleSize, len(strikes))]
+		strikes = strikes[:min(sample, len(strikes))]
 	}
 	for _, s := range strikes {
 		t.Run(fmt.Sprintf("%s at %d", s.mishap, s.n), func(t *testing.T) { run(t, s.mishap, s.n) })

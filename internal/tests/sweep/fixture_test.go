@@ -47,6 +47,9 @@ type sample struct {
 	noDiskEdit bool
 	// has is a value that the object has without the argument, although state does not show it there.
 	has string
+	// replansWhenUnknown is for an argument whose unknown value is planned as unchanged on purpose.
+	// If it turns out to differ, Terraform stops before any write, and the next plan shows the replacement.
+	replansWhenUnknown bool
 	// refused is part of the error, if no resource can be made with the argument.
 	refused string
 }

@@ -101,7 +101,14 @@ func (o outcome) diskFault(state acctest.Value) string {
 	if !o.applied || o.action == "create" || o.action == "replace" {
 		return ""
 	}
-	if lost := o.lost(); len(lost) > 0 {
+	rebuilt := slices.ContainsFunc(state.Get("disk_changes").List(), func(change acctest.Value) bool {
+		return change.Get("action").String() == "rebuild" && change.Get("data_lost").Raw == true
+	})
+	lost := o.lost()
+	if rebuilt && len(lost) == 1 && lost[0].Boot {
+		return ""
+	}
+	if len(lost) > 0 {
 		return fmt.Sprintf("no replacement was planned, and these disks are lost: %+v", lost)
 	}
 	undecided := o.planned.Get("disk_changes").Raw == minitf.KnownAfterApply

@@ -33,7 +33,7 @@ func snapshotFixture() *fixture {
 			"region":    {one: `"one"`, refused: "for OpenStack only"},
 			"vm_id":     texts("{{vm.id}}", "{{vm2.id}}"),
 			"volume_id": texts("{{volume.id}}", "{{volume2.id}}").beside("drop vm_id"),
-			"disks":     lists("/dev/sdb", "/dev/sda1"),
+			"disks":     {one: `["/dev/sdb"]`, other: `["/dev/sda1"]`, replansWhenUnknown: true},
 			"disk_ids":  {one: diskIDs(1), other: diskIDs(0)},
 		},
 		refusals: []refusal{

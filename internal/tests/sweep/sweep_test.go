@@ -148,6 +148,7 @@ func (t *trial) hide(s step, known outcome) {
 	o := t.take(s)
 	switch {
 	case known.failed() && o.failed() && len(o.writes) == 0:
+	case t.stoppedToReplan(o):
 	case !t.succeeded(s, o, value):
 	case known.action == "replace" && o.action != "replace":
 		t.fault(s.String(), o, "the action is %q, and the known value replaces the resource", o.action)

@@ -196,7 +196,7 @@ func (t *trial) take(s step) outcome {
 func (t *trial) judge(name string, o outcome) {
 	t.Helper()
 	for _, never := range []string{"The provider crashed", "Provider produced"} {
-		if strings.Contains(o.error(), never) {
+		if strings.Contains(o.error(), never) && !t.stoppedToReplan(o) {
 			t.fault(name, o, "%s", o.error())
 		}
 	}
@@ -234,4 +234,10 @@ func (t *trial) describe(plan outcome) string {
 		return fmt.Sprint("a replacement for ", plan.replacePaths)
 	}
 	return fmt.Sprint(plan.action, " ", differences("", t.attributes().Raw, plan.planned.Raw))
+}
+
+// stoppedToReplan reports whether a run has ended as [sample.replansWhenUnknown] allows.
+func (t *trial) stoppedToReplan(o outcome) bool {
+	return t.sample.replansWhenUnknown && len(o.writes) == 0 && strings.Contains(o.config, "timestamp()") &&
+		strings.Contains(o.error(), "changed the planned action from update to replace")
 }

@@ -41,7 +41,7 @@ func WrongState(err error) bool {
 }
 
 var (
-	nameTaken  = regexp.MustCompile(`NAME is already taken by IMAGE (\d+)`)
+	nameTaken  = regexp.MustCompile(`(?:NAME is already taken by IMAGE|because it collides with image) (\d+)`)
 	imageInUse = regexp.MustCompile(`Cannot acquire image (\d+), it is persistent and already in use`)
 	mayNotUse  = regexp.MustCompile(`Not authorized to perform USE (\w+)`)
 	noLease    = regexp.MustCompile(`Cannot get (IP/MAC) lease`)

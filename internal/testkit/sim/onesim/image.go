@@ -319,7 +319,10 @@ func (c *Cloud) imageUpdate(q *call, img *image) (_ any, err error) {
 
 func (c *Cloud) imageRename(q *call, img *image) (any, error) {
 	if name := q.string(1); name != img.name {
-		if err := c.checkImageName(img.owner, name); err != nil {
+		if other := c.imageNamed(img.owner, name); other != nil {
+			return nil, refuse(codeAction, "image cannot be renamed to %s because it collides with image %d", name, other.id)
+		}
+		if err := checkName(name); err != nil {
 			return nil, coded(codeAction, "", err)
 		}
 		img.name = name
