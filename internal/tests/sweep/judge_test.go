@@ -11,7 +11,7 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 )
 
-var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|detach|delete|keep|reattach|restore|snapshot)(  |$)`)
+var stepRow = regexp.MustCompile(`(?mi)^  \S.*?  +(add|grow|modify|rebuild|detach|delete|keep|reattach|restore|snapshot)(  |$)`)
 
 // preview returns the plan's own "Disk plan" warning, which comes before any from the apply.
 func (o outcome) preview() string {
