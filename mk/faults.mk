@@ -1,6 +1,6 @@
 FUZZTIME ?= 10s
 
-.PHONY: soak fuzz test-race
+.PHONY: soak fuzz test-race test-race-fleets
 
 soak: ## Run the whole fault and argument sweeps, and 10,000 steps of random lives
 	MULTIDISK_SOAK=1 GOGC=400 $(GO) test -count 1 -timeout 3h -v $(TESTFLAGS) ./internal/tests/faults ./internal/tests/sweep
@@ -17,5 +17,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 test-race: ## Run the concurrent code under the race detector
 	$(GO) test -race ./shared/diskapply ./internal/plugin/fleet ./internal/plugin/httpclient
 	$(GO) test -race -run 'TestConcurrentResources' ./internal/tests/faults
+
+test-race-fleets: ## Run whole fleets, with their shared reads, under the race detector
 	$(GO) test -race -run 'JoinedReads|GrowTogether|FleetSharesItsReads|ItsRefreshHasRead' ./openstack ./opennebula ./outscale
 	$(GO) test -race -run 'HonoursThrottling|EightDisks|RefreshedFromLists' ./internal/tests/bench
