@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/inventory"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
 	"github.com/multidisk/terraform-provider-multidisk/shared/diskdiff"
@@ -47,6 +48,9 @@ func (p *poolInventory) Stored(ctx context.Context, text string) (inventory.Stor
 	if err != nil {
 		return inventory.Stored{}, err
 	}
+	if image.State == api.ImageDeleting {
+		return inventory.Stored{}, lifecycle.ErrGone
+	}
 	return p.describeImage(image), nil
 }
 
@@ -55,14 +59,16 @@ func (p *poolInventory) describeImage(image *api.Image) inventory.Stored {
 		ID: strconv.Itoa(image.ID), Created: image.Created, Held: len(image.VMs) > 0,
 		Size: diskdiff.Size(p.realMiB(image)) * diskdiff.MiB, Reattaches: image.Persistent,
 	}
-	if image.UName != p.conn.Username() {
+	if isSnapshot(image) {
+		stored.Snapshot = new(describeSnapshot(image))
+	}
+	if stored.Foreign = image.UName != p.conn.Username(); stored.Foreign {
 		return stored // names and notes count only for the image's owner
 	}
 	note := noteOf(image)
 	stored.KeepAs = note.keepAs
 	switch {
-	case isSnapshot(image):
-		stored.Snapshot = new(describeSnapshot(image))
+	case stored.Snapshot != nil:
 	case !hasNote(image) && strings.HasPrefix(image.Name, draftPrefix):
 		stored.Unfinished = "it is a draft that no VM has had"
 	case note.copyOfVM != "":

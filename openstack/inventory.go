@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/inventory"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -62,6 +63,9 @@ func (r *regionInventory) Stored(ctx context.Context, id string) (inventory.Stor
 	volume, err := r.client.Volume(ctx, id)
 	if errors.Is(err, api.ErrNotFound) {
 		err = goneError{err}
+	}
+	if volume.Status == "deleting" {
+		err = lifecycle.ErrGone
 	}
 	return r.describeStored(volume), err
 }

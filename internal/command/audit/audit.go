@@ -176,5 +176,5 @@ func (c claim) isAnother(created string) bool { return c.created != "" && c.crea
 func (c claim) name() string { return c.finding("").name() }
 
 func (c claim) finding(k kind) finding {
-	return finding{Kind: k, Cloud: c.cloud, File: c.file, Address: c.address, VM: c.vm}
+	return finding{Kind: k, Cloud: c.cloud, File: c.file, Address: c.address, VM: c.vm, Sensitive: c.sensitive}
 }

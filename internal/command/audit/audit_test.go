@@ -121,7 +121,11 @@ func (w world) asUpstream() []byte {
 	for _, resource := range state.Get("resources").List() {
 		attributes := resource.Get("instances.0.attributes")
 		delete(attributes.Raw.(map[string]any), "origin")
-		for _, block := range attributes.Get("block_device").List() {
+		blocks := attributes.Get("block_device").List()
+		for _, mapping := range attributes.Get("block_device_mappings").List() {
+			blocks = append(blocks, mapping.Get("bsu").List()...)
+		}
+		for _, block := range blocks {
 			maps.DeleteFunc(block.Raw.(map[string]any), func(name string, _ any) bool {
 				return name == "volume_id" || strings.HasPrefix(name, "computed_")
 			})

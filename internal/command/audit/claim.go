@@ -3,7 +3,9 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/command/tfjson"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
@@ -17,6 +19,8 @@ type claim struct {
 	cloud, region string
 	origin        lifecycle.Origin
 	created       string
+	// sensitive says that a value which a finding could show is marked so.
+	sensitive bool
 
 	vm     string
 	blocks []block
@@ -56,7 +60,7 @@ type reader func(c claim, values tfjson.Value) []claim
 var readers = map[string]reader{
 	"openstack_compute_instance_v2": vm("openstack", "volume_size", diskdiff.GiB, "block_device"),
 	"opennebula_virtual_machine":    vm("opennebula", "size", diskdiff.MiB, "disk", "template_disk"),
-	"outscale_vm":                   vm("outscale", "volume_size", diskdiff.GiB, "block_device_mappings"),
+	"outscale_vm":                   outscaleVM,
 
 	"openstack_blockstorage_volume_v1": volume("openstack", "size", diskdiff.GiB),
 	"openstack_blockstorage_volume_v2": volume("openstack", "size", diskdiff.GiB),
@@ -71,6 +75,11 @@ var readers = map[string]reader{
 	"outscale_volumes_link":              attachment("outscale", "vm_id"),
 }
 
+// shown names the attributes, of any of those types, that a finding's devices, ids and sizes come from.
+var shown = []string{
+	"block_device", "disk", "block_device_mappings", "size", "volume_size", "volume_id", "instance_id", "vm_id",
+}
+
 func claimsOf(r tfjson.Resource, file string) []claim {
 	read := readers[r.Type]
 	if read == nil || r.Mode == "data" {
@@ -82,6 +91,8 @@ func claimsOf(r tfjson.Resource, file string) []claim {
 		origin:  lifecycle.Origin{Endpoint: origin.Get("endpoint").String(), Scope: origin.Get("scope").String()},
 		created: origin.Get("created").String(),
 	}
+	marked := func(name string) bool { return r.Sensitive.Get(name).Marked() }
+	c.sensitive = r.Sensitive.Bool() || slices.ContainsFunc(shown, marked)
 	if r.Deposed != "" {
 		c.address += " (deposed " + r.Deposed + ")"
 	}
@@ -139,6 +150,28 @@ func vm(cloud, size string, unit diskdiff.Size, lists ...string) reader {
 		}
 		return []claim{c}
 	}
+}
+
+// outscaleVM also reads the ids that no mapping has: the root's, and in upstream's states every volume's.
+// The other links in that list may be another owner's, and come and go.
+func outscaleVM(c claim, values tfjson.Value) []claim {
+	const links = "block_device_mappings_created"
+	c = vm("outscale", "volume_size", diskdiff.GiB, "block_device_mappings")(c, values)[0]
+	slot := func(device string) string { return strings.Replace(device, "/xvd", "/sd", 1) }
+	for i, link := range values.Get(links).List() {
+		device, id := link.Get("device_name").String(), link.Get("bsu", "volume_id").String()
+		at := slices.IndexFunc(c.blocks, func(b block) bool { return slot(b.device) == slot(device) })
+		switch {
+		case at < 0 && device == values.Get("root_device_name").String():
+			c.blocks = append(c.blocks, block{
+				path: fmt.Sprintf("%s[%d]", links, i), device: device, volume: id,
+				arguments: tfdisk.Arguments{"device_name": device, "volume_id": id, "volume_size": ""},
+			})
+		case at >= 0 && c.blocks[at].volume == "" && c.blocks[at].arguments["virtual_device_name"] == "":
+			c.blocks[at].volume, c.blocks[at].arguments["volume_id"] = id, id
+		}
+	}
+	return []claim{c}
 }
 
 // argumentsOf joins the plain attributes of a block and of its inner block.

@@ -53,6 +53,8 @@ type finding struct {
 	StateSize diskdiff.Size `json:"state_size_mib,omitempty"`
 	KeepAs    string        `json:"keep_as,omitempty"`
 	Detail    string        `json:"detail,omitempty"`
+	// Sensitive says that the ids, the device and the sizes are left out.
+	Sensitive bool `json:"sensitive,omitempty"`
 }
 
 // name is the finding's resource, or else its cloud.
@@ -75,7 +77,15 @@ func newReport() *report {
 	return &report{findings: map[kind][]finding{}, failures: map[string][]string{}}
 }
 
-func (r *report) add(f finding) { r.findings[f.Kind] = append(r.findings[f.Kind], f) }
+func (r *report) add(f finding) {
+	if f.Sensitive {
+		f.VM, f.Device, f.ID, f.Size, f.StateSize = "", "", "", 0, 0
+	}
+	if f.StateSize > 0 {
+		f.Detail = "state has " + f.StateSize.String()
+	}
+	r.findings[f.Kind] = append(r.findings[f.Kind], f)
+}
 
 func (r *report) fail(what string, err error) {
 	text := strings.Join(strings.Fields(err.Error()), " ")

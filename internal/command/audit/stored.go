@@ -36,7 +36,7 @@ func (p *place) judgeVolume(ctx context.Context, c claim) error {
 	}
 	p.proven[c.file] = true
 	if other := c.sizes.other(stored.Size); other > 0 {
-		f.Kind, f.Size, f.StateSize, f.Detail = resized, stored.Size, other, "state has "+other.String()
+		f.Kind, f.Size, f.StateSize = resized, stored.Size, other
 		p.report.add(f)
 	}
 	return nil
@@ -44,7 +44,7 @@ func (p *place) judgeVolume(ctx context.Context, c claim) error {
 
 // is allows for clouds that reuse ids.
 func (c claim) is(stored inventory.Stored) bool {
-	otherSet := c.set != "" && stored.Snapshot != nil && stored.Snapshot.Tags[tfdisk.SetTag] != c.set
+	otherSet := c.set != "" && (stored.Snapshot == nil || stored.Snapshot.Tags[tfdisk.SetTag] != c.set)
 	return !otherSet && !c.isAnother(stored.Created)
 }
 
@@ -69,7 +69,7 @@ func howGone(err error) string {
 // judgeLoose looks at what no state names and no VM holds.
 func (p *place) judgeLoose(ctx context.Context) error {
 	for _, stored := range p.stored {
-		if stored.Held || p.claimed[stored.ID] {
+		if stored.Held || stored.Foreign || p.claimed[stored.ID] {
 			continue
 		}
 		f := finding{Cloud: p.cloud, ID: stored.ID, Size: stored.Size, KeepAs: stored.KeepAs}

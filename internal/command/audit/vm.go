@@ -151,7 +151,7 @@ func (p *place) judgeMissing(ctx context.Context, c claim, b block) error {
 func (p *place) judgeSize(c claim, b block, disk inventory.Disk) {
 	if other := b.sizes.other(disk.Size); other > 0 && !p.sized[disk.Volume] {
 		f := c.aboutDisk(resized, disk)
-		f.Block, f.StateSize, f.Detail = b.path, other, "state has "+other.String()
+		f.Block, f.StateSize = b.path, other
 		p.report.add(f)
 	}
 }
@@ -167,6 +167,7 @@ func (p *place) judgeAttached() {
 				continue
 			}
 			f := vm.claim.aboutDisk(unmanaged, disk)
+			f.Sensitive = false // no state has a value of it
 			if tfdisk.IsMarker(disk.Marker) {
 				f.Detail = "an apply made it, and may have been interrupted"
 			}

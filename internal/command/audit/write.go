@@ -42,6 +42,9 @@ func row(f finding) string {
 	if f.ID != "" {
 		cells[2] = "id " + f.ID
 	}
+	if f.Sensitive {
+		cells[2] = "(sensitive)"
+	}
 	if f.Size > 0 {
 		cells[3] = f.Size.String()
 	}

@@ -59,7 +59,9 @@ type Stored struct {
 	Held bool
 	// Reattaches says that a block which names it as its image gets this very disk, and no copy.
 	Reattaches bool
-	// KeepAs and Unfinished are empty on what belongs to another user.
+	// Foreign says that it belongs to another user. KeepAs and Unfinished are then empty.
+	Foreign bool
+	// KeepAs is its keep_as name.
 	KeepAs string
 	// Unfinished is the trace of an apply that it bears, as a clause. It counts only if no VM holds it.
 	Unfinished string
