@@ -68,6 +68,13 @@ func bootsLocally(p *lifecycle.Plan) bool {
 // localDiskEffects takes the result of [planImage] as newImage.
 func localDiskEffects(p *lifecycle.Plan, f *facts, newImage string) []diskdiff.SideEffect {
 	effects := slices.Concat(flavorEffects(p, f), rebuildEffects(p, f, newImage))
+	mayShelve := !p.Config.Known("power_state") || shelves(p) && !f.oldFlavor.known
+	if mayShelve && recordedSize(p, localEphemeral) > 0 {
+		effects = append(effects, diskdiff.SideEffect{
+			Kind: diskdiff.Erased, Disk: localEphemeral, Setting: "power_state", Uncertain: true,
+			Why: "if the server turns out to be shelved, this DATA IS LOST",
+		})
+	}
 	// Nova saves the root disk and no other local one.
 	if ephemeral := f.oldFlavor.value.EphemeralGiB; shelves(p) && ephemeral > 0 {
 		effects = append(effects, diskdiff.SideEffect{
@@ -84,8 +91,18 @@ func localDiskEffects(p *lifecycle.Plan, f *facts, newImage string) []diskdiff.S
 
 // flavorEffects includes a smaller disk, which Nova would accept and then silently not make.
 func flavorEffects(p *lifecycle.Plan, f *facts) []diskdiff.SideEffect {
-	if !f.oldFlavor.known || !f.newFlavor.known {
+	if !resizes(p) {
 		return nil
+	}
+	if !f.oldFlavor.known || !f.newFlavor.known {
+		open := diskdiff.SideEffect{
+			Kind: diskdiff.Harmless, Disk: localEphemeral, Setting: flavorArgument(p), Uncertain: true,
+			Why: "the new flavor may grow or add local disks",
+		}
+		if bootsLocally(p) {
+			open.Disk = localRoot
+		}
+		return []diskdiff.SideEffect{open}
 	}
 	from, to := f.oldFlavor.value, f.newFlavor.value
 	resized := func(disk string, fromGiB, toGiB int) diskdiff.SideEffect {

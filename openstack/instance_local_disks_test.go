@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/minitf"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/stacksim"
 )
 
@@ -54,6 +55,32 @@ func TestShelvingLosesAnEphemeralDiskOnlyIfThePolicyAllows(t *testing.T) {
 		w.expectOnlyChange("local-ephemeral", "delete", "true")
 		if w.cloud.VMs()[0].Running {
 			w.Error("the server is still running")
+		}
+	})
+}
+
+func TestAValueKnownAtApplyLeavesTheLocalDisksOpen(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small())
+		later := strings.Replace(small(), `"lab.small"`, minitf.Unknown(`"lab.large"`), 1)
+		w.expectWarning(w.Apply(later), "decided at apply")
+		w.expectOnlyChange("local-root", "grow", "false")
+	})
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		allow := block("disk_policy", `on_discard = "delete"`)
+		w.Converge(withFlavor(stacksim.EphemeralFlavor, allow))
+		later := "power_state = " + minitf.Unknown(`"shelved_offloaded"`)
+		w.expectWarning(w.Apply(withFlavor(stacksim.EphemeralFlavor, later, allow)), "DATA IS LOST")
+		w.expectOnlyChange("local-ephemeral", "delete", "true")
+	})
+}
+
+func TestADiskThatComesWithANewFlavorHasAFateAtOnce(t *testing.T) {
+	inProcess(t, stacksim.Options{}, func(w *world) {
+		w.Converge(small())
+		w.Converge(withFlavor(stacksim.EphemeralFlavor))
+		if fate := w.Get(vm, "disk_fates.local-ephemeral"); fate != "delete" {
+			w.Errorf("the fate is %q", fate)
 		}
 	})
 }

@@ -102,7 +102,9 @@ func (p *BlocksPlan) planOverview() {
 			!changesSetting(step, p.spec.DeleteWithVM) && !changesSetting(step, diskdiff.KeepSetting)
 		return !keepsFate
 	}
-	if !p.result.Decided() || p.in.BlocksUnknown || slices.ContainsFunc(p.result.Steps, changesFate) {
+	comesOrGoes := func(effect diskdiff.Step) bool { return effect.From == 0 || effect.To == 0 }
+	if !p.result.Decided() || p.in.BlocksUnknown || slices.ContainsFunc(p.result.Steps, changesFate) ||
+		slices.ContainsFunc(p.result.SideEffects, comesOrGoes) {
 		p.plan.SetUnknown(fatesAttribute)
 	}
 	stops := len(p.in.Stops) > 0
