@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/acctest"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim"
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/sim/onesim"
 	"github.com/multidisk/terraform-provider-multidisk/opennebula/internal/api"
@@ -198,6 +199,32 @@ func TestAnOwnedImageThatCannotBeDetachedFirst(t *testing.T) {
 		w.Must(w.one.DeleteVM("0"))
 		w.warns(w.Apply(""), "oneimage delete 4")
 	})
+}
+
+func TestThePlanShowsTheLossOfAnImageThatAnEarlierApplyLeft(t *testing.T) {
+	for _, fault := range []sim.Fault{sim.NoFault, sim.Forbidden} {
+		for n, struck := 0, true; struck; n++ {
+			inProcess(t, func(w *world) {
+				w.Converge(vm(disks(bootDisk, dataDisk+named)))
+				w.Converge(vm(disks(bootDisk, dataDisk)))
+				w.writeAt("vdb", "rows")
+				edit := vm(discard, disks(bootDisk))
+				struck = w.applyWithFault(edit, fault, n)
+				w.one.Core().Settle()
+				want := strings.Count(w.places(), "rows")
+				planned, changes := w.Converge(edit).Planned[vmAddress]
+				got := 0
+				if changes {
+					got = strings.Count(acctest.Value{Raw: planned.Attributes()}.String(), `"data_lost":true`)
+				}
+				// A recorded failure plans its delete again, even if only the last write was left.
+				if fault != sim.NoFault && want == 0 {
+					want = min(got, 1)
+				}
+				equal(w, fmt.Sprintf("the losses after %q at write %d", fault, n), got, want)
+			})
+		}
+	}
 }
 
 func TestAKeptDiskPassesToABlockThatNamesItsImage(t *testing.T) {

@@ -51,7 +51,9 @@ func readVM(ctx context.Context, op *lifecycle.Operation, c *connection) error {
 	if err != nil {
 		return err
 	}
-	recordSweep(op, vm)
+	if err := recordSweep(ctx, op, c, vm); err != nil {
+		return err
+	}
 	fromTemplate := templateDisks(op, vm)
 	disks, err := c.describeDisks(ctx, vm, fromTemplate)
 	if err != nil {

@@ -44,7 +44,8 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 		p.Set("vmgroup", p.Config.Get("vmgroup"))
 		p.RequireReplace("vmgroup")
 	}
-	disks := p.Blocks.Decide(diskRules(p.Prior, p.Config), tfdisk.Effects{Stops: stopReasons(p)})
+	effects := tfdisk.Effects{Stops: stopReasons(p), Doomed: doomedImages(p)}
+	disks := p.Blocks.Decide(diskRules(p.Prior, p.Config), effects)
 
 	edited := editedVMAttributes(p)
 	err := cmp.Or(checkVMConfig(p, edited), checkNamingOfNewDisks(p, disks), reportProblems(p, facts.problems))

@@ -54,6 +54,14 @@ type Effects struct {
 	SideEffects []diskdiff.SideEffect
 	// MayStop says that a value which is not known yet may turn out to stop the VM.
 	MayStop bool
+	// Doomed holds the images that an earlier apply began to delete. Any update finishes that.
+	Doomed []DoomedImage
+}
+
+// DoomedImage is an image with a disk's data, which is deleted once no VM has it.
+type DoomedImage struct {
+	ID   string        `json:"id"`
+	Size diskdiff.Size `json:"mib"`
 }
 
 // Edits returns the questions that [BlocksPlan.Decide] would put to these rules, which may
@@ -106,6 +114,8 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 		p.refusal = errNeverRead
 	}
 
+	p.showDoomed(effects.Doomed)
+
 	p.record.Follows = map[int]string{}
 	for i, pairing := range p.result.Blocks {
 		if pairing.Follows != "" {
@@ -120,6 +130,21 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 		p.planBlocks(p.result, false)
 	}
 	return p.result
+}
+
+// showDoomed adds a step for each such image, unless the diff has seen its disk and so decided on it.
+func (p *BlocksPlan) showDoomed(images []DoomedImage) {
+	for _, image := range images {
+		source := diskdiff.Source{Kind: diskdiff.Image, ID: image.ID}
+		if slices.ContainsFunc(p.in.Disks, func(disk diskdiff.Disk) bool { return disk.Source == source }) {
+			continue
+		}
+		p.result.SideEffects = append(p.result.SideEffects, diskdiff.Step{
+			Action: diskdiff.Delete, Disk: source.String(), Stored: image.ID, Block: diskdiff.NoBlock,
+			From: image.Size, DataLost: true,
+			Reason: image.Size.String() + ", data is lost: an earlier apply began to delete it",
+		})
+	}
 }
 
 func (p *BlocksPlan) validate() {
