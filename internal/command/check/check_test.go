@@ -78,6 +78,11 @@ func TestEachChangeIsJudged(t *testing.T) {
 			changeOf(server, "update", edited+`"stops_vm":false,"disk_changes":[`+removal+`]}`),
 			"010", "Data loss: 1 step, 1 GiB. Downtime: 0 steps.",
 		},
+		"a labelled disk": {
+			changeOf(server, "update", `"before":`+mine+`"block_device":[{"volume_id":"7","computed_device":"vdb",
+				"label":"data"}]},"after":`+mine+`"stops_vm":false,"disk_changes":[`+grow+`]}`),
+			"000", `vdb "data" grow`,
+		},
 		"a stop": {
 			changeOf(server, "update", edited+`"stops_vm":true,"disk_changes":[]}`), "001", "stops the VM",
 		},

@@ -31,6 +31,17 @@ func (v vm) kind() kind {
 
 func (v vm) update(c change) []step {
 	steps := updateDisks(c)
+	// disk_changes has only the device of a disk that exists. An id alone may be an image's and another disk's.
+	labelled := map[[2]string]string{}
+	for _, block := range c.Before.Get(v.blocks).List() {
+		disk := v.diskOf(block)
+		labelled[[2]string{block.Get(v.device).String(), disk.id}] = disk.disk
+	}
+	for i, s := range steps {
+		if s.id != "" {
+			steps[i].disk = cmp.Or(labelled[[2]string{s.disk, s.id}], s.disk)
+		}
+	}
 	if why := v.stops(c); why != "" {
 		steps = append(steps, step{action: "stop", note: why, risks: downtime})
 	}
