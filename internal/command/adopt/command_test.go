@@ -49,6 +49,8 @@ func TestWhatCannotBeConvertedIsNamedAndNothingIsWritten(t *testing.T) {
 			"  outscale { region = \"r\" }\n}\n"}, "-undo", "a.tf:5: these settings would be lost"},
 		"undo to a removed alias": {files{"a.tf": `resource "outscale_vm" "a" { provider = multidisk.x }`}, "-undo",
 			"a.tf:1: there is no outscale.x"},
+		"undo with a snapshot": {files{"a.tf": `resource "multidisk_snapshot" "a" {}`}, "-undo",
+			"a.tf:1: upstream has no such type"},
 		"check with write": {files{}, "-check", "cannot go with -write"},
 		"a bad address":    {files{}, "-address=a/b/c/d", "-address"},
 	} {
@@ -85,6 +87,43 @@ func TestLaterEditsAreAdoptedAndOutliveTheUndo(t *testing.T) {
 		"terraform state replace-provider providers.internal/storage/multidisk OpenNebula/opennebula")
 	same(t, snapshot(t, dir), files{"versions.tf": versions,
 		"main.tf": strings.Replace(original, "{ size = 1 }", "{\n  size = 2\n  disk_policy {}\n}", 1) + later})
+}
+
+func TestASnapshotNeedsNoAdoption(t *testing.T) {
+	dir := lay(t, files{"main.tf": `resource "outscale_volume" "v" { size = 1 }`})
+	command(t, 0, "-write", dir)
+	const own = "resource \"multidisk_snapshot\" \"s\" {}\ndata \"multidisk_snapshot\" \"s\" {}\n"
+	must(t, os.WriteFile(filepath.Join(dir, "backup.tf"), []byte(own), 0o600))
+	contains(t, command(t, 0, dir), "Nothing to change")
+}
+
+func TestTheUndoPointsAtEveryArgumentThatUpstreamLacks(t *testing.T) {
+	dir := lay(t, files{"main.tf": `resource "outscale_volume" "v" {
+  protect = true
+}
+resource "openstack_compute_instance_v2" "vm" {
+  dynamic "disk_policy" {
+    for_each = var.policies
+    content {}
+  }
+  dynamic "block_device" {
+    for_each = var.disks
+    content {
+      label           = "data"
+      keep_as         = "data"
+      adopt_id        = "a"
+      restore_from    = "b"
+      volume_name     = "c"
+      volume_metadata = {}
+    }
+  }
+}
+`})
+	command(t, 0, "-write", dir)
+	notes := command(t, 0, "-undo", dir)
+	for _, name := range strings.Fields("protect disk_policy label keep_as adopt_id restore_from volume_name volume_metadata") {
+		contains(t, notes, "upstream has no "+name+";")
+	}
 }
 
 func TestTheDiffHidesSecretsAndTheFilesKeepThem(t *testing.T) {

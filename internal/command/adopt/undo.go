@@ -11,6 +11,12 @@ import (
 
 // revert takes this provider out of one module, whether the command or a person put it there.
 func (r *run) revert(m *module) {
+	for _, res := range m.resources {
+		if r.settings[res.cloud] == nil {
+			r.refuse(res.DefRange, "upstream has no such type; remove this block first, "+
+				"after `terraform state rm` if you want to keep its snapshots")
+		}
+	}
 	if m.installed {
 		r.generate(m)
 		for _, res := range m.resources {
@@ -95,17 +101,21 @@ func (r *run) revertResource(m *module, res resourceBlock) {
 	}
 }
 
+// additions are the arguments that this provider adds to upstream's resources and their disk blocks.
+var additions = []string{"label", "protect", "keep_as", "adopt_id", "restore_from", "volume_name", "volume_metadata"}
+
 // noteAdditions points at arguments that upstream will reject. They say what the user wants of a
 // disk, so they are not dropped unseen.
 func (r *run) noteAdditions(res resourceBlock) {
 	for _, b := range res.native.Body.Blocks {
-		if b.Type == "disk_policy" {
+		if b.Type == "disk_policy" || b.Type == "dynamic" && slices.Contains(b.Labels, "disk_policy") {
 			r.note(b.TypeRange, "upstream has no disk_policy; remove it")
 		}
-		walk(b.Body, func(node hclsyntax.Node) {
-			attribute, ok := node.(*hclsyntax.Attribute)
-			if ok && attribute.Name == "label" {
-				r.note(attribute.NameRange, "upstream has no label; remove it")
+	}
+	for _, name := range additions {
+		walk(res.native.Body, func(node hclsyntax.Node) {
+			if attribute, ok := node.(*hclsyntax.Attribute); ok && attribute.Name == name {
+				r.note(attribute.NameRange, "upstream has no %s; remove it", name)
 			}
 		})
 	}
