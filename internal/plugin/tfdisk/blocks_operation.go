@@ -28,6 +28,7 @@ func (l *Blocks) NewOperation(req *request.Request, env Env) *BlocksOperation {
 	o := &BlocksOperation{vmDisks: l.load(req, env), existing: map[int]string{}}
 	if req.Phase == request.Creating {
 		o.record = record{MarkerSeed: newMarkerSeed(), Stored: o.record.Stored, Snapshots: o.record.Snapshots}
+		o.announceCreate()
 	}
 	o.recordedBefore = o.record.Disks
 	return o

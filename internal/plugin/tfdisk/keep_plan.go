@@ -116,7 +116,7 @@ func (p *BlocksPlan) refuseForKeptDisks() bool {
 	p.claimDroppedNames()
 	var refusals, ofSuccessor diskdiff.Refusals
 	errors.As(p.refusal, &refusals)
-	errors.As(p.checkSuccessor(), &ofSuccessor)
+	errors.As(errors.Join(p.checkSuccessor(), p.checkEarlySuccessor()), &ofSuccessor)
 	refusals = slices.DeleteFunc(slices.Concat(refusals, ofSuccessor), func(r diskdiff.Refusal) bool {
 		return r.Cause != diskdiff.CauseKept || p.leavesToSuccessor(r)
 	})

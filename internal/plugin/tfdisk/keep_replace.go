@@ -32,13 +32,13 @@ func outlineOf(index int, b block) outline {
 }
 
 // successorBlocks outlines the wanted blocks, if any of them has a name.
-func (p *BlocksPlan) successorBlocks() []outline {
-	if !slices.ContainsFunc(p.wanted, func(b block) bool { return b.KeepAs != "" }) {
+func (v *vmDisks) successorBlocks() []outline {
+	if !slices.ContainsFunc(v.wanted, func(b block) bool { return b.KeepAs != "" }) {
 		return nil
 	}
 	var outlines []outline
-	for i, b := range p.wanted {
-		next, stored := outlineOf(i, b), p.record.Stored[b.KeepAs]
+	for i, b := range v.wanted {
+		next, stored := outlineOf(i, b), v.record.Stored[b.KeepAs]
 		next.Disk, next.Holder = stored.ID, stored.Holder.ID
 		if !b.Fixed {
 			outlines = append(outlines, next)
@@ -127,6 +127,30 @@ func (p *BlocksPlan) checkSuccessor() error {
 		return nil
 	}
 	return p.spec.allowSuccessor(p.record.Destroy.Nameless, p.successorBlocks(), p.record.Disks)
+}
+
+// announceCreate is the other half of [BlocksPlan.checkEarlySuccessor].
+func (o *BlocksOperation) announceCreate() {
+	if blocks := o.successorBlocks(); len(blocks) > 0 {
+		o.env.Peers.addCreated(o.req.TitleWithID(""), blocks)
+	}
+}
+
+// checkEarlySuccessor is for a tainted VM with create_before_destroy, whose delete gets nothing from its
+// successor's plan. Terraform plans that delete anew during the apply, which it does for no VM that is
+// not deposed. Only the name tells which of the VMs made so far has taken this one's place.
+func (p *BlocksPlan) checkEarlySuccessor() error {
+	if !p.plan.Destroying() {
+		return nil
+	}
+	for _, successor := range p.env.Peers.createdAs(p.req.TitleWithID("")) {
+		if late := p.spec.namedLate(p.namelessBlocks(p.record.Disks), successor, p.record.Disks); len(late) > 0 {
+			return keptRefusal("The disk of %s had no keep_as name yet, so the new VM has another disk in its place. "+
+				"This VM is not deleted, and still has that data. Copy what you need before you apply again: "+
+				"the next apply deletes this VM, and the disks that die with it.", strings.Join(late, ", "))
+		}
+	}
+	return nil
 }
 
 // checkSuccessor is for the delete of a tainted VM, of which its successor's plan knew nothing.

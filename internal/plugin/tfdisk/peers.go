@@ -15,6 +15,8 @@ type Peers struct {
 	// claims holds the resource that asks for each name.
 	claims map[claim]claimant
 	labels map[[2]string]Labels // by cloud and VM
+	// created holds the blocks of the VMs that this apply makes with a keep_as, by the VM's type and name.
+	created map[string][][]outline
 	// working counts the operations that are under way and not waiting for another.
 	working  int
 	lastWork time.Time
@@ -40,6 +42,21 @@ func (p *Peers) claim(c claim, by claimant) (earlier claimant, taken bool) {
 	}
 	p.claims[c] = by
 	return claimant{}, false
+}
+
+func (p *Peers) addCreated(title string, blocks []outline) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.created == nil {
+		p.created = map[string][][]outline{}
+	}
+	p.created[title] = append(p.created[title], blocks)
+}
+
+func (p *Peers) createdAs(title string) [][]outline {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.created[title]
 }
 
 // Work counts an operation as under way until done is called.

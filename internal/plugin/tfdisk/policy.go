@@ -78,7 +78,7 @@ func policySchema(description string) *schema.Schema {
 				"or `change` before a grow or a retype too. If the copy fails, the step does not start.",
 			attr.Optional, attr.OneOf("none", "loss", "change")),
 		keepSnapshots: attr.Int(
-			"How many of those automatic snapshots to keep of each disk. By default all are kept.",
+			"How many automatic snapshots, which `snapshot_before` takes, are kept of each disk. By default all are kept.",
 			attr.Optional, attr.Between(1, math.MaxInt32), attr.OrExactly(0)),
 	}, attr.Optional, attr.Single)
 }
