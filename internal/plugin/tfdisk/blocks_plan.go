@@ -187,6 +187,7 @@ func (p *BlocksPlan) Finish(ctx context.Context) {
 	destruction := destroyPlan{
 		Disks: p.record.Disks, Saves: p.saved(), Protected: p.protected(), Needed: p.borrowed(),
 		Unnamed: p.unnamed(), Nameless: p.namelessBlocks(p.record.Disks), Successor: p.successorBlocks(),
+		labels: p.priorLabels(),
 	}
 	if p.plan.Creating() {
 		destruction.Named = p.namedSnapshots()

@@ -51,6 +51,7 @@ type destroyPlan struct {
 
 	// The rest is for the preview alone.
 	reasons   []string
+	labels    map[string]string // by disk
 	successor table
 	notes     []string
 }
@@ -185,7 +186,7 @@ func (d destroyPlan) render(steps []diskdiff.Step) string {
 		if id := cmp.Or(step.Stored, disk.ID); id != disk.name() {
 			step.Reason += " (id " + id + ")"
 		}
-		rows.add(disk.name(), actionWord(step), step.Reason)
+		rows.add(labelled(disk.name(), d.labels[disk.ID]), actionWord(step), step.Reason)
 	}
 	rows.rows = append(rows.rows, d.successor.rows...)
 	return rows.String()

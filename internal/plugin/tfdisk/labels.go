@@ -28,6 +28,17 @@ func (e Env) setLabels(vm string, labels Labels) {
 	e.Peers.labels[[2]string{e.Cloud, vm}] = labels
 }
 
+// priorLabels returns the labels in state, by disk id.
+func (v *vmDisks) priorLabels() map[string]string {
+	labels := map[string]string{}
+	for _, b := range v.prior {
+		if id := v.spec.diskID(b); id != "" {
+			labels[id] = b.Label
+		}
+	}
+	return labels
+}
+
 func (p *BlocksPlan) shareLabels() {
 	if p.plan.Creating() {
 		return

@@ -71,10 +71,7 @@ func (p preview) rows(remarks map[string]string) string {
 	listed := map[string]bool{}
 	for _, disk := range p.in.Disks {
 		listed[disk.ID] = true
-		name, remark := disk.Name(), remarks[disk.ID]
-		if disk.Block.Label != "" {
-			name += fmt.Sprintf(" %q", disk.Block.Label)
-		}
+		name, remark := labelled(disk.Name(), disk.Block.Label), remarks[disk.ID]
 		for _, step := range steps[disk.ID] {
 			own.add(name, actionWord(step), step.Reason+remark)
 			remark = ""
@@ -101,6 +98,14 @@ func (p preview) rows(remarks map[string]string) string {
 	}
 	own.rows = append(own.rows, others.rows...)
 	return own.String()
+}
+
+// labelled is what a preview calls a disk that exists.
+func labelled(name, label string) string {
+	if label == "" {
+		return name
+	}
+	return fmt.Sprintf("%s %q", name, label)
 }
 
 // notes returns the paragraphs that follow the rows.

@@ -61,12 +61,12 @@ func TestProtectedVolumeSurvivesEveryWayOfDestroyingIt(t *testing.T) {
 
 func TestPreviewOfAReplacementNamesItsCauseAndEveryDisk(t *testing.T) {
 	each(t, func(e *Env) {
-		m := e.Create(VM{Disks: sizes(3)})
+		m := e.Create(VM{Disks: []Disk{{GiB: 3, Label: "wal"}}})
 		const later = "resource \"terraform_data\" \"later\" {\ninput = 4\n}\n"
 		edited := VM{Boot: Disk{OtherSource: true}, Disks: []Disk{{GiB: 3}, {GiBFrom: "terraform_data.later.output"}}}
 		text := preview(e, e.Plan(e.Config(edited)+later))
 		e.Contains(text, "is replaced, because "+e.Cloud.Blocks+" changes", "on the new VM",
-			"could not be checked: "+e.Cloud.Blocks+"[2]")
+			"could not be checked: "+e.Cloud.Blocks+"[2]", device(m.Disks[1])+` "wal" `)
 		for _, disk := range m.Disks {
 			expectLine(e, text, disk, "DELETE", fmt.Sprintf("%d GiB, data is lost (id %s)", disk.MiB/1024, disk.ID))
 		}
