@@ -37,7 +37,6 @@ func InProcess(m *testing.M) {
 		log.Fatal(err)
 	}
 	log.SetOutput(io.Discard) // the SDK's own log
-	copySchemasDirectly()
 	m.Run()
 	_ = os.RemoveAll(home)
 }
