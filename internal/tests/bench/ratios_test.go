@@ -112,12 +112,20 @@ func BenchmarkOneVM(b *testing.B) {
 		_, idle := served(b, cloud)
 		created, grown := cloud.Config("db", threeDisks), cloud.Config("db", twoGrown)
 		idle.apply(created)
-		took := medians(rounds, func() { busy.life(created, grown) }, func() { idle.apply(created) }, func() {
+		bare := func() {
 			calls := bareCalls[cloud](b, &http.Client{}, busy.Env)
 			calls.finish(calls.create())
-		})
-		// A life is three runs of Terraform.
-		b.ReportMetric(took[0]/(3*took[1]+took[2]), "x-floor")
+		}
+		// `terraform destroy` plans twice, and so starts a provider once more than an apply does.
+		threeApplies := func() {
+			for _, config := range []string{created, grown, ""} {
+				busy.apply(config)
+			}
+		}
+		took := medians(3*rounds, func() { busy.life(created, grown) }, func() { idle.apply(created) }, bare, threeApplies)
+		floor := 3*took[1] + took[2] // a life is three runs of Terraform
+		b.ReportMetric(took[0]/floor, "x-floor")
+		b.ReportMetric(took[3]/floor, "x-floor-by-applies")
 		b.ReportMetric(1000*took[0], "life-ms")
 		b.ReportMetric(1000*took[1], "idle-apply-ms")
 		b.ReportMetric(1000*took[2], "calls-ms")
