@@ -14,11 +14,11 @@ func (c *Cloud) updatePort(q *call) *answer {
 	ids := asked.texts("security_groups")
 	groups := each(ids, func(id string) *securityGroup { return byID(securityGroups, id) })
 	switch at := slices.Index(groups, nil); {
+	case len(groups) > 0 && p.network.noPortSecurity:
+		return badRequest("Port security must be enabled and port must have an IP address in order to use " +
+			"security groups.").as("PortSecurityAndIPRequiredForSecurityGroups")
 	case at >= 0:
 		return notFound("Security group %s does not exist", ids[at]).as("SecurityGroupNotFound")
-	case len(groups) > 0 && p.network.noPortSecurity:
-		return conflict("Port has security group associated. Cannot disable port security or IP address " +
-			"until security group is removed.").as("PortSecurityPortHasSecurityGroup")
 	case asked.has("security_groups"):
 		p.groups = groups
 	}
