@@ -137,7 +137,8 @@ func fleet(b *testing.B, cloud *acctest.Cloud, vms int) (*account, folder, strin
 	a, f := served(b, cloud)
 	config := cloud.Fleet(vms, threeDisks)
 	a.Core().SetPace(0)
-	a.run(minitf.Apply, config)
+	// A simulator's list takes time in proportion to its account, so many creates must share each.
+	a.keep(minitf.Save(a.context(), a.state, "", config).Apply(a.context(), 500))
 	f.write("terraform.tfstate", string(a.state.File()))
 	return a, f, config
 }
