@@ -79,6 +79,9 @@ func buildServer(ctx context.Context, op *lifecycle.Operation, client *api.Clien
 	if err := disksOf(op, client).nameBuilt(ctx, server); err != nil {
 		return err
 	}
+	if err := leaveDefaultGroup(ctx, op, client); err != nil {
+		return err
+	}
 	// An older Nova takes tags only afterwards.
 	if len(minus(wanted.Tags, server.Tags)) > 0 {
 		if err := client.SetServerTags(ctx, id, wanted.Tags); err != nil {

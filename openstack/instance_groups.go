@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/attr"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -64,6 +65,27 @@ func groupsOnOwnPorts(
 	}
 	groups = slices.DeleteFunc(groups, func(group api.Group) bool { return !slices.Contains(own, group.ID) })
 	return groups, len(ports) > 0, err
+}
+
+// wantsNoGroups tells an empty security_groups from one that is not set.
+func wantsNoGroups(config attr.Object) bool {
+	return config.IsSet("security_groups") && len(config.Strings("security_groups")) == 0
+}
+
+// leaveDefaultGroup takes a new server's ports out of the group that they get if Nova is given none.
+// A port that a block names keeps its own groups.
+func leaveDefaultGroup(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	if !wantsNoGroups(op.Config) {
+		return nil
+	}
+	ports, err := client.PortsOf(ctx, op.ID())
+	for _, port := range ports {
+		named := slices.ContainsFunc(op.Config.Blocks("network"), func(n attr.Object) bool { return n.String("port") == port.ID })
+		if !named {
+			err = errors.Join(err, client.SetPortGroups(ctx, port.ID, nil))
+		}
+	}
+	return err
 }
 
 // updateGroups leaves a group alone that goes by its name and comes by its id, or the other way round.

@@ -109,7 +109,7 @@ func finishNetworks(p *lifecycle.Plan, edit *networkEdit) error {
 	had, planned := interfacesOf(p.Prior), interfacesOf(p.Planned)
 	isNew := func(n networkBlock) bool { return !hasMAC(had, n.MAC) }
 	// Without the argument, state shows whichever groups the ports have.
-	if len(p.Config.Elements("security_groups")) == 0 &&
+	if !p.Config.Given("security_groups") &&
 		(len(planned) != len(had) || slices.ContainsFunc(planned, isNew) || !p.Planned.Known("network")) {
 		p.SetUnknown("security_groups")
 	}

@@ -411,3 +411,16 @@ func TestPortsComeAndGoOnARunningServer(t *testing.T) {
 	expect(e, call(e, "network", "GET", "v2.0/ports/"+own, nil), map[string]string{"port.device_id": ""})
 	hasPorts(map[string]string{first: inGroup})
 }
+
+func TestEmptySecurityGroupsLeaveNoDefaultGroup(t *testing.T) {
+	withRear(t, stacksim.Options{}, func(w *world, _ string) {
+		const none = "security_groups = []"
+		w.Converge(small(onPrivate, none))
+		w.Converge(small(onPrivate, onRear, none))
+		for _, port := range w.blockPorts() {
+			if len(port.Groups) > 0 {
+				w.Errorf("%+v is in a group", port)
+			}
+		}
+	})
+}

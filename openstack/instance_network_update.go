@@ -56,7 +56,7 @@ func addInterface(ctx context.Context, op *lifecycle.Operation, client *api.Clie
 	if err != nil {
 		return err
 	}
-	if len(groups) > 0 {
+	if len(groups) > 0 || n.port == "" && wantsNoGroups(op.Config) {
 		// State cannot show that one port lacks a group. The block stays out of it, for the next apply to finish.
 		if err := client.SetPortGroups(ctx, made.Port, groups); err != nil {
 			return fmt.Errorf("port %s is attached, but may lack the server's security groups: %w", made.Port, err)

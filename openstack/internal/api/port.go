@@ -79,7 +79,7 @@ func (c *Client) Port(ctx context.Context, id string) (Port, error) {
 
 // SetPortGroups gives a port these security groups, by id, and no others. A port without port security takes none.
 func (c *Client) SetPortGroups(ctx context.Context, id string, groups []string) error {
-	groups = slices.Compact(slices.Sorted(slices.Values(groups)))
+	groups = append([]string{}, slices.Compact(slices.Sorted(slices.Values(groups)))...) // never null in JSON
 	hasThem := func(port Port) bool { return slices.Equal(slices.Sorted(slices.Values(port.Groups)), groups) }
 	port, err := c.Port(ctx, id)
 	if err != nil || hasThem(port) || port.PortSecurity != nil && !*port.PortSecurity {
