@@ -15,7 +15,8 @@ import (
 // copiesKey counts, in private state, the applies whose automatic snapshots no later try may supersede.
 const copiesKey = request.KeyPrefix + "_copies"
 
-// soundKey lists, in private state, the snapshots from before a step that failed and may have damaged its disk.
+// soundKey lists, in private state, the snapshots from before a step that failed and may have damaged its disk,
+// or before a restore that is not finished.
 // No later copy makes up for them, so retention leaves them until an update has succeeded.
 const soundKey = request.KeyPrefix + "_sound_copies"
 
@@ -30,6 +31,9 @@ type copier struct {
 	named []string
 	// keep is the resource's own keep_snapshots.
 	keep int
+	// restoring holds the disks of restores that an earlier apply has left unfinished. The copy
+	// from before such a restore is its undo, so a copy of the new disk displaces none.
+	restoring map[string]bool
 
 	cloud  Snapshots
 	copies []Copy
@@ -39,7 +43,12 @@ func (o *BlocksOperation) newCopier(attached []Disk) *copier {
 	c := &copier{req: o.req, env: o.env, vm: o.req.Prior.String("id"), named: o.namedSnapshots()}
 	c.keep = ownRetention(policyHolder(o.req))
 	c.disks = byID(slices.Concat(o.record.retried().ToDelete, attached))
+	c.restoring = map[string]bool{}
+	for _, disk := range attached {
+		c.restoring[disk.ID] = disk.RestoredFrom != ""
+	}
 	for _, b := range o.prior {
+		delete(c.restoring, o.spec.diskID(b))
 		if disk, found := c.disks[o.spec.diskID(b)]; found {
 			disk.Label = b.Label
 			c.disks[disk.ID] = disk
@@ -211,12 +220,15 @@ func (c *copier) finish(ctx context.Context, outcomes []diskapply.Outcome) {
 	halfWritten := slices.ContainsFunc(outcomes, func(o diskapply.Outcome) bool {
 		return o.Action == diskdiff.Rebuild && !o.Done
 	})
+	halfRestored := failed && slices.ContainsFunc(outcomes, func(o diskapply.Outcome) bool {
+		return o.Restore != "" && o.Done
+	})
 	if !failed || damaged {
 		var settled int
 		c.req.Private.Load(copiesKey, &settled)
 		c.req.Private.Store(copiesKey, settled+1)
 	}
-	if damaged || halfWritten {
+	if damaged || halfWritten || halfRestored {
 		sound := c.sound()
 		for _, made := range c.copies {
 			sound = append(sound, made.ID)
@@ -247,6 +259,9 @@ func (c *copier) prune(ctx context.Context) {
 	}
 	slices.SortFunc(all, NewestFirst)
 	for _, made := range c.copies {
+		if c.restoring[made.Disk.ID] {
+			continue
+		}
 		older := slices.DeleteFunc(slices.Clone(all), func(s Snapshot) bool {
 			return !s.Ready || s.Tags[AttemptTag] == made.Tags[AttemptTag] || !c.isOf(s, made.Disk)
 		})

@@ -215,3 +215,30 @@ func (w *world) expectWarning(result minitf.Result, text string) {
 		w.fail("want a warning with %q, got %q and %q", text, result.Warnings, result.Errors)
 	}
 }
+
+// OpenNebula grows a restored disk after it is attached, so the next apply may copy it before that grow.
+func TestRetentionSparesTheCopyFromBeforeAnUnfinishedRestore(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		t.Run(fmt.Sprint("killed ", killed), func(t *testing.T) {
+			onCloud(t, acctest.OpenNebula, func(w *world) {
+				vm := acctest.VM{Disks: []acctest.Disk{{GiB: 3, Label: "data"}}, Policy: keepOne}
+				w.mustApply(w.cloud.Config("db", vm))
+				w.put(1, "first")
+				vm.Disks[0].GiB = 4
+				w.mustApply(w.cloud.Config("db", vm))
+				w.put(1, "second")
+				saved := w.state
+				vm.Disks[0].RestoreFrom = w.sim.(sim.Snapshotter).Snapshots()[0].ID
+				w.sim.Core().Inject(sim.Rule{Fault: sim.Forbidden, Match: func(r sim.Request) bool { return r.Kind == sim.GrowDisk }})
+				if len(w.apply(w.Context(), w.cloud.Config("db", vm)).Errors) == 0 {
+					w.fail("the restore did not fail")
+				}
+				if w.heal(); killed {
+					w.state = saved
+				}
+				w.converge(w.cloud.Config("db", vm))
+				w.expectCopiesOf("second")
+			})
+		})
+	}
+}
