@@ -225,9 +225,11 @@ func (w *world) applyWith(config string, mishap sim.Fault, n int) minitf.Result 
 // leftovers counts the copies of a removed disk that the manual owns up to. A kill
 // between a detach and a delete leaves the volume, since nothing is saved. And an
 // apply that stops while it saves a disk as an image leaves that image: the guest
-// may have written since, so the next apply saves the disk again.
+// may have written since, so the next apply saves the disk again. So does a detach that
+// fails after the save, which may have damaged the disk, and whose error says so.
 func (w *world) leftovers(removed sim.Identity, kept bool, after sim.Fault) int {
-	stopped := slices.Contains([]sim.Fault{kill, interrupt, outage, sim.Forbidden}, after)
+	stopped := slices.Contains([]sim.Fault{kill, interrupt, outage, sim.Forbidden}, after) ||
+		strings.Contains(strings.Join(w.story[max(0, len(w.story)-3):], ""), "so keep that image")
 	switch holders := w.holders(removed); {
 	case !kept && after == kill && holders == 1, kept && stopped && w.cloud == acctest.OpenNebula && holders == 2:
 		return 1
