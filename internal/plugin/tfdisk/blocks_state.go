@@ -34,6 +34,7 @@ func (o *BlocksOperation) withBlocks(state attr.Object) attr.Object {
 		pairs, changes = o.afterUpdate()
 	case !o.wasObserved:
 		// The apply failed before any disk step, and the cloud cannot be read.
+		o.record.Unseen = len(o.record.Disks) == 0
 		return o.withAllBlocks(state)
 	case o.req.Importing:
 		pairs = o.afterImport(state)
@@ -51,7 +52,7 @@ func (o *BlocksOperation) withBlocks(state attr.Object) attr.Object {
 	}
 
 	o.observeMetadata(pairs)
-	o.record.Disks = o.observed
+	o.record.Disks, o.record.Unseen = o.observed, false
 	attached := byID(o.observed)
 	hasBlock := map[string]bool{}
 	var blocks []cty.Value

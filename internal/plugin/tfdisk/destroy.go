@@ -211,7 +211,7 @@ func allowDestroy(req *request.Request, r record, attached []Disk, protected []s
 	if _, err := now.judge(policy); err != nil {
 		return err
 	}
-	if !r.disksRead() {
+	if !r.disksRead() || r.Unseen {
 		return nil
 	}
 	previewed := byID(r.Disks)

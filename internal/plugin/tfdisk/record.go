@@ -19,6 +19,8 @@ type record struct {
 	Added int `json:"adds,omitempty"`
 	// Disks is every attached disk at the last read.
 	Disks []Disk `json:"disks,omitempty"`
+	// Unseen says that Disks is empty because no read has shown any yet, as while the VM is being built.
+	Unseen bool `json:"unseen,omitempty"`
 	// Imported and Unfinished list the disks of those standings.
 	Imported   []string `json:"imported,omitempty"`
 	Unfinished []string `json:"unfinished,omitempty"`
