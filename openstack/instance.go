@@ -177,7 +177,12 @@ func deleteInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 			disksOf(op, client).noteHolder(ctx, server, disk.ID)
 		}
 	}
-	if err := client.DeleteServer(ctx, server.ID, op.State.Bool("force_delete")); err != nil {
+	err = client.DeleteServer(ctx, server.ID, op.State.Bool("force_delete"))
+	if errors.Is(err, api.ErrNotDeleted) && server.State == api.Building {
+		// The end of the build clears the server's task, which reads as if Nova had dropped the delete.
+		err = client.DeleteServer(ctx, server.ID, op.State.Bool("force_delete"))
+	}
+	if err != nil {
 		return err
 	}
 	disksOf(op, client).awaitRelease(ctx, server)

@@ -231,5 +231,6 @@ resource "openstack_compute_volume_attach_v2" "data" {
 		func() { theirs.life(config("openstack", 1), config("openstack", 2)) },
 		func() { ours.life(config("multidisk", 1), config("multidisk", 2)) })
 	b.ReportMetric(took[0]/took[1], "x-upstream-speed")
+	b.ReportMetric(took[1], "life-seconds")
 	b.ReportMetric(0, "ns/op")
 }

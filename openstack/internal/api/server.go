@@ -228,6 +228,9 @@ func (c *Client) IdleServer(ctx context.Context, id string) (server Server, err 
 	return server, err
 }
 
+// ErrNotDeleted says that Nova accepted a delete, and then showed the server without a task.
+var ErrNotDeleted = errors.New("was not deleted")
+
 // DeleteServer deletes a server, at once if forced and else as the cloud is set up to.
 func (c *Client) DeleteServer(ctx context.Context, id string, force bool) error {
 	remove := func(ctx context.Context, nova *serviceClient) error {
@@ -253,7 +256,7 @@ func (c *Client) DeleteServer(ctx context.Context, id string, force bool) error 
 			return true, "", nil
 		case err == nil && server.Task == "":
 			reason := c.serverReason(ctx, server, requestID)
-			err = fmt.Errorf("server %s was not deleted and is %s: %s", id, server.State, reason)
+			err = fmt.Errorf("server %s %w and is %s: %s", id, ErrNotDeleted, server.State, reason)
 		}
 		return false, server.Progress(), err
 	})
