@@ -23,34 +23,34 @@ const sweepRecord = request.KeyPrefix + "_sweep"
 
 func toSweep(vm *api.VM) []string { return strings.Fields(vm.UserTemplate.Get(sweepKey)) }
 
-// doomedRecord does the same for the owned images among them, whose data has no other copy.
-const doomedRecord = request.KeyPrefix + "_doomed"
+// pendingDeletesRecord does the same for the owned images among them, whose data has no other copy.
+const pendingDeletesRecord = request.KeyPrefix + "_pending_deletes"
 
 func recordSweep(ctx context.Context, op *lifecycle.Operation, c *connection, vm *api.VM) error {
-	var doomed []tfdisk.DoomedImage
+	var deletes []tfdisk.PendingDelete
 	for _, id := range toSweep(vm) {
 		image, err := c.imageIfAny(ctx, id)
 		if err != nil && !api.Inaccessible(err) {
 			return fmt.Errorf("reading image %s, which an earlier apply left unfinished: %w", id, err)
 		}
 		if err == nil && noteOf(image).owner != "" && image.State != api.ImageDeleting {
-			doomed = append(doomed, tfdisk.DoomedImage{ID: id, Size: diskdiff.Size(imageMiB(image)) * diskdiff.MiB})
+			deletes = append(deletes, tfdisk.PendingDelete{ID: id, Size: diskdiff.Size(imageMiB(image)) * diskdiff.MiB})
 		}
 	}
 	delete(op.Private, sweepRecord)
-	delete(op.Private, doomedRecord)
+	delete(op.Private, pendingDeletesRecord)
 	if ids := toSweep(vm); len(ids) > 0 {
 		op.Private.Store(sweepRecord, ids)
-		op.Private.Store(doomedRecord, doomed)
+		op.Private.Store(pendingDeletesRecord, deletes)
 	}
 	return nil
 }
 
-func doomedImages(p *lifecycle.Plan) (doomed []tfdisk.DoomedImage) {
+func pendingDeletes(p *lifecycle.Plan) (deletes []tfdisk.PendingDelete) {
 	if !p.Creating() {
-		p.Private.Load(doomedRecord, &doomed)
+		p.Private.Load(pendingDeletesRecord, &deletes)
 	}
-	return doomed
+	return deletes
 }
 
 // planSweep plans an update for a VM whose list is not empty.

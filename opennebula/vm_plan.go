@@ -44,7 +44,7 @@ func planVM(p *lifecycle.Plan, facts *vmFacts) error {
 		p.Set("vmgroup", p.Config.Get("vmgroup"))
 		p.RequireReplace("vmgroup")
 	}
-	effects := tfdisk.Effects{Stops: stopReasons(p), Doomed: doomedImages(p)}
+	effects := tfdisk.Effects{Stops: stopReasons(p), PendingDeletes: pendingDeletes(p)}
 	disks := p.Blocks.Decide(diskRules(p.Prior, p.Config), effects)
 
 	edited := editedVMAttributes(p)

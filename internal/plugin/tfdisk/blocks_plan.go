@@ -54,12 +54,12 @@ type Effects struct {
 	SideEffects []diskdiff.SideEffect
 	// MayStop says that a value which is not known yet may turn out to stop the VM.
 	MayStop bool
-	// Doomed holds the images that an earlier apply began to delete. Any update finishes that.
-	Doomed []DoomedImage
+	// PendingDeletes holds the images that an earlier apply began to delete. Any update finishes that.
+	PendingDeletes []PendingDelete
 }
 
-// DoomedImage is an image with a disk's data, which is deleted once no VM has it.
-type DoomedImage struct {
+// PendingDelete is an image with a disk's data, which is deleted once no VM has it.
+type PendingDelete struct {
 	ID   string        `json:"id"`
 	Size diskdiff.Size `json:"mib"`
 }
@@ -114,7 +114,7 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 		p.refusal = errNeverRead
 	}
 
-	p.showDoomed(effects.Doomed)
+	p.showPendingDeletes(effects.PendingDeletes)
 
 	p.record.Follows = map[int]string{}
 	for i, pairing := range p.result.Blocks {
@@ -132,8 +132,8 @@ func (p *BlocksPlan) Decide(rules diskdiff.Rules, effects Effects) diskdiff.Plan
 	return p.result
 }
 
-// showDoomed adds a step for each such image, unless the diff has seen its disk and so decided on it.
-func (p *BlocksPlan) showDoomed(images []DoomedImage) {
+// showPendingDeletes adds a step for each such image, unless the diff has seen its disk and so decided on it.
+func (p *BlocksPlan) showPendingDeletes(images []PendingDelete) {
 	for _, image := range images {
 		source := diskdiff.Source{Kind: diskdiff.Image, ID: image.ID}
 		if slices.ContainsFunc(p.in.Disks, func(disk diskdiff.Disk) bool { return disk.Source == source }) {
