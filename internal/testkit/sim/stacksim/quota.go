@@ -32,16 +32,16 @@ func shownLimit(limit int64) int64 {
 }
 
 // volumeUsage counts the volumes of one type, or with nil of all.
-func (c *Cloud) volumeUsage(o owner, kind *volumeType) (count, gib int64) {
+func (c *Cloud) volumeUsage(o owner, kind *volumeType) (count, gib, reserved int64) {
 	for _, v := range c.volumes {
 		if v.project == o.project && v.region == o.region && (kind == nil || v.kind == kind) {
-			count, gib = count+1, gib+v.gib
+			count, gib, reserved = count+1, gib+v.gib, reserved+v.reservedGiB
 			for _, s := range v.snapshots {
 				gib += s.gib
 			}
 		}
 	}
-	return count, gib
+	return count, gib, reserved
 }
 
 // checkQuota judges a request for more volumes and space of a type, which leaves one volume with the given size.
@@ -64,7 +64,8 @@ func (c *Cloud) checkUsage(o owner, kind *volumeType, moreVolumes, moreGiB int64
 		return nil
 	}
 	const status = http.StatusRequestEntityTooLarge
-	switch count, used := c.volumeUsage(o, kind); {
+	count, inUse, reserved := c.volumeUsage(o, kind)
+	switch used := inUse + reserved; {
 	case mostGiB > 0 && used+moreGiB > mostGiB:
 		return refuse(status, "VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed "+
 			"gigabytes%s quota. Requested %dG, quota is %dG and %dG has been consumed.", suffix, moreGiB, mostGiB, used)
@@ -82,21 +83,21 @@ func (c *Cloud) showQuotaSet(q *call) *answer {
 	}
 	withUsage, _ := parseFlag(q.query.Get("usage"))
 	set := doc{"id": q.args[0]}
-	show := func(name string, limit, used int64) {
+	show := func(name string, limit, used, reserved int64) {
 		set[name] = shownLimit(limit)
 		if withUsage {
-			set[name] = doc{"limit": shownLimit(limit), "in_use": used, "reserved": 0}
+			set[name] = doc{"limit": shownLimit(limit), "in_use": used, "reserved": reserved}
 		}
 	}
 	of := owner{project: q.args[0], region: q.region}
-	count, gib := c.volumeUsage(of, nil)
-	show("volumes", int64(c.quota.Volumes), count)
-	show("gigabytes", c.quota.GiB, gib)
-	show("per_volume_gigabytes", c.quota.PerVolumeGiB, 0)
+	count, gib, reserved := c.volumeUsage(of, nil)
+	show("volumes", int64(c.quota.Volumes), count, 0)
+	show("gigabytes", c.quota.GiB, gib, reserved)
+	show("per_volume_gigabytes", c.quota.PerVolumeGiB, 0, 0)
 	for _, kind := range volumeTypes {
-		count, gib := c.volumeUsage(of, kind)
-		show("volumes_"+kind.name, c.quota.TypeVolumes[kind.name], count)
-		show("gigabytes_"+kind.name, c.quota.TypeGiB[kind.name], gib)
+		count, gib, reserved := c.volumeUsage(of, kind)
+		show("volumes_"+kind.name, c.quota.TypeVolumes[kind.name], count, 0)
+		show("gigabytes_"+kind.name, c.quota.TypeGiB[kind.name], gib, reserved)
 	}
 	return ok(doc{"quota_set": set})
 }

@@ -73,6 +73,8 @@ func TestRefusals(t *testing.T) {
 		{"extend after a failure", Options{}, stuck, grow, 400, "currently error_extending."},
 		{"size is judged before status", Options{}, together, extendLine("3.0", 2), 400, "(current: 2, extended: 2)."},
 		{"extend over quota", Options{}, limited(Quota{GiB: 12}), grow, 413, "Requested 48G, quota is 12G and 2G has been consumed."},
+		{"create while an extend holds the quota", Options{}, during(limited(Quota{GiB: 12}), extendLine("3.42", 10)),
+			"POST " + cinder + `/volumes {"volume": {"size": 3}}`, 413, "Requested 3G, quota is 12G and 10G has been consumed."},
 		{"extend over the volume limit", Options{}, limited(Quota{PerVolumeGiB: 10}), grow, 413, "size 50G is larger than maximum allowed limit 10G."},
 		{"detach after a failed extend", Options{}, stuck, detachLine, 400, "Unable to detach volume."},
 		{"delete after a failed extend", Options{}, stuck, deleteVolumeLine, 400, "Volume status must be available"},

@@ -55,6 +55,8 @@ type volume struct {
 	snapshotID, sourceID string
 	snapshots            []*snapshot
 	zone, groupID        string
+	// reservedGiB is the quota that an extend holds from when it is accepted until it ends.
+	reservedGiB int64
 	// sticksDetach makes the next detach fail after the guest has let go.
 	sticksDetach bool
 	// mappings are Nova's records of the volume. Each says how far Cinder's

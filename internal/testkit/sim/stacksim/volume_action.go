@@ -40,14 +40,17 @@ func (c *Cloud) extend(q *call, v *volume) *answer {
 	}
 	j := q.job(sim.GrowDisk)
 	c.setStatus(v, "extending")
+	v.reservedGiB = size - v.gib
 	if j.vanishes() || size > backendGiB || online && c.options.NoOnlineExtend {
 		c.core.Later(j.kind, func() {
+			v.reservedGiB = 0
 			c.setStatus(v, v.restingStatus())
 			c.tell(&v.record, j, noBackendToExtend)
 		})
 		return accepted(nil)
 	}
 	c.drive(j, "extend", v.metadata, func(failure string) {
+		v.reservedGiB = 0
 		if failure != "" || online && c.options.GenericNFS {
 			c.setStatus(v, "error_extending")
 			c.tell(&v.record, j, driverFailedExtend)
