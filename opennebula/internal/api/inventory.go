@@ -8,7 +8,7 @@ import (
 // AllVMs lists, whole and by id, the VMs that the caller may see and that are not done.
 func (c *Client) AllVMs(ctx context.Context) (map[int]*VM, error) {
 	return allPages(func(vm *VM) int { return vm.ID }, func(offset int) ([]VM, error) {
-		return c.vmPool(ctx, "one.vmpool.infoextended", int(Anyone), offset, -maxPage, -1)
+		return vmPage[VM](ctx, c, offset, maxPage)
 	})
 }
 

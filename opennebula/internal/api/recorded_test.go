@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,6 +72,9 @@ func understand(ctx context.Context, client *Client, method, text string) (got, 
 		if err != nil {
 			return err.Error(), "a VM"
 		}
+		if plain, err := read[VM](ctx, client, method); err != nil || !reflect.DeepEqual(vm, plain) {
+			return fmt.Sprintf("%+v after packing", vm), fmt.Sprintf("%+v (%v)", plain, err)
+		}
 		got = fmt.Sprint(vm.Name, vm.Major, vm.LCM, vm.Created, vm.Lock > 0, vm.Permissions[:1], strings.Contains(vm.State().String(), " "))
 		want = fmt.Sprint(first("NAME"), number(first("STATE")), number(first("LCM_STATE")), first("STIME"), strings.Contains(text, "<LOCK>"), Permissions("6"), false)
 		for _, disk := range vm.Disks() {
@@ -94,7 +98,7 @@ func understand(ctx context.Context, client *Client, method, text string) (got, 
 		template, err := client.VMTemplate(ctx, number(ids[0]))
 		return fmt.Sprint(len(template.Vectors("DISK")), err), fmt.Sprint(strings.Count(text, "<DISK>"), nil)
 	case strings.HasPrefix(method, "one.vmpool."):
-		vms, err := client.vmPool(ctx, method)
+		vms, err := listVMs[VM](ctx, client, method)
 		return fmt.Sprint(len(vms), err), fmt.Sprint(strings.Count(text, "<VM><ID>"), nil)
 	case method == "one.imagepool.info":
 		images, err := client.Images(ctx, Anyone)

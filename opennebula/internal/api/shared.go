@@ -13,7 +13,7 @@ import (
 
 // sharedReads is what lets the resources of one run share requests.
 type sharedReads struct {
-	vms    fleet.Batch[VM]
+	vms    fleet.Batch[packedVM]
 	images fleet.Batch[Image]
 	// seen holds the last answer to each read, until the client first writes.
 	seen    sync.Map

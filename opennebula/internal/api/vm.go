@@ -62,10 +62,15 @@ func (d Disk) MiB() int {
 
 // VM reads a VM.
 func (c *Client) VM(ctx context.Context, id int) (*VM, error) {
-	page := func(ctx context.Context, offset, size int) ([]VM, error) {
-		return c.vmPool(ctx, "one.vmpool.infoextended", int(Anyone), offset, -size, -1)
+	page := func(ctx context.Context, offset, size int) ([]packedVM, error) {
+		return vmPage[packedVM](ctx, c, offset, size)
 	}
-	vm, err := readAmongMany(ctx, c, "one.vm.info", id, &c.shared.vms, c.VMs, page)
+	many := func(ctx context.Context, ids []int) ([]packedVM, error) { return vmSet[packedVM](ctx, c, ids) }
+	packed, err := readAmongMany(ctx, c, "one.vm.info", id, &c.shared.vms, many, page)
+	if err != nil {
+		return nil, err
+	}
+	vm, err := packed.unpack()
 	if err != nil {
 		return nil, err
 	}
@@ -76,32 +81,39 @@ func (c *Client) VM(ctx context.Context, id int) (*VM, error) {
 	return vm, nil
 }
 
-type vmPool struct {
+type vmPool[T VM | packedVM] struct {
 	XMLName xml.Name `xml:"VM_POOL"`
-	VMs     []VM     `xml:"VM"`
+	VMs     []T      `xml:"VM"`
 }
 
-func (c *Client) vmPool(ctx context.Context, method string, args ...any) ([]VM, error) {
-	pool, err := read[vmPool](ctx, c, method, args...)
+func listVMs[T VM | packedVM](ctx context.Context, c *Client, method string, args ...any) ([]T, error) {
+	pool, err := read[vmPool[T]](ctx, c, method, args...)
 	if err != nil {
 		return nil, err
 	}
 	return pool.VMs, nil
 }
 
+// vmPage lists, whole, some of the VMs that the caller may see and that are not done.
+func vmPage[T VM | packedVM](ctx context.Context, c *Client, offset, size int) ([]T, error) {
+	return listVMs[T](ctx, c, "one.vmpool.infoextended", int(Anyone), offset, -size, -1)
+}
+
 // VMSummaries lists the VMs that are not done, with only a part of their templates.
 func (c *Client) VMSummaries(ctx context.Context, owners Owners) ([]VM, error) {
-	return c.vmPool(ctx, "one.vmpool.info", int(owners), -1, -1, -1)
+	return listVMs[VM](ctx, c, "one.vmpool.info", int(owners), -1, -1, -1)
 }
 
 // VMs reads several VMs whole. It leaves out those that are missing and those
 // that the caller may not see, so absence proves nothing.
-func (c *Client) VMs(ctx context.Context, ids []int) ([]VM, error) {
+func (c *Client) VMs(ctx context.Context, ids []int) ([]VM, error) { return vmSet[VM](ctx, c, ids) }
+
+func vmSet[T VM | packedVM](ctx context.Context, c *Client, ids []int) ([]T, error) {
 	texts := make([]string, len(ids))
 	for i, id := range ids {
 		texts[i] = strconv.Itoa(id)
 	}
-	return c.vmPool(ctx, "one.vmpool.infoset", strings.Join(texts, ","), true)
+	return listVMs[T](ctx, c, "one.vmpool.infoset", strings.Join(texts, ","), true)
 }
 
 type vmTemplate struct {
