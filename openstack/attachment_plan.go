@@ -69,10 +69,14 @@ func (pf preflight) askAboutNewEnds(ctx context.Context, p *lifecycle.Plan) {
 
 // askAboutEnds reads an attachment's server and, unless Cinder is not to be asked, its volume.
 func askAboutEnds(ctx context.Context, pf preflight, attachment attr.Object) {
-	pf.askServer(ctx, attachment.String("instance_id"))
-	if !vendorOption(attachment, "ignore_volume_confirmation") {
-		pf.askVolume(ctx, attachment.String("volume_id"))
-	}
+	pf.together(
+		func(pf preflight) { pf.askServer(ctx, attachment.String("instance_id")) },
+		func(pf preflight) {
+			if !vendorOption(attachment, "ignore_volume_confirmation") {
+				pf.askVolume(ctx, attachment.String("volume_id"))
+			}
+		},
+	)
 }
 
 func planAttachment(p *lifecycle.Plan, f *facts) error {

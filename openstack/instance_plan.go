@@ -20,11 +20,7 @@ func preflightInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) err
 		pf.askAboutQuota(ctx, p, pf.freedByDestroy(ctx, p), footprint{})
 		return nil
 	case p.Creating():
-		pf.askAboutNewServer(ctx, p)
-		pf.askAboutQuota(ctx, p, footprint{}, pf.askAboutNewDisks(ctx, p))
-		for _, need := range neededFeatures(p) {
-			pf.askFeatures(ctx, need.feature)
-		}
+		preflightNewInstance(ctx, p, pf)
 		return nil
 	}
 

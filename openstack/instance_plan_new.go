@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,25 @@ import (
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/tfdisk"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
+
+func preflightNewInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) {
+	declared, _ := p.Blocks.Declared()
+	var needs footprint
+	pf.together(
+		func(pf preflight) { pf.askAboutNewServer(ctx, p) },
+		func(pf preflight) { needs = pf.askAboutNewDisks(ctx, p) },
+		func(pf preflight) { pf.askLimits(ctx, p, api.Nova) },
+		func(pf preflight) {
+			if slices.ContainsFunc(declared, makesVolume) {
+				pf.askLimits(ctx, p, api.Cinder)
+			}
+		},
+	)
+	pf.askAboutQuota(ctx, p, footprint{}, needs)
+	for _, need := range neededFeatures(p) {
+		pf.askFeatures(ctx, need.feature)
+	}
+}
 
 // checkNewServer refuses arguments that do not go together, or that the cloud is too old for.
 func checkNewServer(p *lifecycle.Plan, f *facts) error {
@@ -49,6 +69,10 @@ func chooses(config attr.Object, kind string) bool {
 }
 
 func isBootBlock(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }
+
+func makesVolume(a tfdisk.Arguments) bool {
+	return a["destination_type"] == "volume" && a["source_type"] != "volume"
+}
 
 // isTypedBlock reports whether Nova is to make a volume of a given type. It makes no kept or restored one.
 func isTypedBlock(a tfdisk.Arguments) bool {

@@ -85,6 +85,15 @@ func reportFindings(p *lifecycle.Plan, findings []finding) error {
 // askAboutNewServer checks the networks, the groups, the key pair and the zone of a new server.
 // A replacement comes here too, in the second of its plans.
 func (pf preflight) askAboutNewServer(ctx context.Context, p *lifecycle.Plan) {
+	pf.together(
+		func(pf preflight) { pf.askAboutNewPlugs(ctx, p) },
+		func(pf preflight) { pf.askAboutGroups(ctx, p.Config.Strings("security_groups")) },
+		func(pf preflight) { pf.askAboutKeyPair(ctx) },
+		func(pf preflight) { pf.askAboutPlacement(ctx) },
+	)
+}
+
+func (pf preflight) askAboutNewPlugs(ctx context.Context, p *lifecycle.Plan) {
 	check := plugCheck{plan: p}
 	if p.ReplacesAnother() {
 		check.replaced = networkIntentOf(p.Request)
@@ -96,14 +105,18 @@ func (pf preflight) askAboutNewServer(ctx context.Context, p *lifecycle.Plan) {
 			return check.novasChoice(ctx, client)
 		})
 	}
-	pf.askAboutGroups(ctx, p.Config.Strings("security_groups"))
+}
 
-	if name := p.Config.String("key_pair"); name != "" {
+func (pf preflight) askAboutKeyPair(ctx context.Context) {
+	if name := pf.req.Config.String("key_pair"); name != "" {
 		pf.checkReference(ctx, api.Nova, cty.GetAttrPath("key_pair"), func(client *api.Client) error {
 			return lacking(client.RequireKeyPair(ctx, name), fmt.Sprintf("the key pair %q", name))
 		})
 	}
-	for _, hints := range p.Config.Blocks("scheduler_hints") {
+}
+
+func (pf preflight) askAboutPlacement(ctx context.Context) {
+	for _, hints := range pf.req.Config.Blocks("scheduler_hints") {
 		if id := hints.String("group"); id != "" {
 			pf.checkReference(ctx, api.Nova, cty.GetAttrPath("scheduler_hints"), func(client *api.Client) error {
 				return lacking(client.RequireServerGroup(ctx, id), "the server group "+id)

@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/crash"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/lifecycle"
+	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/memo"
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/request"
 	"github.com/multidisk/terraform-provider-multidisk/openstack/internal/api"
 )
@@ -14,6 +18,7 @@ type preflight struct {
 	*facts
 	req    *request.Request
 	client func() (*api.Client, error)
+	limits *memo.Map[*api.Service, map[string]api.Quota]
 }
 
 func newPreflight(req *request.Request, into *facts, client func() (*api.Client, error)) preflight {
@@ -28,7 +33,7 @@ func newPreflight(req *request.Request, into *facts, client func() (*api.Client,
 		changesQoS:     map[string]answer[bool]{},
 		moveHindrances: map[string]answer[string]{},
 	}
-	return preflight{facts: into, req: req, client: client}
+	return preflight{facts: into, req: req, client: client, limits: &memo.Map[*api.Service, map[string]api.Quota]{}}
 }
 
 func updatePreflight(op *lifecycle.Operation, client *api.Client) preflight {
@@ -88,6 +93,31 @@ func ask[T any](pf preflight, question func(*api.Client) (T, error)) answer[T] {
 
 func isAbsent(err error) bool {
 	return errors.Is(err, api.ErrNoMatch) || errors.Is(err, api.ErrNotFound)
+}
+
+// together asks at the same time, so that a plan waits for the slowest answer and not for their sum.
+// Of the facts, a part may write to findings, which keep the order of the parts, and to maps that no other part uses.
+func (pf preflight) together(parts ...func(preflight)) {
+	own := make([]facts, len(parts))
+	var group errgroup.Group
+	for i, part := range parts {
+		own[i] = *pf.facts
+		own[i].findings = nil
+		branch := pf
+		branch.facts = &own[i]
+		group.Go(func() error {
+			return crash.Catch(func() error {
+				part(branch)
+				return nil
+			})
+		})
+	}
+	if crashed := group.Wait(); crashed != nil {
+		panic(crashed) // as if there had been no other goroutine
+	}
+	for _, f := range own {
+		pf.findings = append(pf.findings, f.findings...)
+	}
 }
 
 // askAtPlan is for a question that only lets a plan fail sooner than its apply would. There is

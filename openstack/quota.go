@@ -34,8 +34,19 @@ type quotaFacts struct {
 	before, after lifecycle.Usage
 }
 
-// askAboutQuota reads the quotas of the services that a plan takes from. They lead
-// only to a warning, so one that cannot be read counts as no limit.
+// askLimits returns a service's quotas, if the plan is counted. They lead only to a warning,
+// so one that cannot be read counts as no limit, and is not asked for again in this plan.
+func (pf preflight) askLimits(ctx context.Context, p *lifecycle.Plan, service *api.Service) map[string]api.Quota {
+	if !p.CountsQuota() {
+		return nil
+	}
+	limits, _ := pf.limits.Get(ctx, service, func() (map[string]api.Quota, error) {
+		return ask(pf, func(c *api.Client) (map[string]api.Quota, error) { return c.Quotas(ctx, service) }).value, nil
+	})
+	return limits
+}
+
+// askAboutQuota reads the quotas of the services that a plan takes from.
 func (pf preflight) askAboutQuota(ctx context.Context, p *lifecycle.Plan, before, after footprint) {
 	client, err := pf.client()
 	if !p.CountsQuota() || err != nil {
@@ -49,8 +60,7 @@ func (pf preflight) askAboutQuota(ctx context.Context, p *lifecycle.Plan, before
 		if !needed {
 			continue
 		}
-		quotas, _ := client.Quotas(ctx, service)
-		for name, quota := range quotas {
+		for name, quota := range pf.askLimits(ctx, p, service) {
 			limits[name] = lifecycle.Quota(quota)
 		}
 	}

@@ -33,13 +33,18 @@ func (m *Map[K, V]) Get(ctx context.Context, key K, fetch func() (V, error)) (V,
 	if err != nil {
 		return value, err
 	}
+	m.Put(key, value)
+	return value, nil
+}
+
+// Put keeps an answer that has come without being asked for, such as in a list.
+func (m *Map[K, V]) Put(key K, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.values == nil {
 		m.values = map[K]V{}
 	}
 	m.values[key] = value
-	return value, nil
 }
 
 func (m *Map[K, V]) peek(key K) (V, bool) {

@@ -59,7 +59,11 @@ func (c *Client) FlavorNamed(ctx context.Context, name string) (Flavor, error) {
 	}
 	matches := func(f Flavor) bool { return f.Name == name }
 	return findCached(ctx, &c.allFlavor, fmt.Sprintf("a flavor named %q", name), matches, func() ([]Flavor, error) {
-		return list[Flavor](ctx, c, Nova.base(), "flavors", pager)
+		all, err := list[Flavor](ctx, c, Nova.base(), "flavors", pager)
+		for _, flavor := range all {
+			c.flavors.Put(flavor.ID, flavor)
+		}
+		return all, err
 	})
 }
 
@@ -158,6 +162,9 @@ func (c *Client) ImageNamed(ctx context.Context, name string) (string, error) {
 		}
 		matches := func(i Image) bool { return i.Name == name }
 		image, err := exactlyOne(all, fmt.Sprintf("an image named %q", name), matches)
+		if image.Status == Active {
+			c.images.Put(image.ID, image)
+		}
 		return image.ID, err
 	})
 }
