@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	// binaryVariable names a build of this provider, and upstreamVariable one of terraform-provider-openstack.
+	// These name builds of this provider, of an earlier release of it, and of terraform-provider-openstack.
 	binaryVariable   = "MULTIDISK_BINARY"
+	earlierVariable  = "MULTIDISK_EARLIER_RELEASE"
 	upstreamVariable = "MULTIDISK_UPSTREAM_OPENSTACK"
 	// rounds is how often each side of a ratio is timed. The sides take turns, and the medians are compared.
 	rounds = 5
@@ -199,38 +200,4 @@ func BenchmarkPlanOf10000(b *testing.B) {
 		b.ReportMetric(large.Seconds(), "CPU-seconds")
 		b.ReportMetric(mib, "peak-MiB")
 	})
-}
-
-func BenchmarkAgainstUpstream(b *testing.B) {
-	config := func(provider string, gib int) string {
-		return fmt.Sprintf(`
-resource "openstack_compute_instance_v2" "vm" {
-  provider    = %[1]s
-  name        = "multidisk-bench"
-  image_name  = "lab-image"
-  flavor_name = "lab.small"
-  network {
-    name = "private"
-  }
-}
-resource "openstack_blockstorage_volume_v3" "data" {
-  provider             = %[1]s
-  name                 = "multidisk-bench"
-  size                 = %[2]d
-  enable_online_resize = true
-}
-resource "openstack_compute_volume_attach_v2" "data" {
-  provider    = %[1]s
-  instance_id = openstack_compute_instance_v2.vm.id
-  volume_id   = openstack_blockstorage_volume_v3.data.id
-}`, provider, gib)
-	}
-	theirs := newFolder(b, "openstack", "terraform-provider-openstack/openstack", upstreamVariable, realOpenStack)
-	ours := newFolder(b, "multidisk", tfcli.Address, binaryVariable, realOpenStack)
-	took := medians(rounds,
-		func() { theirs.life(config("openstack", 1), config("openstack", 2)) },
-		func() { ours.life(config("multidisk", 1), config("multidisk", 2)) })
-	b.ReportMetric(took[0]/took[1], "x-upstream-speed")
-	b.ReportMetric(took[1], "life-seconds")
-	b.ReportMetric(0, "ns/op")
 }
