@@ -172,8 +172,10 @@ func (f folder) providerCost(config string) (cpu time.Duration, mib float64) {
 			f.Env["TF_REATTACH_PROVIDERS"] = strings.Trim(setting, "'")
 		}
 	}
+	defer delete(f.Env, "TF_REATTACH_PROVIDERS")
 	// Terraform takes most of the time here, and is not what is measured.
 	f.Env["GOGC"] = "200"
+	defer delete(f.Env, "GOGC") // the next provider must pace its own collector
 	f.emptyPlan(config)
 	// The peak that the kernel reports at exit counts the parent's memory too.
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", provider.Process.Pid))
@@ -190,13 +192,26 @@ func BenchmarkPlanOf10000(b *testing.B) {
 		b.Skip("the provider's memory is read from Linux's /proc")
 	}
 	onEachCloud(b, func(b *testing.B, cloud *acctest.Cloud) {
-		cost := func(vms int) (time.Duration, float64) {
-			_, f, config := fleet(b, cloud, vms)
-			return f.providerCost(config)
+		_, few, fewConfig := fleet(b, cloud, 1000)
+		_, many, manyConfig := fleet(b, cloud, 10_000)
+		// A shared machine's speed drifts by the minute, so small plans come before and after the large one.
+		const plansAround = 2
+		var small []float64
+		planSmall := func() {
+			for range plansAround {
+				cpu, _ := few.providerCost(fewConfig)
+				small = append(small, cpu.Seconds())
+			}
 		}
-		small, _ := cost(1000)
-		large, mib := cost(10_000)
-		b.ReportMetric(float64(large)/float64(small), "x-CPU-of-1000")
+		planSmall()
+		large, mib := many.providerCost(manyConfig)
+		planSmall()
+		var sum float64
+		for _, seconds := range small {
+			sum += seconds
+		}
+		b.ReportMetric(large.Seconds()/(sum/float64(len(small))), "x-CPU-of-1000")
+		b.ReportMetric(slices.Max(small)/slices.Min(small), "spread-of-1000")
 		b.ReportMetric(large.Seconds(), "CPU-seconds")
 		b.ReportMetric(mib, "peak-MiB")
 	})
