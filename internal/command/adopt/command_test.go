@@ -115,14 +115,27 @@ resource "openstack_compute_instance_v2" "vm" {
       restore_from    = "b"
       volume_name     = "c"
       volume_metadata = {}
+
+      volume_retype_policy = "on-demand"
     }
   }
+}
+resource "opennebula_virtual_machine" "vm" {
+  disk {
+    datastore_id = 1
+  }
+}
+resource "opennebula_image" "data" {
+  datastore_id = 1
 }
 `})
 	command(t, 0, "-write", dir)
 	notes := command(t, 0, "-undo", dir)
-	for _, name := range strings.Fields("protect disk_policy label keep_as adopt_id restore_from volume_name volume_metadata") {
+	for _, name := range strings.Fields("protect disk_policy label keep_as adopt_id restore_from volume_name volume_metadata volume_retype_policy") {
 		contains(t, notes, "upstream has no "+name+";")
+	}
+	if n := strings.Count(notes, "upstream has no datastore_id;"); n != 1 {
+		t.Errorf("%d notes are about datastore_id, want one for the VM and none for the image:\n%s", n, notes)
 	}
 }
 

@@ -101,23 +101,29 @@ func (r *run) revertResource(m *module, res resourceBlock) {
 	}
 }
 
-// additions are the arguments that this provider adds to upstream's resources and their disk blocks.
-var additions = []string{"label", "protect", "keep_as", "adopt_id", "restore_from", "volume_name", "volume_metadata"}
+// blockAdditions are the arguments that this provider adds to upstream's disk blocks. Outside a block it adds only protect.
+var blockAdditions = []string{
+	"label", "protect", "keep_as", "adopt_id", "restore_from", "volume_name", "volume_metadata",
+	"volume_retype_policy", "datastore_id",
+}
 
 // noteAdditions points at arguments that upstream will reject. They say what the user wants of a
 // disk, so they are not dropped unseen.
 func (r *run) noteAdditions(res resourceBlock) {
+	if protect := res.native.Body.Attributes["protect"]; protect != nil {
+		r.note(protect.NameRange, "upstream has no protect; remove it")
+	}
 	for _, b := range res.native.Body.Blocks {
 		if b.Type == "disk_policy" || b.Type == "dynamic" && slices.Contains(b.Labels, "disk_policy") {
 			r.note(b.TypeRange, "upstream has no disk_policy; remove it")
 		}
-	}
-	for _, name := range additions {
-		walk(res.native.Body, func(node hclsyntax.Node) {
-			if attribute, ok := node.(*hclsyntax.Attribute); ok && attribute.Name == name {
-				r.note(attribute.NameRange, "upstream has no %s; remove it", name)
-			}
-		})
+		for _, name := range blockAdditions {
+			walk(b.Body, func(node hclsyntax.Node) {
+				if attribute, ok := node.(*hclsyntax.Attribute); ok && attribute.Name == name {
+					r.note(attribute.NameRange, "upstream has no %s; remove it", name)
+				}
+			})
+		}
 	}
 }
 
