@@ -3,12 +3,13 @@ package bench_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/testkit/tfcli"
 )
 
-// labRounds is more than rounds, since a real build's time varies by about a fifth.
+// labRounds is how often each command is timed.
 const labRounds = 11
 
 const labConfig = `
@@ -33,24 +34,33 @@ resource "openstack_compute_volume_attach_v2" "data" {
   volume_id   = openstack_blockstorage_volume_v3.data.id
 }`
 
-func labLife(b *testing.B, name, address, variable string) func() {
+// labCommands are the three commands of a life, for one provider.
+func labCommands(b *testing.B, name, address, variable string) []func() {
 	f := newFolder(b, name, address, variable, realOpenStack)
-	return func() { f.life(fmt.Sprintf(labConfig, name, 1), fmt.Sprintf(labConfig, name, 2)) }
+	created, grown := fmt.Sprintf(labConfig, name, 1), fmt.Sprintf(labConfig, name, 2)
+	return []func(){
+		func() { f.apply(created) }, func() { f.apply(grown) }, func() { f.terraform(grown, "destroy", "-auto-approve") },
+	}
 }
 
 func BenchmarkAgainstUpstream(b *testing.B) {
-	sides := []func(){
-		labLife(b, "multidisk", tfcli.Address, binaryVariable),
-		labLife(b, "openstack", "terraform-provider-openstack/openstack", upstreamVariable),
-	}
+	names := []string{"this build", "upstream"}
+	commands := slices.Concat(
+		labCommands(b, "multidisk", tfcli.Address, binaryVariable),
+		labCommands(b, "openstack", "terraform-provider-openstack/openstack", upstreamVariable))
 	if os.Getenv(earlierVariable) != "" {
-		sides = append(sides, labLife(b, "multidisk", tfcli.Address, earlierVariable))
+		names = append(names, "the earlier release")
+		commands = append(commands, labCommands(b, "multidisk", tfcli.Address, earlierVariable)...)
 	}
-	took := medians(labRounds, sides...)
-	b.ReportMetric(took[1]/took[0], "x-upstream-speed")
-	if len(took) > 2 {
-		b.ReportMetric(took[2]/took[0], "x-earlier-speed")
+	var lives []float64
+	for took := range slices.Chunk(medians(labRounds, commands...), 3) {
+		b.Logf("%s: create %.2f s, grow %.2f s, destroy %.2f s", names[len(lives)], took[0], took[1], took[2])
+		lives = append(lives, took[0]+took[1]+took[2])
 	}
-	b.ReportMetric(took[0], "life-seconds")
+	b.ReportMetric(lives[1]/lives[0], "x-upstream-speed")
+	if len(lives) > 2 {
+		b.ReportMetric(lives[2]/lives[0], "x-earlier-speed")
+	}
+	b.ReportMetric(lives[0], "life-seconds")
 	b.ReportMetric(0, "ns/op")
 }

@@ -25,8 +25,8 @@ const (
 	binaryVariable   = "MULTIDISK_BINARY"
 	earlierVariable  = "MULTIDISK_EARLIER_RELEASE"
 	upstreamVariable = "MULTIDISK_UPSTREAM_OPENSTACK"
-	// rounds is how often each side of a ratio is timed. The sides take turns, and the medians are compared.
-	rounds = 5
+	// floorRounds is how often each side of that comparison is timed.
+	floorRounds = 15
 )
 
 // folder is where the real Terraform runs a provider's binary.
@@ -123,7 +123,7 @@ func BenchmarkOneVM(b *testing.B) {
 				busy.apply(config)
 			}
 		}
-		took := medians(3*rounds, func() { busy.life(created, grown) }, func() { idle.apply(created) }, bare, threeApplies)
+		took := medians(floorRounds, func() { busy.life(created, grown) }, func() { idle.apply(created) }, bare, threeApplies)
 		floor := 3*took[1] + took[2] // a life is three runs of Terraform
 		b.ReportMetric(took[0]/floor, "x-floor")
 		b.ReportMetric(took[3]/floor, "x-floor-by-applies")
