@@ -22,7 +22,7 @@ func preflightNewInstance(ctx context.Context, p *lifecycle.Plan, pf preflight) 
 		func(pf preflight) { needs = pf.askAboutNewDisks(ctx, p) },
 		func(pf preflight) { pf.askLimits(ctx, p, api.Nova) },
 		func(pf preflight) {
-			if slices.ContainsFunc(declared, makesVolume) {
+			if slices.ContainsFunc(declared, mayMakeVolume) {
 				pf.askLimits(ctx, p, api.Cinder)
 			}
 		},
@@ -70,7 +70,8 @@ func chooses(config attr.Object, kind string) bool {
 
 func isBootBlock(a tfdisk.Arguments) bool { return a.Int("boot_index") == 0 }
 
-func makesVolume(a tfdisk.Arguments) bool {
+// mayMakeVolume only decides whether Cinder's quotas are read ahead. [preflight.askAboutBlock] counts the volumes.
+func mayMakeVolume(a tfdisk.Arguments) bool {
 	return a["destination_type"] == "volume" && a["source_type"] != "volume"
 }
 

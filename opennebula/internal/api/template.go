@@ -141,7 +141,7 @@ func (t *Template) UnmarshalXML(decoder *xml.Decoder, start xml.StartElement) er
 	return nil
 }
 
-// shared saves memory in the list of a fleet, whose disks repeat the same keys and mostly the same values.
+// shared saves memory when an audit lists a whole fleet, whose disks repeat the same keys and mostly the same values.
 func shared(text string) string { return unique.Make(text).Value() }
 
 // encode writes a template for oned. Neither syntax carries everything: the text
