@@ -41,7 +41,7 @@ func (l *quotaLedger) add(scope string, before, after Usage) Usage {
 
 // CountsQuota reports whether [Plan.CountQuota] would count this plan, so that a preflight step
 // can spare its requests. The second plan of a replacement is not counted, since the first was.
-// Nor is a plan made during an apply, when the cloud's figures are on the move.
+// Nor is a plan made once an apply has begun to write, when the cloud's figures are on the move.
 func (p *Plan) CountsQuota() bool { return p.quotas != nil && !p.ReplacesAnother() }
 
 // CountQuota adds a resource's usage before and after the plan to that of all the resources

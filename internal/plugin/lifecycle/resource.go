@@ -55,7 +55,7 @@ type Plan struct {
 
 	missing []missing
 	taken   []taken
-	// quotas is nil during an apply.
+	// quotas is nil once an apply has begun to write.
 	quotas *quotaLedger
 }
 
