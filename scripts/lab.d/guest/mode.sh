@@ -60,19 +60,22 @@ create_monitor() {
   logged ceph-mon ceph-mon --id lab --mkfs
 }
 
+# The monitor refuses a command that a client sends before it has the cluster's id, so these are repeated.
+tell_monitor() { await ceph-mon "${CLEAN[@]}" "$@"; }
+
 create_osd() {
   local uuid=33333333-3333-4333-8333-333333333333
   rm -rf "$DATA/ceph/osd"
   mkdir "$DATA/ceph/osd"
-  logged ceph-osd ceph osd new "$uuid" 0
+  tell_monitor ceph osd new "$uuid" 0
   logged ceph-osd ceph-osd --id 0 --mkfs --osd-uuid "$uuid"
 }
 
 create_pools() {
   local pool
   for pool in volumes remote; do
-    logged ceph-mon ceph osd pool create "$pool" 4
-    logged ceph-mon timeout 120 rbd pool init "$pool"
+    tell_monitor ceph osd pool create "$pool" 4
+    tell_monitor timeout 120 rbd pool init "$pool"
   done
 }
 
