@@ -21,3 +21,4 @@ test-race: ## Run the concurrent code under the race detector
 test-race-fleets: ## Run whole fleets, with their shared reads, under the race detector
 	$(GO) test -race -run 'JoinedReads|GrowTogether|FleetSharesItsReads|ItsRefreshHasRead|ChecksItsEnds|AskedForOnce' ./openstack ./opennebula ./outscale
 	$(GO) test -race -run 'HonoursThrottling|EightDisks|RefreshedFromLists|ChecksOfANewServer' ./internal/tests/bench
+	$(GO) test -race -run 'TakesTurns' ./internal/tests/faults

@@ -32,7 +32,7 @@ func growsOffline(req *request.Request, diskSettings map[string]string) bool {
 type diskUpdate struct {
 	serverDisks
 	downtime *api.Downtime
-	// offline keeps offline growths apart, even those that the record of the disks did not foretell.
+	// offline keeps offline growths and rebuilds apart, even those that the record of the disks did not foretell.
 	offline *sync.Mutex
 	// resumes says that the server is suspended, and that this apply wakes it anyway.
 	resumes bool

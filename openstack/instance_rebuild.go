@@ -194,6 +194,11 @@ func (r blockRules) rebuildCost(edit diskdiff.Edit) diskdiff.Cost {
 }
 
 func (u diskUpdate) rebuild(ctx context.Context, disk tfdisk.Disk, image string) error {
+	u.offline.Lock()
+	defer u.offline.Unlock()
+	if err := u.downtime.OwnPower(ctx, u.id); err != nil {
+		return err
+	}
 	if unpauses(u.op.Request) {
 		if err := u.client.SetPower(ctx, u.id, api.Active); err != nil {
 			return err

@@ -34,6 +34,14 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 		return err
 	}
 
+	if op.Changed("flavor_id", "flavor_name", "image_id", "power_state") {
+		release, err := client.OwnPower(ctx, op.ID())
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+
 	// A stopped server is resized before it starts, since the plan showed no restart.
 	resizesFirst := resizes && was == api.Stopped
 	if resizesFirst {
@@ -87,7 +95,7 @@ func updateInstance(ctx context.Context, op *lifecycle.Operation, client *api.Cl
 }
 
 func updatePower(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
-	return client.SetPowerInTurn(ctx, op.ID(), powerTarget(op.Request))
+	return client.SetPower(ctx, op.ID(), powerTarget(op.Request))
 }
 
 func updateName(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {

@@ -89,6 +89,11 @@ func (c copies) Volume(ctx context.Context, id string) (tfdisk.Disk, error) {
 }
 
 func (c copies) WhileStopped(ctx context.Context, id string, work func(context.Context) error) error {
+	release, err := c.client.OwnPower(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer release()
 	vm, err := c.client.SteadyVM(ctx, id)
 	if err != nil {
 		return err

@@ -48,6 +48,11 @@ func startAgain(ctx context.Context, client *api.Client, id string) error {
 }
 
 func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) error {
+	release, err := client.OwnPower(ctx, op.ID())
+	if err != nil {
+		return err
+	}
+	defer release()
 	if plannedOnStopped(op) {
 		if err := expectStopped(ctx, client, op.ID()); err != nil {
 			return err
@@ -58,7 +63,7 @@ func updateVM(ctx context.Context, op *lifecycle.Operation, client *api.Client) 
 	}
 	// A VM that stops for a new root stays so for the other edits, which makes one stop of all.
 	disks := newVMDisks(op, client)
-	err := wait.Restoring(ctx, func(ctx context.Context) error {
+	err = wait.Restoring(ctx, func(ctx context.Context) error {
 		options := diskapply.Options{Parallel: parallelUpdates}
 		if err := op.Blocks.Apply(ctx, mappingRules(op.Prior), disks, options); err != nil {
 			return err

@@ -77,16 +77,19 @@ func (c *Client) provenZone(ctx context.Context, volume Volume) (map[string]stri
 
 // WhileStopped stops a server that runs for some work, and starts it again however that ends.
 func (c *Client) WhileStopped(ctx context.Context, id string, work func(context.Context) error) error {
-	server, err := c.IdleServer(ctx, id)
-	switch {
-	case err != nil:
-		return vanished(err, "server "+id)
-	case server.State != Active && server.State != Stopped:
-		return fmt.Errorf("server %s is in state %s, and stop_vm needs it active or stopped", id, server.State)
-	case server.LockedOut():
-		return fmt.Errorf("server %s is locked, and stop_vm must stop it; unlock it first", id)
-	}
 	return c.WithDowntime(ctx, func(ctx context.Context, downtime *Downtime) error {
+		if err := downtime.OwnPower(ctx, id); err != nil {
+			return err
+		}
+		server, err := c.IdleServer(ctx, id)
+		switch {
+		case err != nil:
+			return vanished(err, "server "+id)
+		case server.State != Active && server.State != Stopped:
+			return fmt.Errorf("server %s is in state %s, and stop_vm needs it active or stopped", id, server.State)
+		case server.LockedOut():
+			return fmt.Errorf("server %s is locked, and stop_vm must stop it; unlock it first", id)
+		}
 		if err := downtime.stop(ctx, id); err != nil {
 			return err
 		}

@@ -81,14 +81,22 @@ func (d *Downtime) End(ctx context.Context) error {
 
 func downtimeLock(serverID string) string { return "downtime of " + serverID }
 
-// SetPowerInTurn is [Client.SetPower] once no other resource of this run keeps the server stopped.
-func (c *Client) SetPowerInTurn(ctx context.Context, id, target string) error {
-	unlock, err := c.locks.Lock(ctx, downtimeLock(id))
-	if err != nil {
-		return err
+// OwnPower waits until no other resource of this run keeps the server stopped, and lets none stop it until the release.
+func (c *Client) OwnPower(ctx context.Context, id string) (release func(), err error) {
+	return c.locks.Lock(ctx, downtimeLock(id))
+}
+
+// OwnPower is [Client.OwnPower] until the downtime ends. The servers are the same at each call.
+func (d *Downtime) OwnPower(ctx context.Context, servers ...string) (err error) {
+	if d.unlock != nil {
+		return nil
 	}
-	defer unlock()
-	return c.SetPower(ctx, id, target)
+	var keys []string
+	for _, id := range servers {
+		keys = append(keys, downtimeLock(id))
+	}
+	d.unlock, err = d.client.locks.Lock(ctx, keys...)
+	return err
 }
 
 // LeaveStopped keeps a server from being started again.
@@ -96,16 +104,10 @@ func (d *Downtime) LeaveStopped(serverID string) {
 	d.stopped = slices.DeleteFunc(d.stopped, func(id string) bool { return id == serverID })
 }
 
-// stop stops servers, which are the same at each call. Other downtimes of theirs wait for the end of this one.
-func (d *Downtime) stop(ctx context.Context, servers ...string) (err error) {
-	if d.unlock == nil {
-		var keys []string
-		for _, id := range servers {
-			keys = append(keys, downtimeLock(id))
-		}
-		if d.unlock, err = d.client.locks.Lock(ctx, keys...); err != nil {
-			return err
-		}
+// stop stops servers. Other downtimes of theirs wait for the end of this one.
+func (d *Downtime) stop(ctx context.Context, servers ...string) error {
+	if err := d.OwnPower(ctx, servers...); err != nil {
+		return err
 	}
 	for _, id := range servers {
 		server, err := d.client.IdleServer(ctx, id)

@@ -35,6 +35,7 @@ type Client struct {
 	keys      keyGate
 	pacer     *pacer
 	batches   batches
+	power     memo.Locks // by VM
 
 	account memo.Map[struct{}, string]
 	catalog memo.Map[catalogKey, finding]

@@ -33,6 +33,11 @@ func (c *Client) SteadyVM(ctx context.Context, id string) (vm VM, err error) {
 	return vm, err
 }
 
+// OwnPower waits until no other resource of this run may stop or start the VM.
+func (c *Client) OwnPower(ctx context.Context, id string) (release func(), err error) {
+	return c.power.Lock(ctx, id)
+}
+
 // Start makes sure that a VM is running.
 func (c *Client) Start(ctx context.Context, id string) error {
 	if vm, err := c.SteadyVM(ctx, id); err != nil || vm.GetState() == Running {
