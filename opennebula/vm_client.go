@@ -47,7 +47,10 @@ func otherVMClient(c *connection, id int) *vmClient {
 
 // ownPower waits until no other resource of this run may stop or start the VM.
 func (m *vmClient) ownPower(ctx context.Context) (release func(), err error) {
-	return m.conn.turns.Lock(ctx, fmt.Sprint("power ", m.id))
+	if release, err = m.conn.turns.Lock(ctx, fmt.Sprint("power ", m.id)); err != nil {
+		return nil, fmt.Errorf("waiting for another resource that changes VM %d: %w", m.id, err)
+	}
+	return release, nil
 }
 
 func (m *vmClient) read(ctx context.Context) (vm *api.VM, err error) {

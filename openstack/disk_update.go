@@ -32,7 +32,7 @@ func growsOffline(req *request.Request, diskSettings map[string]string) bool {
 type diskUpdate struct {
 	serverDisks
 	downtime *api.Downtime
-	// offline keeps offline growths and rebuilds apart, even those that the record of the disks did not foretell.
+	// offline guards downtime, and keeps offline growths apart, even those that the record of the disks did not foretell.
 	offline *sync.Mutex
 	// resumes says that the server is suspended, and that this apply wakes it anyway.
 	resumes bool
@@ -85,6 +85,24 @@ func (u diskUpdate) resume(ctx context.Context) error {
 	return u.client.SetPower(ctx, u.id, api.Active)
 }
 
+// ownPower keeps other resources from stopping or starting the server until its downtime ends.
+func (u diskUpdate) ownPower(ctx context.Context) error {
+	u.offline.Lock()
+	defer u.offline.Unlock()
+	return u.downtime.OwnPower(ctx, u.id)
+}
+
+// unpause wakes a paused server that this apply wakes anyway.
+func (u diskUpdate) unpause(ctx context.Context) error {
+	if !unpauses(u.op.Request) {
+		return nil
+	}
+	if err := u.ownPower(ctx); err != nil {
+		return err
+	}
+	return u.client.SetPower(ctx, u.id, api.Active)
+}
+
 // Add implements [tfdisk.VM].
 func (u diskUpdate) Add(ctx context.Context, disk tfdisk.NewDisk) (string, error) {
 	if err := u.resume(ctx); err != nil {
@@ -99,10 +117,8 @@ func (u diskUpdate) Remove(ctx context.Context, disk tfdisk.Disk, step diskdiff.
 		return "", err
 	}
 	// The guest has to run to give up a disk.
-	if unpauses(u.op.Request) {
-		if err := u.client.SetPower(ctx, u.id, api.Active); err != nil {
-			return "", err
-		}
+	if err := u.unpause(ctx); err != nil {
+		return "", err
 	}
 	if disk.Settings[awayKey] != "" {
 		if err := u.client.ForgetSeat(ctx, disk.ID); err != nil {
@@ -120,6 +136,9 @@ func (u diskUpdate) Change(ctx context.Context, disk tfdisk.Disk, change diskapp
 	if ref := newSetting(change, "volume_type"); ref != "" {
 		// Nova moves no volume of a stopped server.
 		if err := u.downtime.End(ctx); err != nil {
+			return err
+		}
+		if err := u.ownPower(ctx); err != nil {
 			return err
 		}
 		declared, _ := u.op.Blocks.Declared()

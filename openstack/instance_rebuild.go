@@ -194,15 +194,11 @@ func (r blockRules) rebuildCost(edit diskdiff.Edit) diskdiff.Cost {
 }
 
 func (u diskUpdate) rebuild(ctx context.Context, disk tfdisk.Disk, image string) error {
-	u.offline.Lock()
-	defer u.offline.Unlock()
-	if err := u.downtime.OwnPower(ctx, u.id); err != nil {
+	if err := u.ownPower(ctx); err != nil {
 		return err
 	}
-	if unpauses(u.op.Request) {
-		if err := u.client.SetPower(ctx, u.id, api.Active); err != nil {
-			return err
-		}
+	if err := u.unpause(ctx); err != nil {
+		return err
 	}
 	return u.client.Rebuild(ctx, api.Rebuild{
 		ServerID: u.id, ImageID: image, VolumeID: disk.ID, AdminPassword: u.op.State.String("admin_pass"),

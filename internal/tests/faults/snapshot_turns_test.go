@@ -20,6 +20,9 @@ func TestASnapshotThatStopsAVMTakesTurns(t *testing.T) {
 			return w.cloud.Config("db", vm) + strings.Replace(other, `"it"`, `"other"`, 1)
 		},
 		"a larger VM": func(w *world) string { return w.cloud.Config("db", larger) },
+		"a retype": func(w *world) string {
+			return w.cloud.Config("db", acctest.VM{Disks: []acctest.Disk{{GiB: 3, OtherType: true}}})
+		},
 		"a rebuild": func(w *world) string {
 			rebuilt := vm
 			rebuilt.Boot.NextBoot, rebuilt.Policy = true, "on_boot_change = \"rebuild\"\non_discard = \"delete\""
@@ -29,8 +32,8 @@ func TestASnapshotThatStopsAVMTakesTurns(t *testing.T) {
 	slowed := []sim.Kind{sim.StopVM, sim.StartVM, sim.ResizeVM, sim.SaveDisk}
 	eachCloud(t, func(t *testing.T, cloud *acctest.Cloud) {
 		for name, rival := range rivals {
-			if name == "a rebuild" && cloud != acctest.OpenStack {
-				continue // elsewhere the boot disk is swapped, so the one to copy goes away
+			if (name == "a rebuild" || name == "a retype") && cloud != acctest.OpenStack {
+				continue // elsewhere they swap the disk that is to be copied, or leave the VM alone
 			}
 			t.Run(name, func(t *testing.T) {
 				// A throttled write holds one of the two back.
@@ -62,14 +65,16 @@ func TestASnapshotThatStopsAVMTakesTurns(t *testing.T) {
 
 func (w *world) expectCopiesOnlyWhileStopped(requests []sim.Request) {
 	w.Helper()
-	stopped, copies := false, 0
+	stopped, copies, data := false, 0, w.blockDisks()[1].ID
 	for _, r := range requests {
+		retypes := r.Kind == sim.ModifyDisk && r.Disk == data
+		rebuilds := r.Kind == sim.OtherWrite && r.VM != ""
 		switch {
 		case r.Fault != "":
 		case r.Kind == sim.StopVM || r.Kind == sim.StartVM:
 			stopped = r.Kind == sim.StopVM
-		case r.Kind == sim.OtherWrite && r.VM != "" && stopped && w.cloud == acctest.OpenStack:
-			w.fail("request %d rebuilds the VM while it is stopped for the copies", r.Number)
+		case w.cloud == acctest.OpenStack && stopped && (retypes || rebuilds):
+			w.fail("request %d is a retype or a rebuild, while the VM is stopped for the copies", r.Number)
 		case r.Kind == sim.SaveDisk:
 			if copies++; !stopped {
 				w.fail("request %d copies a disk of the running VM", r.Number)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/multidisk/terraform-provider-multidisk/internal/plugin/wait"
 )
@@ -50,6 +51,7 @@ type Downtime struct {
 // WithDowntime runs work, and then starts the servers that it stopped, even after a failure.
 func (c *Client) WithDowntime(ctx context.Context, work func(context.Context, *Downtime) error) error {
 	d := &Downtime{client: c}
+	defer d.release()
 	// Only a failure needs the short allowance that a restoration gets.
 	return wait.Restoring(ctx, func(ctx context.Context) error {
 		if err := work(ctx, d); err != nil {
@@ -72,30 +74,36 @@ func (d *Downtime) End(ctx context.Context) error {
 			d.LeaveStopped(id)
 		}
 	}
-	if d.unlock != nil {
-		d.unlock()
-		d.unlock = nil
+	if len(d.stopped) == 0 { // otherwise another try follows, which must still have its turn
+		d.release()
 	}
 	return errors.Join(errs...)
 }
 
-func downtimeLock(serverID string) string { return "downtime of " + serverID }
+func (d *Downtime) release() {
+	if d.unlock != nil {
+		d.unlock()
+		d.unlock = nil
+	}
+}
 
-// OwnPower waits until no other resource of this run keeps the server stopped, and lets none stop it until the release.
-func (c *Client) OwnPower(ctx context.Context, id string) (release func(), err error) {
-	return c.locks.Lock(ctx, downtimeLock(id))
+// OwnPower waits until no other resource of this run may stop or start the servers.
+func (c *Client) OwnPower(ctx context.Context, ids ...string) (release func(), err error) {
+	var keys []string
+	for _, id := range ids {
+		keys = append(keys, "downtime of "+id)
+	}
+	if release, err = c.locks.Lock(ctx, keys...); err != nil {
+		return nil, fmt.Errorf("waiting for another resource that stops or starts server %s: %w", strings.Join(ids, ", "), err)
+	}
+	return release, nil
 }
 
 // OwnPower is [Client.OwnPower] until the downtime ends. The servers are the same at each call.
 func (d *Downtime) OwnPower(ctx context.Context, servers ...string) (err error) {
-	if d.unlock != nil {
-		return nil
+	if d.unlock == nil {
+		d.unlock, err = d.client.OwnPower(ctx, servers...)
 	}
-	var keys []string
-	for _, id := range servers {
-		keys = append(keys, downtimeLock(id))
-	}
-	d.unlock, err = d.client.locks.Lock(ctx, keys...)
 	return err
 }
 

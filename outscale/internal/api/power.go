@@ -35,7 +35,10 @@ func (c *Client) SteadyVM(ctx context.Context, id string) (vm VM, err error) {
 
 // OwnPower waits until no other resource of this run may stop or start the VM.
 func (c *Client) OwnPower(ctx context.Context, id string) (release func(), err error) {
-	return c.power.Lock(ctx, id)
+	if release, err = c.power.Lock(ctx, id); err != nil {
+		return nil, fmt.Errorf("waiting for another resource that changes %s: %w", id, err)
+	}
+	return release, nil
 }
 
 // Start makes sure that a VM is running.
